@@ -1,0 +1,1 @@
+"""Strings across languages: encoders, word spaces, spelling models and lexicons."""

@@ -1,0 +1,1 @@
+"""Link names and text in any language to an English catalogue."""

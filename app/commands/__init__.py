@@ -1,0 +1,1 @@
+"""The subcommands. Each imports its heavy parts only when it runs."""

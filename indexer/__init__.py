@@ -1,0 +1,1 @@
+"""Catalogue files in, searchable labels out."""

@@ -1,0 +1,1 @@
+"""Mention in, ranked candidates out."""

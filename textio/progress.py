@@ -1,0 +1,22 @@
+"""Progress bars and notes. Both follow the `pivotlink` logger, so a library stays quiet."""
+
+import logging
+import sys
+from typing import Any
+
+from tqdm import tqdm
+
+log = logging.getLogger("pivotlink")
+
+
+def progress(step: str, total: int | None, unit: str) -> "tqdm[Any]":
+    """Return a bar with the time left, shown on stderr once the step has taken a moment."""
+    return tqdm(
+        desc=step,
+        total=total,
+        unit=unit if unit == "B" else f" {unit}",
+        unit_scale=True,
+        delay=2,
+        mininterval=0.2 if sys.stderr.isatty() else 15,
+        disable=not log.isEnabledFor(logging.INFO),
+    )
