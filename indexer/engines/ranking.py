@@ -1,0 +1,26 @@
+"""Putting either engine's hits in the same order."""
+
+import numpy as np
+
+from pivotlink.indexer.engines.store import MAX_TOP, Hits
+
+# The engines add float32 scores in different orders, and tantivy's order varies from name to
+# name, so equal scores can come out a few units in the last place apart.
+_NOISE = 1e-6
+# Hits fetched beyond the cut, for the tied names that this noise has pushed below it.
+_SPARE_HITS = 50
+
+
+def hits_to_fetch(top: int) -> int:
+    if not 1 <= top <= MAX_TOP:
+        raise ValueError(f"top must be from 1 to {MAX_TOP:,}, not {top}")
+    return min(top + _SPARE_HITS, MAX_TOP)
+
+
+def best_hits(names: np.ndarray, scores: np.ndarray, top: int) -> Hits:
+    """Cut hits in descending order of score to `top`, giving tied names one score, by number."""
+    starts_tie = np.ones(len(scores), bool)
+    starts_tie[1:] = scores[1:] < scores[:-1] * (1 - _NOISE)
+    ties = np.cumsum(starts_tie) - 1
+    order = np.argsort((ties << 32) | names, kind="stable")[:top]
+    return Hits(names[order], scores[starts_tie][ties[:top]])
