@@ -1,0 +1,84 @@
+"""What every reader gives the merge: batches of facts, and notes on what it could not read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+import pyarrow as pa
+
+from pivotlink.indexer.sources.options import SourceOptions
+from pivotlink.textio.errors import InputError
+from pivotlink.textio.files import FilePath
+from pivotlink.textio.progress import log
+
+MAX_NAME_CHARS = 10_000
+PLACES_KEPT = 10
+
+
+class Fact(IntEnum):
+    """What a fact says about its subject. The kinds up to `CLASS` make the subject an entity."""
+
+    LABEL = 0  # among labels of equal standing, the lowest `number` wins
+    ALIAS = 1
+    DESCRIPTION = 2
+    ABSTRACT = 3  # stands in, shortened, for a missing description
+    DETAIL = 4  # follows the description
+    EXISTS = 5
+    CLASS = 6
+    TYPE = 7
+    QID = 8
+    POPULARITY = 9  # in `number`
+    INCOMING_LINKS = 10  # in `number`; their sum stands in for a missing popularity
+    REDIRECTS_TO = 11
+    DISAMBIGUATES = 12
+    NOT_AN_ENTITY = 13  # such as an ontology's property, whatever labels it has
+
+
+FactRow = tuple[str, Fact, str | None, str | None, float | None]
+
+FACT_SCHEMA = pa.schema(
+    [
+        ("subject", pa.string()),
+        ("kind", pa.uint8()),
+        ("value", pa.string()),
+        ("lang", pa.string()),
+        ("number", pa.float32()),
+    ]
+)
+
+
+def facts_from_rows(rows: Sequence[FactRow]) -> pa.Table:
+    """Turn tuples in the order of `FACT_SCHEMA` into a batch."""
+    columns = [[row[place] for row in rows] for place in range(len(FACT_SCHEMA))]
+    return pa.table(columns, schema=FACT_SCHEMA)
+
+
+def facts_from_columns(
+    kind: Fact,
+    subject: pa.Array,
+    value: pa.Array | None = None,
+    lang: pa.Array | None = None,
+    number: pa.Array | None = None,
+) -> pa.Table:
+    """Make a batch of facts of one kind."""
+    columns = [subject, pa.repeat(pa.scalar(kind, pa.uint8()), len(subject)), value, lang, number]
+    filled = [pa.nulls(len(subject)) if column is None else column for column in columns]
+    return pa.table(filled, names=FACT_SCHEMA.names).cast(FACT_SCHEMA)
+
+
+@dataclass
+class Reading:
+    """The options of one build, and what its readers have noticed so far."""
+
+    options: SourceOptions
+    columns_seen: set[str] = field(default_factory=set)
+    repaired_lines: int = 0
+    malformed_lines: int = 0
+    malformed_places: list[str] = field(default_factory=list)
+
+    def malformed(self, path: FilePath, line: int, cause: str) -> None:
+        """Count a line that was left out in whole or in part, and report the first few."""
+        self.malformed_lines += 1
+        if len(self.malformed_places) < PLACES_KEPT:
+            self.malformed_places.append(str(InputError(path, cause, line)))
+            log.warning("Skipped: %s", self.malformed_places[-1])

@@ -1,0 +1,108 @@
+"""Which reader takes which file. A new format is one reader and one line in `READERS`."""
+
+import os
+import re
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import pyarrow as pa
+
+from pivotlink.indexer.sources.columns import header_names
+from pivotlink.indexer.sources.facts import Reading
+from pivotlink.indexer.sources.json_lines import read_records
+from pivotlink.indexer.sources.name_list import read_names
+from pivotlink.indexer.sources.rdf import read_rdf
+from pivotlink.indexer.sources.table import read_table
+from pivotlink.textio.errors import InputError, PivotlinkError
+from pivotlink.textio.files import FilePath, format_suffix, open_bytes, read_lines
+from pivotlink.textio.tables import HEADER_SEARCH_ROWS, WORKBOOK_SUFFIXES, column_key
+
+Reader = Callable[[FilePath, Reading], Iterator[pa.Table]]
+
+
+def read_by_content(path: FilePath, reading: Reading) -> Iterator[pa.Table]:
+    """Read text whose name does not tell its format."""
+    top = [line.strip() for line in _top(path, reading)]
+    first = next((line for line in top if line and not line.startswith("#")), "")
+    names = set(map(column_key, header_names(reading.options)))
+    if re.match(r"(<\S+>|_:\S+)\s+<\S+>|@prefix\s|PREFIX\s+\S*:", first):
+        return read_rdf(path, reading)
+    if re.match(r'\[?\s*\{\s*"|[\[{]$', first):
+        return _read_json(path, reading)
+    for line in top:
+        cells = re.split("[,;|]", line.replace('"', ""))
+        known = len(names.intersection(map(column_key, cells)))
+        if "\t" in line or known > 1 or (known and cells[1:] and line == first):
+            return read_table(path, reading)
+    return read_names(path, reading)
+
+
+def _read_json(path: FilePath, reading: Reading) -> Iterator[pa.Table]:
+    first = next((line.strip() for line in _top(path, reading) if line.strip()), "")
+    if first.startswith("[") or first == "{":
+        cause = "not JSON Lines, which has one object on each line; `jq -c '.[]'` converts a list"
+        raise InputError(path, cause)
+    return read_records(path, reading)
+
+
+def _top(path: FilePath, reading: Reading) -> list[str]:
+    return list(islice(read_lines(path, reading.options.encoding), HEADER_SEARCH_ROWS))
+
+
+READERS: dict[str, Reader] = {
+    **dict.fromkeys((".csv", ".tsv", ".tab", ".psv", *WORKBOOK_SUFFIXES), read_table),
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), _read_json),
+    **dict.fromkeys((".nt", ".ttl", ".nq", ".tql"), read_rdf),
+    **dict.fromkeys((".txt", ""), read_by_content),
+}
+
+
+def read_sources(
+    sources: Sequence[FilePath], reading: Reading, scratch: Path
+) -> Iterator[pa.Table]:
+    """Yield the facts of all sources, having first checked that each can be read at all."""
+    if not sources:
+        raise PivotlinkError("no catalogue files were named")
+    for path in sources:
+        _check(path)
+    for place, path in enumerate(dict.fromkeys(sources)):
+        reader = READERS[format_suffix(path)]
+        if path == "-" or not Path(path).is_file():
+            path = _Piped.copy(path, scratch / f"piped-{place}{format_suffix(path)}")
+        yield from reader(path, reading)
+    for name, role in reading.options.columns.items():
+        if column_key(name) not in reading.columns_seen:
+            raise PivotlinkError(f"--column {name}={role}: no source has a column named {name!r}")
+
+
+def _check(path: FilePath) -> None:
+    if path != "-" and not Path(path).exists():
+        raise InputError(path, "no such file")
+    if Path(path).is_dir():
+        raise InputError(path, f"is a folder; name the files in it, as in {Path(path) / '*'}")
+    if format_suffix(path) not in READERS:
+        known = " ".join(filter(None, READERS))
+        raise InputError(path, f"unknown kind of file; a catalogue's name ends in one of {known}")
+
+
+@dataclass(frozen=True)
+class _Piped(os.PathLike[str]):
+    """A copy of a pipe's content, since readers look at the top first. Messages name the pipe."""
+
+    name: str
+    file: Path
+
+    @classmethod
+    def copy(cls, path: FilePath, file: Path) -> "_Piped":
+        with file.open("wb") as copy, open_bytes(path) as stream:
+            shutil.copyfileobj(stream, copy)
+        return cls("standard input" if path == "-" else str(path), file)
+
+    def __fspath__(self) -> str:
+        return str(self.file)
+
+    def __str__(self) -> str:
+        return self.name

@@ -1,0 +1,237 @@
+"""Tables as people save them: CSV, TSV and workbooks, with the header found by its names."""
+
+import csv
+import datetime
+import io
+import re
+import unicodedata
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from python_calamine import CalamineError, CalamineWorkbook
+
+from pivotlink.textio.delimited import Row, TabbedLines, csv_rows
+from pivotlink.textio.errors import InputError
+from pivotlink.textio.files import FilePath, format_suffix, open_bytes, read_lines
+from pivotlink.textio.progress import log
+
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+DELIMITERS = ",\t;|"
+HEADER_SEARCH_ROWS = 50
+MAX_COLUMNS = 16_384  # as many as Excel has
+BATCH_CELLS = 200_000
+
+
+class RowBatch(NamedTuple):
+    """Some rows as one Arrow array of strings for each column, with the rows' line numbers."""
+
+    lines: Sequence[int]
+    columns: list[pa.Array]
+
+
+@dataclass(frozen=True)
+class Table:
+    """An open table. Its rows can be read once, through `batches` or `rows`.
+
+    Empty rows are kept and short ones are filled up with empty cells. Cells are as typed,
+    unless spaces around the header's names show that the file is padded.
+    """
+
+    header: list[str]
+    preamble: list[str]  # what stands above the header; a workbook's cells are joined by tabs
+    delimiter: str | None  # None for a workbook
+    batches: Iterator[RowBatch]
+
+    def rows(self) -> Iterator[Row]:
+        """Yield every row below the header."""
+        for lines, columns in self.batches:
+            by_row = zip(*(column.to_pylist() for column in columns), strict=True)
+            yield from map(Row, lines, map(list, by_row))
+
+
+class NoHeaderError(InputError):
+    """No row near the top holds an expected column name."""
+
+    def __init__(self, path: FilePath, expected: Collection[str], first_row: str) -> None:
+        self.first_row = first_row.strip()[:120]
+        names = " or ".join(map(repr, expected))
+        super().__init__(path, f"no column is named {names}; the first row is {self.first_row!r}")
+
+
+def column_key(name: str) -> str:
+    """Return what column names are compared by: `Alt_Label` and `alt label` are the same."""
+    return re.sub(r"[\s_\-\ufeff\u200b]", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def open_table(
+    path: FilePath, expected: Collection[str], encoding: str | None = None, sheet: str | None = None
+) -> Table:
+    """Open a table whose header has at least one of the `expected` column names."""
+    if format_suffix(path) in WORKBOOK_SUFFIXES:
+        return _open_workbook(path, expected, sheet)
+    return _open_text(path, expected, encoding)
+
+
+def _open_text(path: FilePath, expected: Collection[str], encoding: str | None) -> Table:
+    lines = read_lines(path, encoding)
+    top = [line.removeprefix("\ufeff") for line in islice(lines, 1)]
+    top += islice(lines, HEADER_SEARCH_ROWS)
+    if not any(line.strip() for line in top):
+        raise InputError(path, "the file is empty")
+    if any("\0" in line for line in top):
+        raise InputError(path, "not text; if it is UTF-16, say so with --encoding utf-16")
+
+    keys = set(map(column_key, expected))
+    delimiters = _possible_delimiters(path, top[0])
+    splits = [_best_split(line, delimiters, keys) for line in top]
+    place = _header_place([cells for cells, _ in splits], keys)
+    if place is None:
+        raise NoHeaderError(path, expected, next(line for line in top if line.strip()))
+    header, delimiter = splits[place]
+    _check_width(path, header, place + 1)
+
+    body, first_line = chain(top[place + 1 :], lines), place + 2
+    padded = bool(re.search(f"{re.escape(delimiter)} | {re.escape(delimiter)}", top[place]))
+    if delimiter == "\t":
+        always_quoted = any(
+            f'"{name}"' in top[place] for name in header if column_key(name) in keys
+        )
+        tabbed = TabbedLines(body, len(header), always_quoted)
+        batches = _tabbed_batches(path, tabbed, first_line, len(header))
+    else:
+        # With one column there is nothing to separate, and "Smith, Ann" is one name.
+        rows = csv_rows(path, body, first_line, delimiter if header[1:] else "\0", padded)
+        batches = _batches(path, rows, len(header))
+    preamble = [line.rstrip("\r\n") for line in top[:place]]
+    names = [name.strip() for name in header]
+    return Table(names, preamble, delimiter, map(_trimmed, batches) if padded else batches)
+
+
+def _possible_delimiters(path: FilePath, first_line: str) -> str:
+    """Return the delimiters to try, the likeliest first."""
+    if declared := re.match(r'"?sep=([^"\r\n])', first_line, re.IGNORECASE):
+        return declared[1]
+    return DELIMITERS if format_suffix(path) == ".csv" else "\t" + DELIMITERS
+
+
+def _best_split(line: str, delimiters: str, keys: set[str]) -> tuple[list[str], str]:
+    splits = [
+        (next(csv.reader([line.rstrip("\r\n")], delimiter=mark, skipinitialspace=True)), mark)
+        for mark in delimiters
+    ]
+    return max(splits, key=lambda split: _matches(split[0], keys))
+
+
+def _matches(cells: list[str], keys: set[str]) -> int:
+    return len(keys.intersection(map(column_key, cells[:MAX_COLUMNS])))
+
+
+def _header_place(rows: list[list[str]], keys: set[str]) -> int | None:
+    """Find the first row with an expected name, unless it is a note above a fuller header."""
+    best, best_matches, best_filled = None, 0, 0
+    for place, cells in enumerate(rows):
+        matches, filled = _matches(cells, keys), sum(bool(cell.strip()) for cell in cells)
+        if matches > best_matches and filled > best_filled:
+            best, best_matches, best_filled = place, matches, filled
+    return best
+
+
+def _check_width(path: FilePath, header: list[str], line: int) -> None:
+    if len(header) > MAX_COLUMNS:
+        raise InputError(path, f"more than {MAX_COLUMNS:,} columns", line)
+
+
+def _tabbed_batches(
+    path: FilePath, tabbed: TabbedLines, line: int, width: int
+) -> Iterator[RowBatch]:
+    while lines := tabbed.take(BATCH_CELLS // width):
+        cells = pc.split_pattern(pc.ascii_rtrim(pa.array(lines, pa.string()), "\r\n"), "\t")
+        regular = pc.all(pc.equal(pc.list_value_length(cells), width)).as_py()
+        if regular and not pc.any(pc.starts_with(cells.values, '"')).as_py():
+            # Nearly all of a large file goes this way, with no Python work for each cell.
+            columns = [pc.list_element(cells, place) for place in range(width)]
+            yield RowBatch(range(line, line + len(lines)), columns)
+            line += len(lines)
+        else:
+            rows, line = tabbed.split(lines, line)
+            yield from _batches(path, rows, width)
+
+
+def _batches(path: FilePath, rows: Iterable[Row], width: int) -> Iterator[RowBatch]:
+    fitted = (row if len(row.cells) == width else _fit(path, row, width) for row in rows)
+    while batch := list(islice(fitted, BATCH_CELLS // width)):
+        columns = [
+            pa.array([row.cells[place] for row in batch], pa.string()) for place in range(width)
+        ]
+        yield RowBatch([row.line for row in batch], columns)
+
+
+def _fit(path: FilePath, row: Row, width: int) -> Row:
+    if any(cell.strip() for cell in row.cells[width:]):
+        cause = (
+            f"{len(row.cells)} cells under a header of {width}; "
+            "put quotes around a cell that contains the separator"
+        )
+        raise InputError(path, cause, row.line)
+    return Row(row.line, row.cells[:width] + [""] * (width - len(row.cells)))
+
+
+def _trimmed(batch: RowBatch) -> RowBatch:
+    return RowBatch(batch.lines, [pc.utf8_trim_whitespace(column) for column in batch.columns])
+
+
+def _open_workbook(path: FilePath, expected: Collection[str], sheet: str | None) -> Table:
+    keys = set(map(column_key, expected))
+    first_row = ""
+    found = []
+    for name, rows in _sheets(path, sheet):
+        top = [list(map(_cell_text, cells)) for cells in rows[:HEADER_SEARCH_ROWS]]
+        first_row = first_row or next((", ".join(cells) for cells in top if any(cells)), "")
+        if (place := _header_place(top, keys)) is not None:
+            found.append((_matches(top[place], keys), name, rows, top[: place + 1]))
+    if not first_row:
+        raise InputError(path, "the workbook is empty" if sheet is None else "the sheet is empty")
+    if not found:
+        raise NoHeaderError(path, expected, first_row)
+    _, name, rows, (*above, header) = max(found, key=lambda candidate: candidate[0])
+    if others := [repr(other) for _, other, _, _ in found if other != name]:
+        log.warning(
+            "%s: reading sheet %r, not %s; choose with --sheet", path, name, ", ".join(others)
+        )
+    body = (
+        Row(line, list(map(_cell_text, cells)))
+        for line, cells in enumerate(rows[len(above) + 1 :], len(above) + 2)
+    )
+    preamble = ["\t".join(cells).rstrip("\t") for cells in above]
+    names = [cell.strip() for cell in header]
+    return Table(names, preamble, None, _batches(path, body, len(header)))
+
+
+def _sheets(path: FilePath, sheet: str | None) -> Iterator[tuple[str, Sequence[Sequence[object]]]]:
+    with open_bytes(path) as stream:
+        content = io.BytesIO(stream.read())
+    try:
+        workbook = CalamineWorkbook.from_filelike(content)
+        names = workbook.sheet_names
+        chosen = [name for name in names if sheet is None or column_key(name) == column_key(sheet)]
+        if not chosen:
+            raise InputError(path, f"no sheet is named {sheet!r}; it has {', '.join(names)}")
+        for name in chosen:
+            yield name, workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
+    except CalamineError as error:
+        raise InputError(path, f"not a readable workbook ({error})") from None
+
+
+def _cell_text(value: object) -> str:
+    """Spell a cell as the spreadsheet shows it by default, where every number is a float."""
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e21:
+        return str(int(value))
+    if isinstance(value, datetime.datetime):
+        return str(value).removesuffix(" 00:00:00")
+    return str(value)
