@@ -49,6 +49,8 @@ def write_names(folder: Path, batches: Iterable[pa.RecordBatch], total: int) -> 
     finally:
         with suppress(ValueError):  # a failed writer repeats its error here
             writer.wait_merging_threads()
+    # tantivy leaves this file readable by its owner alone, unlike the rest.
+    (folder / "meta.json").chmod(folder.stat().st_mode & 0o666)
     index.reload()
     searcher = index.searcher()
     if searcher.num_segments > 1 or searcher.num_docs != total:

@@ -1,0 +1,286 @@
+"""Talking to Elasticsearch or OpenSearch: the URL, credentials, retries and plain errors."""
+
+import os
+import re
+import ssl
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any, cast
+from urllib.parse import unquote, urlsplit
+
+from elastic_transport import Transport, TransportError
+from elasticsearch import (
+    ApiError,
+    ConnectionTimeout,
+    Elasticsearch,
+    SerializationError,
+    SSLError,
+)
+from elasticsearch.serializer import OrjsonSerializer
+
+from pivotlink.textio.errors import EngineError, PivotlinkError
+from pivotlink.textio.progress import log
+
+# Joins a user's name for an index to ours for its parts: `kb.pivotlink-names-...`.
+INFIX = ".pivotlink-"
+
+RETRY_PAUSES = (0.25, 0.5, 1, 2, 4, 8, 15, 30)
+
+_BUSY_STATUSES = (429, 502, 503, 504)
+_FIRST_TIMEOUT = 15
+_TIMEOUT = 300
+_NAME = re.compile(r'[^-_+.\\/*?"<>|,#:\s][^\\/*?"<>|,#:\s]*')
+# Servers allow 255 bytes, and our suffixes take up to 49.
+_MAX_NAME_BYTES = 200
+_URL_FORM = "write it as http(s)://host:port/name"
+_CREDENTIALS = "set PIVOTLINK_ES_API_KEY, or PIVOTLINK_ES_USER and PIVOTLINK_ES_PASSWORD"
+
+
+class Refused(EngineError):
+    """The server answered with an error, of the type `kind`."""
+
+    def __init__(self, message: str, status: int, kind: str) -> None:
+        super().__init__(message)
+        self.status, self.kind = status, kind
+        # A full disk is also a 429, but one that waiting does not cure.
+        self.is_passing = status in _BUSY_STATUSES and kind != "cluster_block_exception"
+
+
+class Connection:
+    """A client for the server in `url`, which ends with the index's `name`."""
+
+    def __init__(self, url: str) -> None:
+        self.server, self.name = _split_url(url)
+        self.url = f"{self.server}/{self.name}"
+        self._credentials = _credentials()
+        self._has_answered = False
+        parts = urlsplit(self.server)
+        is_secure = parts.scheme == "https"
+        is_local = parts.hostname in ("localhost", "127.0.0.1", "::1")
+        if self._credentials and not is_secure and not is_local:
+            log.warning("The credentials go to %s unencrypted; prefer https", self.server)
+        port = parts.port or (443 if is_secure else 80)
+        host = f"[{parts.hostname}]" if ":" in str(parts.hostname) else parts.hostname
+        self._client = Elasticsearch(
+            f"{parts.scheme}://{host}:{port}{parts.path}",
+            transport_class=_EitherProduct,
+            serializer=OrjsonSerializer(),
+            max_retries=0,  # the client's own retries do not pause
+            request_timeout=_TIMEOUT,
+            **self._credentials,
+            **(_authority() if is_secure else {}),
+        )
+
+    @property
+    def product(self) -> str:
+        """Which server this is, once it has answered."""
+        transport = cast(_EitherProduct, self._client.transport)
+        return "elasticsearch" if transport.is_elasticsearch else "opensearch"
+
+    def call(self, request: Callable[[Elasticsearch], Any], patient: bool = True) -> Any:
+        """Return the body of a request that is safe to repeat while the server is busy."""
+        for _ in attempts() if patient else [None]:
+            # A wrong address should fail soon; a server known to be there is waited for.
+            client = self._client
+            if not self._has_answered:
+                client = client.options(request_timeout=_FIRST_TIMEOUT)
+            try:
+                body = request(client).body
+            except ApiError as error:
+                refusal = self.refusal(error.status_code, error.body)
+                failure: EngineError = refusal
+                if not refusal.is_passing:
+                    break
+            except TransportError as error:
+                failure = self._unreachable(error)
+                if not self._has_answered or isinstance(error, ConnectionTimeout | SSLError):
+                    break
+            else:
+                if not isinstance(body, dict):
+                    raise self.not_a_search_server()
+                self._has_answered = True
+                return body
+        raise failure
+
+    def create_index(self, index: str, settings: dict[str, Any], mappings: dict[str, Any]) -> None:
+        """Create one of our indices unless it exists. One shard keeps BM25's statistics exact."""
+        settings = {"number_of_shards": 1, "number_of_replicas": 0} | settings
+        try:
+            self.call(
+                lambda es: es.indices.create(index=index, settings=settings, mappings=mappings)
+            )
+        except Refused as error:
+            if error.kind != "resource_already_exists_exception":
+                raise
+
+    def load(self, index: str, documents: list[tuple[str, bytes]]) -> None:
+        """Add (id, JSON) documents in bulk, sending again those that found the server busy."""
+        for _ in attempts():
+            # `create` makes a repeat harmless. An overwritten document would skew the scores.
+            lines = b"".join(
+                b'{"create":{"_id":"%b"}}\n%b\n' % (key.encode(), body) for key, body in documents
+            )
+            reply = self.call(partial(_bulk, index, lines))
+            if not reply["errors"]:
+                return
+            rejected = []
+            for document, item in zip(documents, reply["items"], strict=True):
+                status = item["create"]["status"]
+                if status not in (201, 409):
+                    failure = self.refusal(status, item["create"])
+                    if not failure.is_passing:
+                        raise failure
+                    rejected.append(document)
+            if not (documents := rejected):
+                return
+        raise failure
+
+    def refusal(self, status: int, body: object) -> Refused:
+        """Explain an error response, or one failed item of a bulk request or a batch."""
+        error = body.get("error") if isinstance(body, dict) else None
+        details = error if isinstance(error, dict) else {}
+        kind = details.get("type", "")
+        cause = (details.get("root_cause") or [details])[0].get("reason") or kind
+        cause = self._without_secrets(f"HTTP {status}: {cause}" if cause else f"HTTP {status}")
+        if status == 401:
+            problem = "did not accept the credentials" if self._credentials else "needs credentials"
+            message = f"{self.server} {problem} (HTTP 401); {_CREDENTIALS}"
+        elif status == 403:
+            message = (
+                f"{self.server} denied access ({cause}); on the indices {self.name} and "
+                f"{self.name}{INFIX}*, searching needs the privileges read and "
+                "view_index_metadata, and building needs all"
+            )
+        elif status == 429 and kind == "cluster_block_exception":
+            message = f"{self.server} has stopped taking writes ({cause}); free some of its disk"
+        elif status in _BUSY_STATUSES:
+            message = f"{self.server} is overloaded or not ready ({cause}); try again later"
+        elif not kind and status < 500:
+            message = str(self.not_a_search_server(f" ({cause})"))
+        else:
+            message = f"{self.server} refused a request ({cause})"
+        return Refused(message, status, kind)
+
+    def not_a_search_server(self, detail: str = "") -> EngineError:
+        return EngineError(
+            f"{self.server} does not answer like Elasticsearch or OpenSearch{detail}; "
+            "check the host, the port (usually 9200) and the path"
+        )
+
+    def _unreachable(self, error: TransportError) -> EngineError:
+        if isinstance(error, SerializationError):
+            return self.not_a_search_server()
+        if isinstance(error, ConnectionTimeout):
+            return EngineError(f"{self.server} did not answer in time; check the address and load")
+        if not isinstance(error, SSLError):
+            hint = ", and whether it expects https" if self.server.startswith("http:") else ""
+            return EngineError(
+                f"cannot reach {self.server}; check that the server is running at that "
+                f"address{hint}, or name a folder with --index, which needs no server"
+            )
+        if reason := re.search(r"certificate verify failed: (.*?)\.? \(_ssl", str(error.message)):
+            return EngineError(
+                f"the certificate of {self.server} is not trusted ({reason[1]}); use a host name "
+                "that it lists, and set PIVOTLINK_ES_CA_CERT to its authority's certificate "
+                "(Elasticsearch writes config/certs/http_ca.crt)"
+            )
+        return EngineError(f"cannot set up TLS with {self.server}; check whether it expects http")
+
+    def _without_secrets(self, text: str) -> str:
+        for variable in ("PIVOTLINK_ES_API_KEY", "PIVOTLINK_ES_PASSWORD"):
+            if secret := os.environ.get(variable, "").strip():
+                text = text.replace(secret, "***")
+        return text[:500]
+
+
+def attempts() -> Iterator[None]:
+    """Yield once for each try, pausing longer every time."""
+    yield
+    for pause in RETRY_PAUSES:
+        time.sleep(pause)
+        yield
+
+
+def _bulk(index: str, lines: Any, client: Elasticsearch) -> Any:
+    outcomes = "errors,items.*.status,items.*.error"
+    return client.bulk(index=index, operations=lines, filter_path=outcomes)
+
+
+class _EitherProduct(Transport):
+    """Lets the official client talk to OpenSearch, which rejects Elastic's media types.
+
+    Once a server has named itself as Elasticsearch it gets them, since they are what makes
+    server 9 answer as server 8 would.
+    """
+
+    is_elasticsearch = False
+
+    def perform_request(self, method: str, target: str, **options: Any) -> Any:
+        if not self.is_elasticsearch:
+            options["headers"] = {
+                name: re.sub(r"vnd\.elasticsearch\+|;\s*compatible-with=\d+", "", value)
+                if name.lower() in ("accept", "content-type")
+                else value
+                for name, value in options["headers"].items()
+            }
+        reply = super().perform_request(method, target, **options)
+        if "x-elastic-product" in reply.meta.headers:
+            self.is_elasticsearch = True
+        reply.meta.headers["x-elastic-product"] = "Elasticsearch"
+        return reply
+
+
+def _split_url(url: str) -> tuple[str, str]:
+    # No message repeats a URL that failed to parse: any part of it could be a password.
+    if "@" in url or "?" in url:
+        raise PivotlinkError(
+            f"the index's URL cannot hold credentials or parameters; {_URL_FORM} and {_CREDENTIALS}"
+        )
+    try:
+        parts = urlsplit(url.strip(), allow_fragments=False)
+        is_valid = parts.scheme in ("http", "https") and parts.port != 0
+    except ValueError:
+        is_valid = False
+    if not is_valid or not re.fullmatch(r"[\w.:-]+", parts.hostname or ""):
+        raise PivotlinkError(f"the index's URL is not valid; {_URL_FORM}")
+    path, _, name = parts.path.rstrip("/").rpartition("/")
+    server, name = f"{parts.scheme}://{parts.netloc}{path}", unquote(name)
+    if not name:
+        raise PivotlinkError(f"the URL must end with a name for the index, as in {server}/kb")
+    if (
+        not (_NAME.fullmatch(name) and name.isprintable())
+        or name != name.lower()
+        or len(name.encode()) > _MAX_NAME_BYTES
+        or INFIX in name
+    ):
+        raise PivotlinkError(
+            f"{name!r} cannot name an index; use up to {_MAX_NAME_BYTES} lowercase letters, "
+            "digits, hyphens and underscores, starting with a letter or digit"
+        )
+    return server, name
+
+
+def _credentials() -> dict[str, Any]:
+    key = os.environ.get("PIVOTLINK_ES_API_KEY", "").strip()
+    user, password = os.environ.get("PIVOTLINK_ES_USER"), os.environ.get("PIVOTLINK_ES_PASSWORD")
+    if key:
+        # The HTTP library would quote a malformed header in its error.
+        if not re.fullmatch(r"[!-~]+", key):
+            raise PivotlinkError("PIVOTLINK_ES_API_KEY must be the encoded key, on one line")
+        return {"api_key": tuple(key.split(":", 1)) if ":" in key else key}
+    if bool(user) != bool(password):
+        raise PivotlinkError("set both PIVOTLINK_ES_USER and PIVOTLINK_ES_PASSWORD, or neither")
+    return {"basic_auth": (user, password)} if user else {}
+
+
+def _authority() -> dict[str, Any]:
+    if not (setting := os.environ.get("PIVOTLINK_ES_CA_CERT")):
+        return {}
+    file = Path(setting).expanduser()
+    try:
+        ssl.create_default_context(cafile=file)
+    except OSError:
+        raise PivotlinkError("PIVOTLINK_ES_CA_CERT must name a readable PEM file") from None
+    return {"ca_certs": str(file)}

@@ -1,0 +1,108 @@
+"""One build at a time on a server, whichever machines the builds run on.
+
+The builder keeps rewriting one document. A newcomer that sees it change gives way; one that sees
+it stand still takes over from a build that was killed. No two clocks are compared.
+"""
+
+import threading
+import time
+import uuid
+from contextlib import suppress
+from typing import Any, Self
+
+from pivotlink.indexer.engines.connection import INFIX, Connection, Refused
+from pivotlink.textio.errors import EngineError
+from pivotlink.textio.progress import log
+
+RENEW_SECONDS = 2.0
+EXPIRY_SECONDS = 30.0
+
+
+class Lease:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._index = f"{connection.name}{INFIX}lock"
+        self._holder = {"holder": uuid.uuid4().hex}
+        self._ended = threading.Event()
+        self._renewer = threading.Thread(target=self._keep_renewing, daemon=True)
+
+    def __enter__(self) -> Self:
+        self._connection.create_index(self._index, {}, {"enabled": False})
+        if not self._write(over=None) and not self._write(over=self._wait_for_expiry()):
+            raise self._taken()
+        self._renewer.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._ended.set()
+        self._renewer.join()
+        with suppress(EngineError):  # the lease then expires by itself
+            if self._is_ours(self._read(patient=False)):
+                self._connection.call(lambda es: es.indices.delete(index=self._index), False)
+
+    def renew(self, patient: bool = True) -> None:
+        """Raise unless this build still holds the lease, which then starts afresh."""
+        # A write also fails when the renewing thread got in between.
+        while self._is_ours(lease := self._read(patient)):
+            if self._write(lease, patient):
+                return
+        raise EngineError(
+            f"this build stalled, and another took over {self._connection.url}; run it again"
+        )
+
+    def _keep_renewing(self) -> None:
+        while not self._ended.wait(RENEW_SECONDS):
+            with suppress(EngineError):  # the build itself checks before it publishes
+                self.renew(patient=False)
+
+    def _wait_for_expiry(self) -> dict[str, Any] | None:
+        first = self._read()
+        if first is None or self._is_ours(first):  # ours if the first write was sent twice
+            return first
+        log.info(
+            "Waiting up to %.0f s to see whether an earlier build of %s is still running",
+            EXPIRY_SECONDS,
+            self._connection.url,
+        )
+        deadline = time.monotonic() + EXPIRY_SECONDS
+        while time.monotonic() < deadline:
+            time.sleep(RENEW_SECONDS / 2)
+            if (latest := self._read()) is None:
+                return None
+            if latest != first:
+                raise self._taken()
+        return first
+
+    def _is_ours(self, lease: dict[str, Any] | None) -> bool:
+        return lease is not None and lease["_source"] == self._holder
+
+    def _read(self, patient: bool = True) -> dict[str, Any] | None:
+        try:
+            return self._connection.call(lambda es: es.get(index=self._index, id="lease"), patient)
+        except Refused as error:
+            if error.status != 404:
+                raise
+            return None
+
+    def _write(self, over: dict[str, Any] | None, patient: bool = True) -> bool:
+        """Claim the lease, unless it has changed since `over` was read."""
+        condition: dict[str, Any] = {"op_type": "create"}
+        if over:
+            condition = {"if_seq_no": over["_seq_no"], "if_primary_term": over["_primary_term"]}
+        try:
+            self._connection.call(
+                lambda es: es.index(
+                    index=self._index, id="lease", document=self._holder, **condition
+                ),
+                patient,
+            )
+        except Refused as error:
+            if error.status != 409:
+                raise
+            return False
+        return True
+
+    def _taken(self) -> EngineError:
+        return EngineError(
+            f"another build is writing to {self._connection.url}; wait until it ends"
+        )
