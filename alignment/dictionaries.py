@@ -4,38 +4,47 @@ import csv
 import re
 from collections.abc import Iterator
 from itertools import chain, islice
+from typing import NamedTuple
 
 from pivotlink.textio.errors import InputError
 from pivotlink.textio.files import FilePath, format_suffix, read_lines
 
 _SEPARATORS = {"\t": "a tab", ";": "a semicolon", ",": "a comma", " ": "a space"}
 _SAMPLE_LINES = 200
+_TITLE_LINES = 5
 _SOURCE_HEADINGS = {"foreign", "mention", "name", "source", "src", "term", "title", "word"}
 _ENGLISH_HEADINGS = {"en", "english", "entity", "gold", "target", "tgt", "translation"}
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 _EXCEL_HINT = re.compile(r"sep=[\t;,]")
 
 
+class _Layout(NamedTuple):
+    separator: str
+    start: int = 0  # the lines taken by the header and any title above it
+    header: tuple[str, ...] = ()
+    english_first: bool = False
+
+
 def read_pairs(path: FilePath, encoding: str | None = None) -> Iterator[tuple[str, str]]:
     """Yield (source, English) from a file with one pair a line, plain or compressed.
 
     One separator holds for the whole file: a tab, a semicolon, a comma or a space.
+    Further columns are ignored if a header names them.
     """
     lines = _content_lines(path, encoding)
     sample = list(islice(lines, _SAMPLE_LINES))
-    separator = _choose_separator(path, sample)
-    start, english_first = _find_header([_cells(line, separator) for _, line in sample])
-    header = _cells(sample[start - 1][1], separator) if start else None
+    layout = _find_header(sample) or _Layout(_choose_separator(path, sample))
     empty = True
-    for number, line in chain(sample[start:], lines):
-        cells = _cells(line, separator)
-        if cells == header:  # repeated where files were joined
+    for number, line in chain(sample[layout.start :], lines):
+        cells = _cells(line, layout.separator)
+        if layout.header and tuple(cells) == layout.header:  # repeated where files were joined
             continue
-        if _is_pair(cells):
+        pair = cells[:2] if len(cells) <= len(layout.header) else cells
+        if _is_pair(pair):
             empty = False
-            yield (cells[1], cells[0]) if english_first else (cells[0], cells[1])
+            yield (pair[1], pair[0]) if layout.english_first else (pair[0], pair[1])
         elif not line.startswith("#"):
-            raise InputError(path, _complaint(line, separator), number)
+            raise InputError(path, _complaint(line, layout.separator), number)
     if empty:
         raise InputError(path, "holds no pairs; each line needs a word and its English word")
 
@@ -55,15 +64,19 @@ def _content_lines(path: FilePath, encoding: str | None) -> Iterator[tuple[int, 
 def _choose_separator(path: FilePath, sample: list[tuple[int, str]]) -> str:
     """Return the separator that makes pairs of the most lines, refusing a real tie."""
     pairs = {
-        separator: [cells for _, line in sample if _is_pair(cells := _cells(line, separator))]
+        separator: sum(_is_pair(_cells(line, separator)) for _, line in sample)
         for separator in _SEPARATORS
+        if separator != " " or format_suffix(path) != ".csv"
     }
-    most = max(map(len, pairs.values()))
-    best, *rivals = (separator for separator in pairs if len(pairs[separator]) == most)
-    # A space beside a comma or semicolon is padding, and a .csv file has no space separator.
-    if format_suffix(path) == ".csv" or all(f"{best} " in line for _, line in sample):
+    if 2 * pairs["\t"] >= len(sample):
+        return "\t"  # even if every cell is one word, a line with no tab then lacks a column
+    most = max(pairs.values())
+    if not most:  # blame the first line for what it has most of
+        return max(pairs, key=sample[0][1].count)
+    best, *rivals = (separator for separator in pairs if pairs[separator] == most)
+    if all(f"{best} " in line for _, line in sample):  # such a space is only padding
         rivals = [separator for separator in rivals if separator != " "]
-    if most and best != "\t" and rivals:
+    if rivals:
         cause = (
             f"the separator could be {_SEPARATORS[best]} or {_SEPARATORS[rivals[0]]}; "
             "separate the two columns with a tab"
@@ -103,17 +116,20 @@ def _is_pair(cells: list[str]) -> bool:
     return len(cells) == 2 and all(cells)
 
 
-def _find_header(rows: list[list[str]]) -> tuple[int, bool]:
-    """Return how many rows a header and any title above it take, and if English comes first."""
-    for position, cells in enumerate(rows):
-        if _is_pair(cells):
-            left, right = (cell.lower().lstrip("#") for cell in cells)
-            if left != right and _are_headings(left, right):
-                return position + 1, False
-            if left != right and _are_headings(right, left) and (left, len(right)) != ("en", 2):
-                return position + 1, True  # but "en in" is a Spanish word and its translation
-            break
-    return 0, False
+def _find_header(sample: list[tuple[int, str]]) -> _Layout | None:
+    """Look for headings in the first line, or below a title."""
+    for separator in _SEPARATORS:
+        rows = (_cells(line, separator) for _, line in sample[: _TITLE_LINES + 1])
+        start, cells = next(((n, row) for n, row in enumerate(rows, 1) if len(row) > 1), (0, []))
+        if not cells or (separator == " " and len(cells) > 2):
+            continue
+        left, right = (cell.lower().lstrip("#") for cell in cells[:2])
+        if left != right and _are_headings(left, right):
+            return _Layout(separator, start, tuple(cells))
+        # "en in" is no header, but a Spanish word and its translation.
+        if left not in (right, "en") and _are_headings(right, left):
+            return _Layout(separator, start, tuple(cells), english_first=True)
+    return None
 
 
 def _are_headings(source: str, english: str) -> bool:
