@@ -1,0 +1,53 @@
+"""Where the public dumps and word vectors are, as paths on their hosts."""
+
+import re
+from typing import NamedTuple
+
+from pivotlink.textio.errors import PivotlinkError
+
+DBPEDIA_HOST = "https://downloads.dbpedia.org"
+FASTTEXT_HOST = "https://dl.fbaipublicfiles.com"
+PAPER_RELEASE = "2016-10"
+
+# Each dataset's folder and file in the dated releases that followed the paper's.
+_DATED_DATASETS = {
+    "labels": ("generic/labels", "labels_lang=en"),
+    "redirects": ("generic/redirects", "redirects_lang=en"),
+    "disambiguations": ("generic/disambiguations", "disambiguations_lang=en"),
+    "category_labels": ("generic/categories", "categories_lang=en_labels"),
+    "instance_types": ("mappings/instance-types", "instance-types_lang=en_specific"),
+    "short_abstracts": ("text/short-abstracts", "short-abstracts_lang=en"),
+}
+DBPEDIA_DATASETS = (*_DATED_DATASETS, "ontology")
+
+
+class PublicFile(NamedTuple):
+    """A file's name on disk, and the paths on its host to try in turn."""
+
+    name: str
+    paths: tuple[str, ...]
+
+
+def dbpedia_file(release: str, dataset: str) -> PublicFile:
+    """Locate one of `DBPEDIA_DATASETS` in an English release."""
+    dated = re.fullmatch(r"\d{4}\.\d\d\.\d\d", release, re.ASCII)
+    if not dated and not re.fullmatch(r"\d{4}-\d\d", release, re.ASCII):
+        raise PivotlinkError(f"--release {release} is not of the form 2016-10 or 2022.12.01")
+    if dataset == "ontology":
+        # Dated releases have no ontology of their own: it is versioned apart, by the second.
+        version = PAPER_RELEASE if dated else release
+        return PublicFile(f"dbpedia_{version}.nt", (f"{version}/dbpedia_{version}.nt",))
+    if not dated:
+        name = f"{dataset}_en.ttl.bz2"
+        return PublicFile(name, (f"{release}/core-i18n/en/{name}",))
+    folder, stem = _DATED_DATASETS[dataset]
+    path = f"repo/dbpedia/{folder}/{release}/{stem}.ttl"
+    return PublicFile(f"{stem}.ttl.bz2", (f"{path}.bz2", f"{path}.bzip2"))  # both are in use
+
+
+def aligned_vectors_file(language: str) -> PublicFile:
+    """Locate fastText's aligned Wikipedia vectors for a language."""
+    if not re.fullmatch(r"[a-z]{2,3}", language):
+        raise PivotlinkError(f"{language!r} is not a language code such as de or ru")
+    name = f"wiki.{language}.align.vec"
+    return PublicFile(name, (f"fasttext/vectors-aligned/{name}",))
