@@ -8,8 +8,8 @@ from pivotlink.indexer.engines.store import Store
 
 __all__ = ["open_store"]
 
-# `Path` turns a URL's two slashes into one. That must not become a folder named "http:".
-_URL = re.compile(r"\s*(https?:|[a-z][a-z0-9+.-]+://)", re.IGNORECASE)
+# Includes mistyped URLs (`http:/host`, `host:9200/kb`), which must not become folders.
+_URL = re.compile(r"\s*(https?:|[a-z][a-z0-9+.-]+://|[^/\\]+:\d{2,5}/)", re.IGNORECASE)
 
 
 def open_store(where: str | os.PathLike[str]) -> Store:

@@ -4,6 +4,7 @@ import os
 import re
 import ssl
 import time
+from base64 import b64encode
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -32,6 +33,7 @@ _BUSY_STATUSES = (429, 502, 503, 504)
 _FIRST_TIMEOUT = 15
 _TIMEOUT = 300
 _NAME = re.compile(r'[^-_+.\\/*?"<>|,#:\s][^\\/*?"<>|,#:\s]*')
+_BAD_CERTIFICATE = re.compile(r"(?<=certificate verify failed: )[\w -]*\w|hostname .* match .*")
 # Servers allow 255 bytes, and our suffixes take up to 49.
 _MAX_NAME_BYTES = 200
 _URL_FORM = "write it as http(s)://host:port/name"
@@ -180,9 +182,9 @@ class Connection:
                 f"cannot reach {self.server}; check that the server is running at that "
                 f"address{hint}, or name a folder with --index, which needs no server"
             )
-        if reason := re.search(r"certificate verify failed: (.*?)\.? \(_ssl", str(error.message)):
+        if reason := _BAD_CERTIFICATE.search(str(error.message)):
             return EngineError(
-                f"the certificate of {self.server} is not trusted ({reason[1]}); use a host name "
+                f"the certificate of {self.server} is not trusted ({reason[0]}); use a host name "
                 "that it lists, and set PIVOTLINK_ES_CA_CERT to its authority's certificate "
                 "(Elasticsearch writes config/certs/http_ca.crt)"
             )
@@ -269,10 +271,11 @@ def _credentials() -> dict[str, Any]:
         # The HTTP library would quote a malformed header in its error.
         if not re.fullmatch(r"[!-~]+", key):
             raise PivotlinkError("PIVOTLINK_ES_API_KEY must be the encoded key, on one line")
-        return {"api_key": tuple(key.split(":", 1)) if ":" in key else key}
+        return {"api_key": b64encode(key.encode()).decode() if ":" in key else key}
     if bool(user) != bool(password):
         raise PivotlinkError("set both PIVOTLINK_ES_USER and PIVOTLINK_ES_PASSWORD, or neither")
-    return {"basic_auth": (user, password)} if user else {}
+    # Encoded here, since the client would take ASCII only.
+    return {"basic_auth": b64encode(os.fsencode(f"{user}:{password}")).decode()} if user else {}
 
 
 def _authority() -> dict[str, Any]:

@@ -89,6 +89,7 @@ class Mirror:
     def adopt(self, folder: Path, files: list[SideFile]) -> None:
         """Keep a build's files, which spares its machine the download."""
         for file in files:
+            _sync(folder / file["name"])
             _link(folder / file["name"], self._content / file["sha256"])
 
     def fetch(self, generation: str, index: str, files: list[SideFile]) -> Path:
@@ -140,11 +141,9 @@ class Mirror:
                 stream.write(chunk)
                 digest.update(chunk)
                 report(len(chunk))
-            # Later opens trust the size, which a power cut can leave right over missing data.
-            stream.flush()
-            os.fsync(stream.fileno())
         if digest.hexdigest() != file["sha256"]:
             raise damaged(self._connection.url, f"{file['name']} does not match its checksum")
+        _sync(partial_file)
         partial_file.replace(self._content / file["sha256"])
 
 
@@ -158,6 +157,12 @@ def _lock(root: Path) -> FileLock:
 
 def _is_whole(path: Path, file: SideFile) -> bool:
     return path.is_file() and path.stat().st_size == file["bytes"]
+
+
+def _sync(path: Path) -> None:
+    # Later opens trust the size, which a power cut can leave right over missing data.
+    with path.open("rb+") as stream:
+        os.fsync(stream.fileno())
 
 
 def _link(source: Path, target: Path) -> None:

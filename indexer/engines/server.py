@@ -94,6 +94,7 @@ class ServerDraft:
 
     def publish(self, manifest: dict[str, Any]) -> None:
         connection, both = self._connection, [self._names, self._files]
+        self._lease.renew()
         self._create(self._files, remote.PROBE_FIELDS | {"data": {"type": "binary"}})
         connection.load(self._files, [remote.PROBE_DOCUMENT])
         files = upload(connection, self._files, self.folder)

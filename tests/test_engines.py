@@ -1,0 +1,278 @@
+"""What both engines promise: the same hits, and an index replaced whole or not at all."""
+
+import math
+import random
+import subprocess
+import sys
+import uuid
+from collections import Counter, defaultdict
+from pathlib import Path
+
+import httpx
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pivotlink.indexer.engines import lease, open_store
+from pivotlink.indexer.engines.store import FORMAT_VERSION, MAX_TOP, IndexReplaced
+from pivotlink.indexer.query import MAX_TERMS, Max, Sum, Term
+from pivotlink.textio.errors import PivotlinkError
+
+VOCABULARY = [f"w{number}" for number in range(12)]
+ODD_WORDS = ["C++", "AT&T", "NOT", "*", '"', "a\\b", "köln", "北京", "🎉" * 100]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PIVOTLINK_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+def batch(labels, types=None):
+    return pa.record_batch(
+        {
+            "name": pa.array(range(len(labels)), pa.uint32()),
+            "words": labels,
+            "id": ["é" * 600] * len(labels),  # repeated, and too long for a document's id
+            "text": labels,
+            "types": pa.array(types or [[]] * len(labels), pa.list_(pa.string())),
+        }
+    )
+
+
+def build(where, labels, types=None, files=None, manifest=None):
+    with open_store(where).building() as draft:
+        for name, content in (files or {}).items():
+            (draft.folder / name).write_bytes(content)
+        names = batch(labels, types)
+        draft.add_names([names[:1], names[1:1], names[1:]], len(labels))
+        draft.publish(manifest or {})
+
+
+def found(where, word):
+    return open_store(where).open().search([Term(word)], 10)[0].names.tolist()
+
+
+def parts(where):
+    """What the index takes up: the folder's entries, or the server's indices."""
+    if not where.startswith("http"):
+        return {entry.name for entry in Path(where).glob("[!.]*")}
+    return set(httpx.get(f"{where}*/_alias", trust_env=False).json())
+
+
+class Catalogue:
+    """Names with many ties, and BM25 from its definition in double precision."""
+
+    def __init__(self):
+        rng = random.Random(0)
+        # More than the 4,096 documents that both engines score at a time.
+        self.labels = [
+            rng.choices(VOCABULARY, range(12, 0, -1), k=rng.choice([1, 2, 2, 3, 3, 4, 6, 40]))
+            for _ in range(11_000)
+        ] + [[word] for word in ODD_WORDS]
+        self.types = [rng.sample(["City", "city", "a b"], rng.randrange(3)) for _ in self.labels]
+        mean_length = sum(map(len, self.labels)) / len(self.labels)
+        self.saturation = defaultdict(lambda: np.zeros(len(self.labels)))
+        for name, words in enumerate(self.labels):
+            for word, count in Counter(words).items():
+                damping = 1.2 * (0.25 + 0.75 * len(words) / mean_length)
+                self.saturation[word][name] = 2.2 * count / (count + damping)
+
+    def scores(self, query):
+        if isinstance(query, Term):
+            holders = np.count_nonzero(self.saturation[query.word])
+            idf = math.log(1 + (len(self.labels) - holders + 0.5) / (holders + 0.5))
+            return query.boost * idf * self.saturation[query.word]
+        clauses = [np.zeros(len(self.labels)), *map(self.scores, query.clauses)]
+        return query.boost * (np.max if isinstance(query, Max) else np.sum)(clauses, axis=0)
+
+    def check(self, hits, query, top, types=()):
+        scores = self.scores(query)
+        if types:
+            scores = scores * [bool(set(types) & set(keys)) for keys in self.types]
+        best = np.argsort(-scores.round(10), kind="stable")[: min(top, np.count_nonzero(scores))]
+        assert hits.names.tolist() == best.tolist()
+        np.testing.assert_allclose(hits.scores, scores[best], rtol=1e-5)
+        assert (hits.names.dtype, hits.scores.dtype) == (np.int64, np.float32)
+
+
+CATALOGUE = Catalogue()
+
+
+@pytest.fixture(scope="module", params=["folder", "server"])
+def snapshot(request, tmp_path_factory):
+    where = str(tmp_path_factory.mktemp("index"))
+    if request.param == "server":
+        server = request.getfixturevalue("server_url")
+        where = f"{server}/test-{uuid.uuid4().hex}"
+    build(where, [" ".join(words) for words in CATALOGUE.labels], CATALOGUE.types)
+    yield open_store(where).open()
+    if request.param == "server":
+        httpx.delete(f"{server}/{','.join(parts(where))}", trust_env=False)
+
+
+boosts = st.sampled_from([1.0, 0.3, 1.7])
+terms = st.builds(Term, st.sampled_from([*VOCABULARY, "absent"]), boosts)
+
+
+def branches(clauses):
+    some = st.lists(clauses, max_size=4).map(tuple)
+    return st.builds(Sum, some, boosts) | st.builds(Max, some, boosts)
+
+
+@given(
+    query=st.recursive(terms, branches, max_leaves=10),
+    top=st.sampled_from([1, 10, 300]),
+    types=st.lists(st.sampled_from(["City", "a b", "absent"]), max_size=2),
+)
+def test_any_query_gives_the_bm25_ranking_with_ties_by_number(snapshot, query, top, types):
+    CATALOGUE.check(snapshot.search([query], top, types)[0], query, top, types)
+
+
+def test_the_best_of_plain_terms_is_not_their_sum(snapshot):
+    query = Max((Term("w9"), Term("w10"), Term("w11")))
+    CATALOGUE.check(snapshot.search([query], 20)[0], query, 20)
+
+
+@pytest.mark.parametrize("top", [1, 7, 40, 150, 600])
+def test_ties_survive_the_order_in_which_many_scores_are_added(snapshot, top):
+    query = Sum(tuple(Term(word, 0.3 + n / 7) for n, word in enumerate(VOCABULARY)))
+    CATALOGUE.check(snapshot.search([query], top)[0], query, top)
+
+
+def test_a_long_batch_keeps_its_order_around_queries_without_hits(snapshot):
+    queries = [Sum(()), Term("w3"), Max(()), Term("absent"), Term("w5"), Sum((Max(()),))] * 25
+    for query, hits in zip(queries, snapshot.search(queries, 3), strict=True):
+        CATALOGUE.check(hits, query, 3)
+    assert snapshot.search([], 3) == []
+
+
+def test_words_are_never_syntax(snapshot):
+    results = snapshot.search([Term(word) for word in ODD_WORDS], 5)
+    assert [hits.names.tolist() for hits in results] == [[11_000 + n] for n in range(9)]
+
+
+def test_the_largest_query_and_the_most_hits(snapshot):
+    words = VOCABULARY + [f"absent{n}" for n in range(MAX_TERMS - len(VOCABULARY))]
+    query = Sum(tuple(Max(tuple(map(Term, words[n::4]))) for n in range(4)))
+    CATALOGUE.check(snapshot.search([query], 5, ["City"])[0], query, 5, ["City"])
+    assert len(snapshot.search([query], MAX_TOP)[0].names) == MAX_TOP
+    with pytest.raises(ValueError, match="10,000"):
+        snapshot.search([query], MAX_TOP + 1)
+
+
+def test_a_score_worked_by_hand(where):
+    build(where, ["manhattan bridge", "manhattan", "golden gate bridge"])
+    [hits] = open_store(where).open().search([Term("manhattan", np.float32(2))], 5)
+    # idf = ln(1.6) = 0.470004. Length 2 is the mean; length 1 gains 2.2 / 1.75.
+    assert hits.names.tolist() == [1, 0]
+    assert hits.scores.tolist() == pytest.approx([1.181724, 0.940008], rel=1e-5)
+
+
+def test_the_manifest_and_side_files_come_back(where):
+    files = {"vectors.bin": random.Random(0).randbytes(5000), "empty": b"", "名 前": b"x"}
+    given = {"z": 1.0, "a.b": None, "sources": ["Köln.tsv"], "count": 2**40}
+    build(where, ["oslo"], files=files, manifest=given)
+    snapshot = open_store(where).open()
+    assert {file.name: file.read_bytes() for file in snapshot.folder.iterdir()} == files
+    manifest = open_store(where).manifest()
+    assert manifest == snapshot.manifest
+    assert repr(list(manifest.items())[:4]) == repr(list(given.items()))
+    assert list(manifest)[4:] == ["format", "generation", "engine", "bytes"]
+    assert manifest["format"] == FORMAT_VERSION
+    assert manifest["bytes"] > 5000
+
+
+def test_a_missing_index_says_how_to_build_one(where):
+    for read in (open_store(where).manifest, open_store(where).open):
+        with pytest.raises(PivotlinkError, match=r"no index at .*`pivotlink index SOURCE"):
+            read()
+
+
+def test_a_rebuild_is_unseen_until_published_and_leaves_nothing_behind(where):
+    build(where, ["oslo"], files={"old": b"1"})
+    before, old = parts(where), open_store(where).open()
+    with open_store(where).building() as draft:
+        (draft.folder / "new").write_bytes(b"2")
+        draft.add_names([batch(["bergen", "oslo"])], 2)
+        assert found(where, "oslo") == [0]
+        draft.publish({})
+        assert found(where, "oslo") == [1]
+    assert [file.name for file in open_store(where).open().folder.iterdir()] == ["new"]
+    assert len(parts(where)) == len(before)
+    assert not old.folder.exists()
+    if where.startswith("http"):
+        with pytest.raises(IndexReplaced):
+            old.search([Term("oslo")], 5)
+    else:
+        assert old.search([Term("oslo")], 5)[0].names.tolist() == [0]
+
+
+def test_builds_that_do_not_finish_leave_the_old_index(where):
+    def interrupted():
+        yield batch(["bergen"])
+        raise KeyboardInterrupt
+
+    build(where, ["oslo"])
+    before = parts(where)
+    with pytest.raises(KeyboardInterrupt), open_store(where).building() as draft:
+        draft.add_names(interrupted(), 2)
+    with pytest.raises(ValueError, match="3 names"), open_store(where).building() as draft:
+        draft.add_names([batch(["bergen"])], 3)
+    with pytest.raises(ValueError, match="in order"), open_store(where).building() as draft:
+        draft.add_names([batch(["bergen"])] * 2, 2)
+    with open_store(where).building() as draft:
+        draft.add_names([batch(["bergen"])], 1)
+    assert not draft.folder.exists()
+    assert parts(where) == before
+    assert found(where, "oslo") == [0]
+
+
+def test_one_build_at_a_time(where, monkeypatch):
+    monkeypatch.setattr(lease, "RENEW_SECONDS", 0.1)
+    with open_store(where).building() as draft:
+        draft.add_names([batch(["oslo"])], 1)
+        with pytest.raises(PivotlinkError, match="another build"):
+            build(where, ["bergen"])
+        draft.publish({})
+    assert found(where, "oslo") == [0]
+
+
+KILLED_BUILD = """
+import os, sys, pyarrow as pa
+from pivotlink.indexer.engines import open_store
+with open_store(sys.argv[1]).building() as draft:
+    row = {"name": 0, "words": "bergen", "id": "b", "text": "Bergen", "types": ["City"]}
+    draft.add_names([pa.RecordBatch.from_pylist([row])], 1)
+    print(draft.folder, end="", flush=True)
+    os._exit(0)
+"""
+
+
+def test_the_next_build_clears_up_after_a_killed_one(where, monkeypatch):
+    monkeypatch.setattr(lease, "RENEW_SECONDS", 0.1)
+    monkeypatch.setattr(lease, "EXPIRY_SECONDS", 0.2)
+    build(where, ["oslo"])
+    before = parts(where)
+    draft = Path(subprocess.check_output([sys.executable, "-c", KILLED_BUILD, where], text=True))
+    assert parts(where) > before
+    assert draft.exists()
+    assert found(where, "oslo") == [0]
+    build(where, ["bergen", "oslo"])
+    assert len(parts(where)) == len(before)
+    assert not draft.exists()
+    assert found(where, "oslo") == [1]
+
+
+def test_a_later_format_is_neither_read_nor_replaced(where, monkeypatch):
+    with monkeypatch.context() as future:
+        future.setattr("pivotlink.indexer.engines.store.FORMAT_VERSION", FORMAT_VERSION + 1)
+        build(where, ["oslo"])
+    before, store = parts(where), open_store(where)
+    for attempt in (store.manifest, store.open, lambda: build(where, ["bergen"])):
+        with pytest.raises(PivotlinkError, match="upgrade pivotlink"):
+            attempt()
+    assert parts(where) == before

@@ -1,0 +1,121 @@
+"""An index in a folder, among a user's own files."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pyarrow as pa
+import pytest
+
+from pivotlink.indexer.engines import embedded, folder, open_store
+from pivotlink.indexer.query import Term
+from pivotlink.textio.errors import PivotlinkError
+
+
+def build(where, *labels):
+    with open_store(where).building() as draft:
+        (draft.folder / "vectors").write_bytes(b"12345")
+        names = pa.table({"name": range(len(labels)), "words": labels, "types": [[]] * len(labels)})
+        draft.add_names(names.to_batches(), len(labels))
+        draft.publish({})
+
+
+def found(where, word):
+    return open_store(where).open().search([Term(word)], 10)[0].names.tolist()
+
+
+@pytest.mark.parametrize("name", ["thesis.txt", ".git", "pivotlink-index.json", "generation-1"])
+def test_a_folder_that_is_not_ours_is_left_alone(tmp_path, name):
+    (tmp_path / name).write_text('{"mine": true}')
+    with pytest.raises(PivotlinkError, match=f"not a pivotlink index, such as {name}"):
+        build(tmp_path, "oslo")
+    with pytest.raises(PivotlinkError, match="is a file"):
+        build(tmp_path / name, "oslo")
+    assert {file.name: file.read_text() for file in tmp_path.iterdir()} == {name: '{"mine": true}'}
+
+
+def test_files_added_to_our_folder_outlive_rebuilds(tmp_path):
+    build(tmp_path, "oslo")
+    (tmp_path / "generation-notes").mkdir()
+    files = [tmp_path / "catalogue.tsv", tmp_path / "generation-notes" / "todo"]
+    for file in files:
+        file.write_text("mine")
+    build(tmp_path, "bergen", "oslo")
+    assert [file.read_text() for file in files] == ["mine", "mine"]
+    assert found(tmp_path, "oslo") == [1]
+
+
+def test_a_failed_first_build_leaves_the_place_as_it_was(tmp_path):
+    for place in (tmp_path / "new", tmp_path):
+        with pytest.raises(RuntimeError), open_store(place).building() as draft:
+            (draft.folder / "vectors").write_bytes(b"1")
+            raise RuntimeError
+        assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("pattern", ["*/files/vectors", "*/names/*.idx", "*/names/meta.json"])
+def test_a_truncated_or_missing_file_is_refused_and_a_rebuild_mends_it(tmp_path, pattern):
+    build(tmp_path, "oslo")
+    [file] = tmp_path.glob(pattern)
+    os.truncate(file, 3)
+    with pytest.raises(PivotlinkError, match=f"damaged: .*{file.name} has 3 bytes instead of"):
+        open_store(tmp_path).open()
+    file.unlink()
+    with pytest.raises(PivotlinkError, match=f"damaged: .*{file.name} is missing"):
+        open_store(tmp_path).open()
+    build(tmp_path, "oslo")
+    assert found(tmp_path, "oslo") == [0]
+
+
+@pytest.mark.parametrize("content", ["", "[]", '{"format": "1"}', '{"format": 1, "files": {}}'])
+def test_a_damaged_record_is_refused_and_a_rebuild_mends_it(tmp_path, content):
+    build(tmp_path, "oslo")
+    (tmp_path / "pivotlink-index.json").write_text(content)
+    with pytest.raises(PivotlinkError, match=r"damaged: pivotlink-index\.json"):
+        open_store(tmp_path).manifest()
+    build(tmp_path, "oslo")
+    assert found(tmp_path, "oslo") == [0]
+    assert len(list(tmp_path.glob("generation-*"))) == 1
+
+
+def test_opening_while_a_build_finishes_gives_the_new_index(tmp_path, monkeypatch):
+    def rebuild_then_open(*arguments):
+        monkeypatch.undo()
+        build(tmp_path, "bergen", "oslo")
+        return folder.FolderSnapshot(*arguments)
+
+    build(tmp_path, "oslo")
+    monkeypatch.setattr(folder, "FolderSnapshot", rebuild_then_open)
+    assert found(tmp_path, "oslo") == [1]
+
+
+def test_names_beyond_one_segment_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(embedded, "_WRITER_BYTES", 15_000_000)
+    with pytest.raises(PivotlinkError, match="build it on a server"):
+        build(tmp_path, *(f"{number:0100}" for number in range(150_000)))
+
+
+def test_a_read_only_copy_without_hidden_files_can_be_searched(tmp_path, monkeypatch):
+    build(tmp_path / "built", "bergen", "oslo")
+    copy = shutil.copytree(
+        tmp_path / "built", tmp_path / "[a]", ignore=shutil.ignore_patterns(".*")
+    )
+    before = set(copy.rglob("*"))
+    assert {path.stat().st_mode for path in before if path.is_file()} == {
+        (copy / "pivotlink-index.json").stat().st_mode
+    }
+    monkeypatch.setattr(os, "access", lambda *_: False)  # permissions do not bind root
+    assert found(copy, "oslo") == [1]
+    assert set(copy.rglob("*")) == before
+
+
+def test_reading_the_manifest_imports_nothing_heavy(tmp_path):
+    build(tmp_path, "oslo")
+    script = (
+        "import sys; from pivotlink.indexer.engines import open_store;"
+        "print(open_store(sys.argv[1]).manifest()['engine'],"
+        " *{'numpy', 'pyarrow', 'tantivy', 'elasticsearch'} & set(sys.modules))"
+    )
+    output = subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True)
+    assert output.split() == ["tantivy"]

@@ -1,0 +1,466 @@
+"""An index on a real server. A proxy in front of it adds TLS, passwords and faults."""
+
+import base64
+import json
+import os
+import random
+import socket
+import ssl
+import threading
+import traceback
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import httpx
+import pyarrow as pa
+import pytest
+import trustme
+
+from pivotlink.indexer.engines import connection, lease, mirror, open_store
+from pivotlink.indexer.query import Term
+from pivotlink.textio.errors import EngineError, PivotlinkError
+
+SECRET = "s3cr3t-Zq"
+
+
+@pytest.fixture(autouse=True)
+def plain_surroundings(tmp_path, monkeypatch):
+    monkeypatch.setenv("PIVOTLINK_CACHE", str(tmp_path / "cache"))
+    for name in ("API_KEY", "USER", "PASSWORD", "CA_CERT"):
+        monkeypatch.delenv(f"PIVOTLINK_ES_{name}", raising=False)
+    monkeypatch.setattr(connection, "RETRY_PAUSES", (0, 0, 0))
+    monkeypatch.setattr(mirror, "CHUNK_BYTES", 1000)
+
+
+@pytest.fixture
+def server(server_url):
+    with httpx.Client(base_url=server_url, trust_env=False, timeout=60) as client:
+        yield client
+
+
+@pytest.fixture
+def name(server_index):
+    return server_index.rpartition("/")[2]
+
+
+class Relay(BaseHTTPRequestHandler):
+    def relay(self):
+        self.body = self.rfile.read(int(self.headers.get("content-length", 0)))
+        self.server.requests.append(self)
+        status, reply = self.server.answer(self)
+        if status is None:
+            return  # the connection drops
+        is_page = isinstance(reply, str)
+        content = (reply if is_page else json.dumps(reply)).encode()
+        self.send_response(status)
+        self.send_header("content-type", "text/html" if is_page else "application/json")
+        self.send_header("content-length", len(content))
+        for header in self.server.extra_headers.items():
+            self.send_header(*header)
+        self.end_headers()
+        self.wfile.write(content)
+
+    do_GET = do_POST = do_PUT = do_DELETE = relay
+
+    def forward(self, body=None):
+        kind = "x-ndjson" if "ndjson" in self.headers.get("content-type", "") else "json"
+        reply = self.server.upstream.request(
+            self.command,
+            self.path.removeprefix("/prefix"),
+            content=body or self.body,
+            headers={"content-type": f"application/{kind}"},
+        )
+        return reply.status_code, reply.json()
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def proxy(server, name):
+    """Forwards to the real server until a test sets its `answer`."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), Relay) as proxy:
+        proxy.upstream, proxy.answer = server, Relay.forward
+        proxy.requests, proxy.extra_headers = [], {}
+        proxy.url = f"http://127.0.0.1:{proxy.server_port}/{name}"
+        threading.Thread(target=proxy.serve_forever, args=(0.01,), daemon=True).start()
+        yield proxy
+        proxy.shutdown()
+
+
+def error(status, kind, reason="as the test asked"):
+    return {"status": status, "error": {"type": kind, "reason": reason}}
+
+
+def add_names(draft, *labels):
+    rows = [
+        {"name": number, "words": label, "id": f"id:{label}", "text": label.title(), "types": ["T"]}
+        for number, label in enumerate(labels)
+    ]
+    draft.add_names([pa.RecordBatch.from_pylist(rows)], len(labels))
+
+
+def build(url, *labels, **files):
+    with open_store(url).building() as draft:
+        for name, content in files.items():
+            (draft.folder / name).write_bytes(content)
+        add_names(draft, *labels)
+        draft.publish({})
+
+
+def found(url, word):
+    return open_store(url).open().search([Term(word)], 10)[0].names.tolist()
+
+
+def indices(server, name):
+    return sorted(server.get(f"/{name}*/_alias").json())
+
+
+def refusal(url):
+    """The whole traceback that a program using the library would print."""
+    with pytest.raises(PivotlinkError) as caught:
+        open_store(url).manifest()
+    return "".join(traceback.format_exception(caught.value))
+
+
+@pytest.mark.parametrize(
+    ("url", "advice"),
+    [
+        ("http://127.0.0.1:9200", "must end with a name"),
+        ("http://127.0.0.1:9200/Kb", "lowercase"),
+        ("http://127.0.0.1:9200/kb*", "cannot name an index"),
+        ("http://127.0.0.1:9200/a%2Cb", "cannot name an index"),
+        ("http://127.0.0.1:9200/kb#1", "cannot name an index"),
+        ("http://127.0.0.1:9200/_all", "cannot name an index"),
+        ("http://127.0.0.1:9200/kb.pivotlink-lock", "cannot name an index"),
+        ("http://127.0.0.1:9200/" + "é" * 101, "cannot name an index"),
+        ("http:///kb", "not valid"),
+        ("localhost:9200/kb", "not valid"),
+        (f"elastic:{SECRET}@localhost:9200/kb", "PIVOTLINK_ES_PASSWORD"),
+        ("ftp://127.0.0.1/kb", "not valid"),
+        (Path("http://127.0.0.1:9200/kb"), "not valid"),
+        (f"http://elastic:{SECRET}/kb", "not valid"),
+        (f"http://elastic:{SECRET}@127.0.0.1:9200/kb", "PIVOTLINK_ES_PASSWORD"),
+        (f"https://elastic:a/{SECRET}#@127.0.0.1:9200/kb", "PIVOTLINK_ES_PASSWORD"),
+        (f"http://127.0.0.1:9200/kb?api_key={SECRET}", "PIVOTLINK_ES_API_KEY"),
+    ],
+)
+def test_a_bad_url_is_refused_before_any_request_without_its_secrets(url, advice):
+    with pytest.raises(PivotlinkError, match=advice) as caught:
+        open_store(url)
+    assert SECRET not in "".join(traceback.format_exception(caught.value))
+
+
+@pytest.mark.parametrize(
+    ("variable", "value"),
+    [("API_KEY", f"{SECRET}\n{SECRET}"), ("PASSWORD", SECRET), ("CA_CERT", SECRET)],
+)
+def test_a_bad_setting_is_named_and_not_quoted(monkeypatch, variable, value):
+    monkeypatch.setenv(f"PIVOTLINK_ES_{variable}", value)
+    with pytest.raises(PivotlinkError, match=f"PIVOTLINK_ES_{variable}") as caught:
+        open_store("https://127.0.0.1:9200/kb")
+    assert SECRET not in str(caught.value)
+
+
+def test_an_unreachable_or_silent_server_stops_a_build_at_the_start(monkeypatch):
+    with socket.socket() as ours:
+        ours.bind(("127.0.0.1", 0))
+        store = open_store(f"http://127.0.0.1:{ours.getsockname()[1]}/kb")
+        with pytest.raises(EngineError, match=r"cannot reach .* is running"), store.building():
+            pytest.fail("the build began")
+        ours.listen()
+        monkeypatch.setattr(connection, "_FIRST_TIMEOUT", 0.05)
+        with pytest.raises(EngineError, match="did not answer in time"):
+            store.manifest()
+
+
+@pytest.mark.parametrize("reply", [(200, "<html>"), (404, "<html>"), (200, {"hello": "there"})])
+def test_some_other_web_server(proxy, reply):
+    proxy.answer = lambda _: reply
+    assert "does not answer like Elasticsearch" in refusal(proxy.url)
+
+
+@pytest.mark.parametrize(
+    ("settings", "header"),
+    [
+        ({"API_KEY": f"{SECRET}\n"}, f"ApiKey {SECRET}"),
+        ({"API_KEY": "id:key"}, "ApiKey aWQ6a2V5"),
+        (
+            {"USER": "me", "PASSWORD": "pä:ss"},
+            f"Basic {base64.b64encode('me:pä:ss'.encode()).decode()}",
+        ),
+    ],
+)
+def test_credentials_come_from_the_environment(proxy, server_index, monkeypatch, settings, header):
+    build(server_index, "oslo")
+    proxy.answer = lambda request: (
+        request.forward() if request.headers["authorization"] == header else (401, "Unauthorized")
+    )
+    assert "needs credentials (HTTP 401); set PIVOTLINK_ES_API_KEY" in refusal(proxy.url)
+    for variable, value in settings.items():
+        monkeypatch.setenv(f"PIVOTLINK_ES_{variable}", value)
+    assert found(proxy.url, "oslo") == [0]
+
+
+@pytest.mark.parametrize(("status", "advice"), [(401, "did not accept"), (403, "privileges")])
+def test_refused_credentials_are_not_repeated(proxy, monkeypatch, caplog, status, advice):
+    caplog.set_level("INFO")
+    monkeypatch.setenv("PIVOTLINK_ES_API_KEY", SECRET)
+    proxy.answer = lambda _: (status, error(status, "security_exception", f"bad key {SECRET}"))
+    message = refusal(proxy.url)
+    assert advice in message
+    assert SECRET not in message + caplog.text
+    assert len(proxy.requests) == 1
+
+
+def test_tls_needs_a_trusted_certificate_for_the_right_host(proxy, tmp_path, monkeypatch):
+    secure_url = proxy.url.replace("http:", "https:")
+    assert "whether it expects http" in refusal(secure_url)
+
+    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("elsewhere.invalid").configure_cert(context)
+    proxy.socket = context.wrap_socket(proxy.socket, server_side=True)
+    assert "whether it expects https" in refusal(proxy.url)
+    assert "set PIVOTLINK_ES_CA_CERT" in refusal(secure_url)
+
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    monkeypatch.setenv("PIVOTLINK_ES_CA_CERT", str(tmp_path / "ca.pem"))
+    assert "use a host name that it lists" in refusal(secure_url)
+
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    build(secure_url, "oslo")
+    assert found(secure_url, "oslo") == [0]
+
+
+def test_elasticsearch_is_asked_for_its_version_8_api_behind_a_path(proxy, name):
+    proxy.extra_headers = {"X-Elastic-Product": "Elasticsearch"}
+    url = proxy.url.replace(name, f"prefix/{name}/")
+    build(url, "oslo")
+    first, *later = proxy.requests
+    assert first.headers["accept"] == "application/json"
+    assert all("compatible-with=8" in request.headers["accept"] for request in later)
+    assert all(request.path.startswith("/prefix/") for request in proxy.requests)
+    assert open_store(url).manifest()["engine"] == "elasticsearch"
+
+
+def test_a_server_that_scores_on_the_other_scale_gives_the_same_scores(proxy, server):
+    if not server.get("/").json()["version"]["number"].startswith("3."):
+        pytest.skip("only OpenSearch 3 has both scales")
+
+    def like_elasticsearch(request):
+        if b"number_of_shards" not in request.body:
+            return request.forward()
+        body = json.loads(request.body)
+        body["settings"]["similarity"] = {"default": {"type": "LegacyBM25"}}
+        return request.forward(json.dumps(body))
+
+    proxy.answer = like_elasticsearch
+    build(proxy.url, "oslo", "bergen")
+    [hits] = open_store(proxy.url).open().search([Term("oslo")], 1)
+    assert hits.scores[0] == pytest.approx(0.693147)  # ln 2, at the mean length
+
+
+def test_an_index_or_alias_that_is_not_ours_is_left_alone(server, server_index, name):
+    server.put(f"/{name}", json={"aliases": {f"{name}-alias": {}}})
+    server.put(f"/{name}/_doc/1", json={"mine": True})
+    for url in (server_index, f"{server_index}-alias"):
+        with pytest.raises(PivotlinkError, match="pivotlink did not make"):
+            build(url, "oslo")
+    assert server.get(f"/{name}*/_alias").json() == {name: {"aliases": {f"{name}-alias": {}}}}
+    assert server.get(f"/{name}/_source/1").json() == {"mine": True}
+
+
+def test_a_name_taken_during_the_build_is_left_alone(server, server_index, name):
+    with open_store(server_index).building() as draft:
+        add_names(draft, "oslo")
+        server.put(f"/{name}")
+        with pytest.raises(PivotlinkError, match="did not make"):
+            draft.publish({})
+    assert indices(server, name) == [name]
+
+
+def test_neighbouring_indices_outlive_a_build(server, server_index, name):
+    build(f"{server_index}-2", "bergen")
+    server.put(f"/{name}.pivotlink-names-backup")
+    before = indices(server, name)
+    build(server_index, "oslo")
+    assert set(indices(server, name)) > set(before)
+
+
+def test_people_can_read_names_through_the_alias_but_not_write(server, server_index, name):
+    build(server_index, "oslo")
+    [hit] = server.get(f"/{name}/_search", params={"q": "words:oslo"}).json()["hits"]["hits"]
+    assert (hit["_source"]["id"], hit["_source"]["text"]) == ("id:oslo", "Oslo")
+    assert server.post(f"/{name}/_doc", json={"words": "oslo"}).status_code == 403
+
+
+def test_loading_outlasts_a_busy_server_and_lost_replies(proxy):
+    def lose_the_reply(request):
+        request.forward()
+        return None, None
+
+    def reject_the_first_name(request):
+        _, reply = request.forward(request.body.split(b"\n", 2)[2])
+        items = [{"create": error(429, "rejected_execution_exception")}, *reply["items"]]
+        return 200, {"errors": True, "items": items}
+
+    faults = {
+        "_bulk": [lambda _: (429, error(429, "breaker")), reject_the_first_name, lose_the_reply],
+        "_aliases": [lose_the_reply],
+    }
+
+    def answer(request):
+        waiting = faults.get(request.path.split("?")[0].rpartition("/")[2])
+        return waiting.pop(0)(request) if waiting else request.forward()
+
+    build(proxy.url, "old")
+    proxy.answer = answer
+    build(proxy.url, "oslo", "bergen", "oslo")
+    assert not any(faults.values())
+    assert found(proxy.url, "oslo") == [0, 2]
+
+
+@pytest.mark.parametrize(
+    ("path", "reply", "message"),
+    [
+        ("_bulk", (200, {"errors": False}), "holds 0 of the 1 names"),
+        ("_bulk", (429, error(429, "breaker")), "overloaded"),
+        ("_bulk", (429, error(429, "cluster_block_exception")), "free some of its disk"),
+        ("_bulk", (200, {"errors": True, "items": [{"create": error(400, "x", "why")}]}), "why"),
+        ("/_aliases", (403, error(403, "security_exception")), "denied access"),
+    ],
+)
+def test_a_failed_build_leaves_the_old_index(proxy, server, name, path, reply, message):
+    build(proxy.url, "oslo")
+    before = indices(server, name)
+    proxy.answer = lambda request: reply if path in request.path else request.forward()
+    with pytest.raises(EngineError, match=message):
+        build(proxy.url, "bergen")
+    assert indices(server, name) == before
+    assert found(proxy.url, "oslo") == [0]
+
+
+def test_a_build_that_stalled_cannot_publish_over_its_successor(server_index, monkeypatch):
+    monkeypatch.setattr(lease, "RENEW_SECONDS", 3600)
+    monkeypatch.setattr(lease, "EXPIRY_SECONDS", 0)
+    with open_store(server_index).building() as stalled:
+        add_names(stalled, "bergen")
+        build(server_index, "oslo")
+        with pytest.raises(EngineError, match="another took over"):
+            stalled.publish({})
+    assert found(server_index, "oslo") == [0]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda answers: answers[-1].update(timed_out=True), "partial answer .it timed out"),
+        (lambda answers: answers[-1].update(_shards={"failed": 1}), "partial answer .a shard"),
+        (lambda answers: answers.pop(), "partial answer .1 of 2"),
+        (lambda answers: answers[-1].update(error(500, "x", "out of memory")), "out of memory"),
+        (lambda answers: answers[-1].update(error(429, "x")), "overloaded"),
+    ],
+)
+def test_a_partial_answer_is_an_error(proxy, spoil, message):
+    def answer(request):
+        status, reply = request.forward()
+        if "responses" in reply:
+            spoil(reply["responses"])
+        return status, reply
+
+    build(proxy.url, "oslo")
+    proxy.answer = answer
+    with pytest.raises(EngineError, match=message):
+        open_store(proxy.url).open().search([Term("oslo")] * 2, 5)
+
+
+def test_only_the_rejected_searches_of_a_batch_are_repeated(proxy):
+    def answer(request):
+        status, reply = request.forward()
+        if len(reply.get("responses", ())) == 3:
+            reply["responses"][1] = error(429, "rejected_execution_exception")
+        return status, reply
+
+    build(proxy.url, "a", "b", "c")
+    proxy.answer = answer
+    results = open_store(proxy.url).open().search([Term("c"), Term("a"), Term("b")], 5)
+    assert [hits.names.tolist() for hits in results] == [[2], [0], [1]]
+
+
+def test_a_second_machine_downloads_each_content_once(proxy, server_index, tmp_path, monkeypatch):
+    def open_on(machine):
+        monkeypatch.setenv("PIVOTLINK_CACHE", str(tmp_path / machine))
+        proxy.requests.clear()
+        folder = open_store(proxy.url).open().folder
+        chunks = sum("/_doc/" in request.path for request in proxy.requests)
+        return {file.name: file.read_bytes() for file in folder.iterdir()}, chunks
+
+    files = {"big": random.Random(0).randbytes(2500), "small": b"1", "empty": b""}
+    build(proxy.url, "oslo", **files)
+    assert open_on("cache") == (files, 0)
+    assert open_on("second") == (files, 4)
+    assert open_on("second") == (files, 0)
+
+    files["small"] = b"2"
+    monkeypatch.setenv("PIVOTLINK_CACHE", str(tmp_path / "cache"))
+    build(server_index, "oslo", **files)
+    assert open_on("second") == (files, 1)
+    kept = {file.read_bytes() for file in (tmp_path / "second").rglob("*") if file.is_file()}
+    assert kept == set(files.values())
+
+    next((tmp_path / "second").rglob("big")).write_bytes(b"cut short")
+    assert open_on("second") == (files, 3)
+
+
+def test_the_copy_of_an_index_unused_for_a_month_is_removed(server_index):
+    build(f"{server_index}-old", "oslo", vectors=b"1")
+    old = open_store(f"{server_index}-old").open().folder
+    build(server_index, "oslo")
+    assert old.exists()
+    os.utime(old.parent, (0, 0))
+    open_store(server_index).open()
+    assert not old.exists()
+
+
+def test_side_files_damaged_on_the_server_are_refused(
+    server, server_index, name, monkeypatch, tmp_path
+):
+    build(server_index, "oslo", vectors=b"abc")
+    monkeypatch.setenv("PIVOTLINK_CACHE", str(tmp_path / "second"))
+    companion = indices(server, name)[0]
+    server.put(f"/{companion}/_settings", json={"blocks.write": False})
+    server.put(f"/{companion}/_doc/0-0", json={"data": "eHl6"})
+    with pytest.raises(PivotlinkError, match="damaged: vectors does not match its checksum"):
+        open_store(server_index).open()
+    server.delete(f"/{companion}/_doc/0-0")
+    with pytest.raises(PivotlinkError, match="damaged: part of vectors is missing"):
+        open_store(server_index).open()
+    server.delete(f"/{companion}")
+    with pytest.raises(PivotlinkError, match="damaged: its companion index"):
+        open_store(server_index).open()
+    build(server_index, "oslo")
+    assert found(server_index, "oslo") == [0]
+
+
+def test_a_side_file_cannot_be_written_outside_the_cache(proxy, tmp_path):
+    def answer(request):
+        status, reply = request.forward()
+        return status, json.loads(json.dumps(reply).replace("vectors", "../../../../outside"))
+
+    build(proxy.url, "oslo", vectors=b"abc")
+    proxy.answer = answer
+    with pytest.raises(PivotlinkError, match="name is a path"):
+        open_store(proxy.url).open()
+    assert not (tmp_path / "outside").exists()
+
+
+def test_opening_while_a_build_finishes_gives_the_new_index(proxy, server_index):
+    def rebuild_first(request):
+        if "_search" in request.path:
+            proxy.answer = Relay.forward
+            build(server_index, "bergen", "oslo")
+        return request.forward()
+
+    build(server_index, "oslo")
+    proxy.answer = rebuild_first
+    assert found(proxy.url, "oslo") == [1]
