@@ -23,7 +23,7 @@ from pivotlink.textio.progress import log, progress
 
 MEMORY_LIMIT = "1200MB"
 MAX_THREADS = 4  # each needs its share of the memory limit
-BATCH_ROWS = 500_000
+BATCH_ROWS = 250_000
 FACTS_PER_PASS = 1_000_000
 
 ENTITY_SCHEMA = pa.schema(
@@ -99,6 +99,10 @@ def merge_sources(
         except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
             cause = str(error).splitlines()[0]
             raise PivotlinkError(f"no room to merge in {entities.parent}: {cause}") from None
+        except RuntimeError as error:
+            if str(error) == "Query interrupted":  # how DuckDB passes on Ctrl-C
+                raise KeyboardInterrupt from None
+            raise
     return report
 
 
@@ -154,9 +158,10 @@ def _check(db: duckdb.DuckDBPyConnection, report: MergeReport, sources: Sequence
         raise PivotlinkError(f"there are ids but no names in {files}; {HOW_TO_NAME}")
     if report.entities_without_label:
         log.warning(
-            "%s of %s entities have no label, and are named after an alias or their id",
+            "No label for %s of %s entities, such as %r: an alias or the id stands in",
             f"{report.entities_without_label:,}",
             f"{report.entities:,}",
+            db.execute(sql.FIRST_WITHOUT_LABEL).fetchall()[0][0],
         )
     if report.malformed_lines > len(report.malformed_places):
         log.warning("%s lines in all were malformed", f"{report.malformed_lines:,}")

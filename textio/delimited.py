@@ -29,7 +29,7 @@ def csv_rows(
     path: FilePath, lines: Iterable[str], first_line: int, delimiter: str, padded: bool
 ) -> Iterator[Row]:
     """Yield the rows of CSV text, in which every quoted cell must be closed."""
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=padded, strict=not padded)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=padded, strict=True)
     line = first_line
     try:
         for cells in reader:

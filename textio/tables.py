@@ -5,8 +5,11 @@ import datetime
 import io
 import re
 import unicodedata
+import zipfile
+import zlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -23,6 +26,7 @@ WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 DELIMITERS = ",\t;|"
 HEADER_SEARCH_ROWS = 50
 MAX_COLUMNS = 16_384  # as many as Excel has
+MAX_SHEET_CELLS = 200_000_000
 BATCH_CELLS = 200_000
 
 
@@ -82,7 +86,7 @@ def _open_text(path: FilePath, expected: Collection[str], encoding: str | None) 
     top += islice(lines, HEADER_SEARCH_ROWS)
     if not any(line.strip() for line in top):
         raise InputError(path, "the file is empty")
-    if any("\0" in line for line in top):
+    if "\0" in top[0]:
         raise InputError(path, "not text; if it is UTF-16, say so with --encoding utf-16")
 
     keys = set(map(column_key, expected))
@@ -215,15 +219,36 @@ def _sheets(path: FilePath, sheet: str | None) -> Iterator[tuple[str, Sequence[S
     with open_bytes(path) as stream:
         content = io.BytesIO(stream.read())
     try:
+        _check_extent(path, content)
+        content.seek(0)
         workbook = CalamineWorkbook.from_filelike(content)
         names = workbook.sheet_names
         chosen = [name for name in names if sheet is None or column_key(name) == column_key(sheet)]
         if not chosen:
             raise InputError(path, f"no sheet is named {sheet!r}; it has {', '.join(names)}")
         for name in chosen:
-            yield name, workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
-    except CalamineError as error:
+            grid = workbook.get_sheet_by_name(name, load_merged_cells=False)
+            yield name, grid.to_python(skip_empty_area=False)
+    except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(path, f"not a readable workbook ({error})") from None
+
+
+def _check_extent(path: FilePath, content: io.BytesIO) -> None:
+    """Refuse a sheet with a far stray cell: it is loaded as a full grid, or the process dies."""
+    if not zipfile.is_zipfile(content):
+        return
+    with zipfile.ZipFile(content) as archive:
+        for name in archive.namelist():
+            with archive.open(name) as part:
+                corner = re.search(r'<dimension ref="\w+:([A-Z]+)(\d+)"', str(part.read(4096)))
+            if corner:
+                width = reduce(lambda total, letter: total * 26 + ord(letter) - 64, corner[1], 0)
+                if width * int(corner[2]) > MAX_SHEET_CELLS:
+                    cause = (
+                        f"a sheet reaches to {corner[1]}{corner[2]}, more than "
+                        f"{MAX_SHEET_CELLS:,} cells; delete the rows and columns past your data"
+                    )
+                    raise InputError(path, cause)
 
 
 def _cell_text(value: object) -> str:

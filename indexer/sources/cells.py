@@ -13,11 +13,13 @@ from pivotlink.indexer.sources.columns import DETAIL, Roles
 from pivotlink.indexer.sources.facts import MAX_NAME_CHARS, Fact, Reading, facts_from_columns
 from pivotlink.textio.errors import InputError
 from pivotlink.textio.files import FilePath
+from pivotlink.textio.progress import log
 from pivotlink.textio.tables import RowBatch, column_key
 
 _NO_TEXT = pa.scalar(None, pa.string())
 _NUMBER = r"^\+?(\d{1,20}(\.\d*)?|\.\d+)([eE](-\d{1,2}|\+?[01]?\d))?$"
 _DECIMAL_COMMA = r"^(\d+),(\d{1,2}|\d{4,})$|^(0),(\d+)$"  # but 1,234 could be either
+_POINT_OR_THOUSANDS = r"^[1-9]\d{0,2}\.\d{3}$"
 
 
 class CellReader:
@@ -25,6 +27,7 @@ class CellReader:
 
     def __init__(self, path: FilePath, header: Sequence[str], roles: Roles, reading: Reading):
         self._path, self._header, self._roles, self._reading = path, header, roles, reading
+        self._warned_of_points = False
         reading.columns_seen.update(map(column_key, header))
 
     def facts(self, batch: RowBatch) -> Iterator[pa.Table]:
@@ -33,21 +36,22 @@ class CellReader:
         columns = list(map(_blank_as_null, batch.columns))
         lines = pa.array(batch.lines, pa.int64())
         ids = self._ids(columns, lines)
-        langs = _language_tags(columns[roles["lang"][0]]) if roles["lang"] else None
+        nothing = pa.nulls(len(ids), pa.string())
+        labels = columns[roles["label"][0]] if roles["label"] else nothing
+        langs = _language_tags(columns[roles["lang"][0]]) if roles["lang"] else nothing
 
         def facts_of(kind: Fact, values: pa.Array, rows: pa.Array | None = None) -> pa.Table:
-            of_rows = [ids, langs, pc.cast(lines, pa.float32(), safe=False)]
-            subject, lang, number = (
-                each if each is None or rows is None else each.take(rows) for each in of_rows
+            subject, lang, line = (
+                column if rows is None else column.take(rows) for column in (ids, langs, lines)
             )
             if kind in (Fact.LABEL, Fact.ALIAS):
                 too_long = pc.greater(pc.utf8_length(values), MAX_NAME_CHARS)
                 cause = f"a name is longer than {MAX_NAME_CHARS:,} characters"
-                self._refuse(too_long, lines if rows is None else lines.take(rows), cause)
+                self._refuse(too_long, line, cause)
+            number = pc.cast(line, pa.float32(), safe=False)
             facts = facts_from_columns(kind, subject, values, lang, number)
             return facts.filter(pc.and_(subject.is_valid(), values.is_valid()))
 
-        labels = columns[roles["label"][0]] if roles["label"] else pa.nulls(len(ids), pa.string())
         yield facts_of(Fact.LABEL, labels)
         yield facts_from_columns(Fact.EXISTS, ids.filter(labels.is_null()).drop_null())
         for place in roles["alias"]:
@@ -104,7 +108,7 @@ class CellReader:
     def _numbers(self, cells: pa.Array, lines: pa.Array, place: int) -> pa.Array:
         text = pc.utf8_trim_whitespace(cells)
         if not pc.all(pc.ascii_is_decimal(text)).as_py():
-            text = pc.replace_substring_regex(text, _DECIMAL_COMMA, r"\1\3.\2\4")
+            text = self._plain_numbers(text, lines)
         wrong = pc.index(pc.match_substring_regex(text, _NUMBER), False).as_py()
         if wrong >= 0:
             name = self._header[place]
@@ -114,6 +118,23 @@ class CellReader:
             )
             raise InputError(self._path, cause, lines[wrong].as_py())
         return pc.min_element_wise(pc.cast(text, pa.float32()), 1e38, skip_nulls=False)
+
+    def _plain_numbers(self, text: pa.Array, lines: pa.Array) -> pa.Array:
+        """Undo the local spellings of numbers that can mean only one thing."""
+        text = pc.replace_substring_regex(text, r"[\pZ'’](\d{3})\b", r"\1")
+        grouped = pc.match_substring_regex(text, _POINT_OR_THOUSANDS)
+        if pc.any(pc.match_substring_regex(text, _DECIMAL_COMMA)).as_py():
+            cause = (
+                "the popularity column has decimal commas, so the point in this row may mark "
+                "thousands; write numbers without thousands separators"
+            )
+            self._refuse(grouped, lines, cause)
+        elif 0 < grouped.true_count == pc.match_substring(text, ".").true_count:
+            if not self._warned_of_points:
+                example = text.filter(grouped)[0].as_py()
+                log.warning("%s: popularity %s is read as a decimal number", self._path, example)
+            self._warned_of_points = True
+        return pc.replace_substring_regex(text, _DECIMAL_COMMA, r"\1\3.\2\4")
 
     def _refuse(self, wrong: pa.Array, lines: pa.Array, cause: str) -> None:
         if (row := pc.index(wrong, True).as_py()) >= 0:

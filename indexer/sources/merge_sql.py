@@ -33,8 +33,8 @@ CREATE TABLE contested AS
 CREATE TABLE chosen AS
     SELECT subject, value, lang FROM facts SEMI JOIN contested USING (subject)
     WHERE kind = {Fact.LABEL}
-    QUALIFY rank() OVER (PARTITION BY subject ORDER BY foreignness(lang), number, value, lang,
-                         facts.rowid) = 1;
+    QUALIFY row_number() OVER (
+        PARTITION BY subject ORDER BY foreignness(lang), number, value, lang) = 1;
 CREATE VIEW labels AS
     SELECT subject AS id, value AS label, lang FROM facts ANTI JOIN contested USING (subject)
     WHERE kind = {Fact.LABEL}
@@ -184,6 +184,8 @@ SELECT
         AS redirect_dead_ends,
     (SELECT count(DISTINCT page) FROM listings) AS disambiguation_pages
 """
+
+FIRST_WITHOUT_LABEL = "SELECT min(id) FROM unnamed ANTI JOIN hidden USING (id)"
 
 COUNT_NAMED_BY_PLAIN_ID = "SELECT count(*) FROM stand_ins WHERE label = id"
 

@@ -25,6 +25,8 @@ def read_table(path: FilePath, reading: Reading) -> Iterator[pa.Table]:
         )
         raise InputError(path, cause) from None
     roles = assign_roles(path, table.header, options)
+    if any(table.preamble):
+        log.info("%s: the header is taken to be line %d", path, len(table.preamble) + 1)
     if not roles["id"]:
         log.info("%s has no id column: names serve as ids, so rows with one name merge", path)
     if further := [table.header[place] for place in roles[DETAIL] if table.header[place]]:

@@ -19,6 +19,7 @@ TURTLE_BATCH = 10_000
 _DIRECTIVE = re.compile(rb"^[ \t]*(@prefix|@base|PREFIX|BASE)\s", re.MULTILINE | re.IGNORECASE)
 _TURTLE_SHORTHAND = re.compile(rb'^<[^<>\s]*>\s+a\s|[>"\w] ?;[ \t\r]*\n[ \t]+<', re.MULTILINE)
 _DBPEDIA_IRI = re.compile(r"(?<![^\s])<(http://dbpedia\.org/resource/[^<>]*)>")
+_UNFINISHED_LANGUAGE = re.compile(r'(?<!\\)("@[a-z]+)-x(?=\s)')  # DBpedia has written "@lt-x"
 _UNICODE_ESCAPE = re.compile(r"(?:\\u[0-9A-Fa-f]{4}|\\U[0-9A-Fa-f]{8})+")
 
 
@@ -81,7 +82,8 @@ def _one_line(path: FilePath, number: int, line: bytes, reading: Reading) -> lis
     if _DIRECTIVE.match(line):
         raise InputError(path, "Turtle's prefixes must come at the top of the file", number)
     try:
-        quads = list(parse(_DBPEDIA_IRI.sub(_repaired, line.decode()), RdfFormat.N_QUADS))
+        text = _UNFINISHED_LANGUAGE.sub(r"\1", _DBPEDIA_IRI.sub(_repaired, line.decode()))
+        quads = list(parse(text, RdfFormat.N_QUADS))
     except (SyntaxError, UnicodeError):
         reading.malformed(path, number, cause)
         return []
