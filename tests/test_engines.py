@@ -137,10 +137,17 @@ def test_the_best_of_plain_terms_is_not_their_sum(snapshot):
     CATALOGUE.check(snapshot.search([query], 20)[0], query, 20)
 
 
-@pytest.mark.parametrize("top", [1, 7, 40, 150, 600])
-def test_ties_survive_the_order_in_which_many_scores_are_added(snapshot, top):
-    query = Sum(tuple(Term(word, 0.3 + n / 7) for n, word in enumerate(VOCABULARY)))
-    CATALOGUE.check(snapshot.search([query], top)[0], query, top)
+def test_names_tie_whatever_the_order_in_which_their_scores_are_added(where):
+    build(where, ["a b c", "b c d"])
+    rng = random.Random(0)
+    # "a" and "d" weigh the same, but one is added first and the other last.
+    queries = [
+        Sum((Term("a"), Term("b", rng.random()), Term("c", rng.random()), Term("d")))
+        for _ in range(60)
+    ]
+    snapshot = open_store(where).open()
+    assert {hits.names[0] for hits in snapshot.search(queries, 1)} == {0}
+    assert all(hits.scores[0] == hits.scores[1] for hits in snapshot.search(queries, 2))
 
 
 def test_a_long_batch_keeps_its_order_around_queries_without_hits(snapshot):

@@ -85,8 +85,7 @@ class NameSearcher:
         wanted = Native.const_score_query(Native.term_set_query(_SCHEMA, "types", list(types)), 0)
         results = []
         for query in queries:
-            # Unless it is wrapped, tantivy prunes a top-level dis_max as if it were a sum.
-            native = Native.boost_query(_translate(query), 1)
+            native = _translate(query)
             if types:
                 native = Native.boolean_query([(Occur.Must, native), (Occur.Must, wanted)])
             hits = self._searcher.search(native, limit, count=False).hits

@@ -4,8 +4,8 @@ import numpy as np
 
 from pivotlink.indexer.engines.store import MAX_TOP, Hits
 
-# The engines add float32 scores in different orders, and tantivy's order varies from name to
-# name, so equal scores can come out a few units in the last place apart.
+# tantivy adds scores in float32 and Lucene in float64, so sums that are equal on one engine can
+# be a few units in the last place apart on the other.
 _NOISE = 1e-6
 # Hits fetched beyond the cut, for the tied names that this noise has pushed below it.
 _SPARE_HITS = 50
