@@ -1,13 +1,60 @@
+import logging
 import os
 import uuid
 from pathlib import Path
 
 import httpx
 import pytest
+from click.testing import CliRunner
 from hypothesis import settings
+
+from pivotlink import Linker
+from pivotlink.cli import main
+from pivotlink.textio.files import cache_folder
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """A cache of the tests' own, but for the converted models, which are slow to make."""
+    models = cache_folder("models")
+    folder = tmp_path_factory.mktemp("cache")
+    (folder / "models").symlink_to(models)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PIVOTLINK_CACHE", str(folder))
+        yield folder
+
+
+@pytest.fixture(scope="session")
+def sample(own_cache):
+    return Linker.open()
+
+
+@pytest.fixture
+def build(tmp_path):
+    """Index rows, given as tab-separated lines, and return the open index."""
+
+    def build_rows(*lines, where=None, header="id\tlabel", **options):
+        source = tmp_path / "catalogue.tsv"
+        source.write_text("\n".join([header, *lines]) + "\n", encoding="utf-8")
+        return Linker.build(source, where or tmp_path / "built", **options)
+
+    return build_rows
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    """Run the command line in an empty folder; any exception but an exit fails the test."""
+    monkeypatch.chdir(tmp_path)
+
+    def invoke(*arguments, stdin=None):
+        return CliRunner().invoke(main, list(map(str, arguments)), stdin, catch_exceptions=False)
+
+    yield invoke
+    logging.getLogger("pivotlink").handlers.clear()
+    logging.getLogger("pivotlink").setLevel(logging.NOTSET)
 
 
 @pytest.fixture(scope="session")

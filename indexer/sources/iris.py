@@ -34,6 +34,13 @@ def canonical_id(text: str) -> str:
     return text
 
 
+def other_spellings(text: str) -> list[str]:
+    """Return an id's canonical spelling, and that with `dbr:` or `dbo:` if it has one."""
+    iri = canonical_id(text)
+    short = [prefix + iri[len(full) :] for prefix, full in PREFIXES.items() if iri.startswith(full)]
+    return [iri, *short]
+
+
 def name_from_id(text: str) -> str:
     """Return the name that an id spells out: `Café Nord` for `dbr:Caf%C3%A9_Nord`."""
     iri = canonical_id(text)

@@ -1,0 +1,54 @@
+"""Nearest neighbours among unit vectors: exact when they are few, else through faiss."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import faiss
+import numpy as np
+
+from pivotlink.alignment.csls import best_columns
+from pivotlink.alignment.vectors import unit
+from pivotlink.textio.progress import progress
+
+# Gives the vectors of some rows, in any scale.
+RowVectors = Callable[[np.ndarray], np.ndarray]
+
+_MOST_EXACT = 12_000
+_BLOCK = 50_000
+
+
+def write_neighbours(path: Path, vectors: RowVectors, count: int, step: str) -> None:
+    """Save an approximate index of `count` rows, if there are enough to need one."""
+    if count <= _MOST_EXACT:
+        return
+    lists = int(count**0.5)
+    sample = np.random.default_rng(0).choice(count, min(count, 40 * lists), replace=False)
+    training = unit(vectors(np.sort(sample)))
+    width = training.shape[1]
+    index: Any = faiss.index_factory(width, f"IVF{lists},PQ{width // 2}x4fs")
+    index.cp.niter, index.cp.spherical = 8, True
+    index.pq.cp.niter = 8
+    with progress(step, count, "vectors") as bar:
+        index.train(training)
+        for start in range(0, count, _BLOCK):
+            rows = np.arange(start, min(start + _BLOCK, count))
+            index.add(unit(vectors(rows)))
+            bar.update(len(rows))
+    faiss.write_index(index, str(path))
+
+
+class Neighbours:
+    def __init__(self, path: Path, vectors: RowVectors, count: int, probes: int) -> None:
+        self._all = unit(vectors(np.arange(count))) if count <= _MOST_EXACT else None
+        if self._all is None:
+            path.stat()  # faiss would report a missing file as a RuntimeError
+            self._index: Any = faiss.read_index(str(path))
+            self._index.nprobe = probes
+
+    def search(self, queries: np.ndarray, count: int) -> list[np.ndarray]:
+        """Return about the `count` nearest rows to each query, roughly nearest first."""
+        if self._all is not None:
+            return list(best_columns(queries @ self._all.T, count)[0])
+        _, found = self._index.search(queries, count)
+        return [rows[rows >= 0] for rows in found]

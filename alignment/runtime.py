@@ -1,0 +1,61 @@
+"""Starting ONNX Runtime, and spreading its work over the cores."""
+
+import os
+import shutil
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import onnxruntime
+
+_GPU = "CUDAExecutionProvider"
+_WORKER = "pivotlink-core"
+_Job = TypeVar("_Job")
+_Result = TypeVar("_Result")
+
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def has_gpu() -> bool:
+    """Tell whether onnxruntime-gpu is installed and the machine has an NVIDIA driver."""
+    return _GPU in onnxruntime.get_available_providers() and bool(shutil.which("nvidia-smi"))
+
+
+def start_session(
+    graph: Path, gpu: bool = False, widen_int8: bool = False
+) -> onnxruntime.InferenceSession:
+    """Load a graph. Each run takes one core: whole batches in parallel scale better."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 3
+    options.add_session_config_entry("session.x64quantprecision", str(int(widen_int8)))
+    providers = [_GPU] * gpu + ["CPUExecutionProvider"]
+    return onnxruntime.InferenceSession(graph, options, providers=providers)
+
+
+def like_sized_batches(lengths: np.ndarray, budget: int) -> list[np.ndarray]:
+    """Group row numbers by length into batches of about `budget` in all."""
+    order = np.argsort(lengths, kind="stable")
+    batch_numbers = np.cumsum(lengths[order]) // budget
+    return np.split(order, np.flatnonzero(np.diff(batch_numbers)) + 1) if len(order) else []
+
+
+def on_all_cores(work: Callable[[_Job], _Result], jobs: Iterable[_Job]) -> list[_Result]:
+    """Map a function that mostly runs outside the interpreter lock over jobs, in order."""
+    jobs = list(jobs)
+    if len(jobs) < 2 or threading.current_thread().name.startswith(_WORKER):
+        return [work(job) for job in jobs]
+    return list(_pool().map(work, jobs))
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(CORES, _WORKER)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)

@@ -1,0 +1,1 @@
+"""Learned transliteration: words that sound alike, in any script, get vectors that are close."""

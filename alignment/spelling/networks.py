@@ -1,0 +1,78 @@
+"""The spelling networks. Each reads words of one length and gives a vector for each word."""
+
+import torch
+from torch import Tensor, nn
+
+from pivotlink.alignment.spelling.letters import ALPHABET, TRIGRAM_BUCKETS
+
+DIMENSION = 128
+
+
+class Network(nn.Module):
+    """Embeds letters; subclasses read the embeddings."""
+
+    def __init__(self, natives: int, width: int, trigrams: bool) -> None:
+        super().__init__()
+        sizes = [len(ALPHABET), natives + 1, TRIGRAM_BUCKETS][: 3 if trigrams else 2]
+        self.tables = nn.ModuleList(nn.Embedding(size, width) for size in sizes)
+        # What training never saw stays zero, so an unknown script falls back on its letters.
+        for table in list(self.tables)[1:]:
+            nn.init.zeros_(table.get_parameter("weight"))
+
+    def embed(self, codes: Tensor) -> Tensor:
+        parts = [table(codes[..., i]).float() for i, table in enumerate(self.tables)]
+        return sum(parts[1:], parts[0])
+
+    def read(self, letters: Tensor, english: bool) -> Tensor:
+        raise NotImplementedError
+
+    def forward(self, codes: Tensor) -> tuple[Tensor, Tensor]:
+        # The exporter merges the two readings where they share their weights.
+        letters = self.embed(codes)
+        return self.read(letters, False), self.read(letters, True)
+
+
+class TrigramBag(Network):
+    """The sum of a word's letter and trigram vectors."""
+
+    def __init__(self, natives: int) -> None:
+        super().__init__(natives, DIMENSION, trigrams=True)
+
+    def read(self, letters: Tensor, english: bool) -> Tensor:
+        return letters.sum(dim=1)
+
+
+class Convolution(Network):
+    """Two convolutions, summed over the word, so that a compound is near the sum of its parts."""
+
+    def __init__(self, natives: int) -> None:
+        super().__init__(natives, 96, trigrams=True)
+        self.first = nn.Linear(3 * 96, 160)
+        self.second = nn.Linear(3 * 160, 320)
+        self.output = nn.Linear(320, DIMENSION, bias=False)
+
+    def read(self, letters: Tensor, english: bool) -> Tensor:
+        narrow = self.first(_windows(letters)).relu()
+        wide = self.second(_windows(nn.functional.pad(narrow, (0, 0, 1, 1)))).relu()
+        return self.output(wide.sum(dim=1))
+
+
+class BiLstm(Network):
+    """Liu et al., section 5.4.1: a BiLSTM for each side, giving its two last states."""
+
+    def __init__(self, natives: int) -> None:
+        super().__init__(natives, 48, trigrams=False)
+        self.sides = nn.ModuleList(
+            nn.LSTM(48, DIMENSION // 2, batch_first=True, bidirectional=True) for _ in range(2)
+        )
+
+    def read(self, letters: Tensor, english: bool) -> Tensor:
+        _, (last, _) = self.sides[english](letters)
+        return torch.cat([last[0], last[1]], dim=1)
+
+
+NETWORKS = {"convolution": Convolution, "bilstm": BiLstm, "trigrams": TrigramBag}
+
+
+def _windows(sequence: Tensor) -> Tensor:
+    return torch.cat([sequence[:, :-2], sequence[:, 1:-1], sequence[:, 2:]], dim=2)

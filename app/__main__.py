@@ -1,0 +1,3 @@
+from pivotlink.cli import main
+
+main()

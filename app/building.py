@@ -1,0 +1,71 @@
+"""Building an index: catalogue files in, a published index out."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from pivotlink.alignment.spelling.model import DEFAULT_NETWORK
+from pivotlink.defaults import MODEL, NAME_VECTORS, WORD_VECTORS
+from pivotlink.indexer.build import index_names
+from pivotlink.indexer.catalogue import ENTITIES_FILE, NAMES_FILE, Catalogue
+from pivotlink.indexer.engines import open_store
+from pivotlink.indexer.merge import merge_sources
+from pivotlink.indexer.sources.options import SourceOptions
+from pivotlink.retriever.index import shared_encoder
+from pivotlink.retriever.vector_build import write_meanings, write_spellings
+from pivotlink.textio.errors import PivotlinkError
+from pivotlink.textio.files import FilePath
+
+
+def build_index(
+    sources: Sequence[FilePath],
+    where: FilePath,
+    options: SourceOptions,
+    model: str = MODEL,
+    word_vectors: int = WORD_VECTORS,
+    name_vectors: int | None = None,
+) -> dict[str, Any]:
+    """Build and publish an index, and return its manifest."""
+    store = open_store(where)
+    model = str(Path(model).resolve()) if Path(model).is_dir() else model
+    seconds: dict[str, float] = {}
+
+    @contextmanager
+    def timed(step: str) -> Iterator[None]:
+        started = time.monotonic()
+        yield
+        seconds[step] = round(time.monotonic() - started, 1)
+
+    try:
+        with store.building() as draft:
+            folder = draft.folder
+            with timed("reading"):
+                report = merge_sources(
+                    sources, options, folder / ENTITIES_FILE, folder / NAMES_FILE
+                )
+            with timed("indexing"):
+                index_names(draft)
+            catalogue = Catalogue(folder)
+            with timed("meaning vectors"):
+                encoder = shared_encoder(model)
+                if name_vectors is None:
+                    name_vectors = report.names if encoder.on_gpu else NAME_VECTORS
+                counts = write_meanings(folder, catalogue, encoder, word_vectors, name_vectors)
+            with timed("spelling vectors"):
+                write_spellings(folder, catalogue, DEFAULT_NETWORK)
+            about = {
+                "built": datetime.now(UTC).isoformat(timespec="seconds"),
+                "sources": [Path(source).name for source in sources],
+                "model": model,
+                "model_weights": encoder.fingerprint,
+                "words": len(catalogue.words),
+                "seconds": seconds,
+            }
+            draft.publish(about | asdict(report) | counts)
+    except OSError as error:
+        raise PivotlinkError(f"could not build the index at {where}: {error}") from None
+    return store.manifest()

@@ -1,0 +1,75 @@
+"""`pivotlink index`: build an index from catalogue files."""
+
+import shlex
+
+import click
+
+from pivotlink import defaults
+from pivotlink.commands.options import encoding_option, sheet_option
+
+
+@click.command()
+@click.argument("sources", nargs=-1, required=True)
+@click.option(
+    "--index",
+    "where",
+    metavar="WHERE",
+    default=defaults.INDEX,
+    help="A folder or http(s)://host:port/name.",
+)
+@click.option(
+    "--column",
+    "columns",
+    metavar="NAME=ROLE",
+    multiple=True,
+    help="Read your column as id, label, alias, description, type, popularity, qid or lang, "
+    "or ignore it. May be repeated.",
+)
+@click.option("--alias-separator", metavar="TEXT", help="What stands between aliases in a cell.")
+@sheet_option
+@encoding_option
+@click.option("--model", default=defaults.MODEL, help="The encoder: a hub name or a folder.")
+@click.option(
+    "--word-vectors",
+    type=click.IntRange(1),
+    default=defaults.WORD_VECTORS,
+    help="How many of the most useful words to encode.",
+)
+@click.option(
+    "--name-vectors",
+    metavar="N|all",
+    help=f"How many names to encode whole.  [default: {defaults.NAME_VECTORS}; all with a GPU]",
+)
+def index(
+    sources: tuple[str, ...],
+    where: str,
+    columns: tuple[str, ...],
+    alias_separator: str | None,
+    sheet: str | None,
+    encoding: str | None,
+    model: str,
+    word_vectors: int,
+    name_vectors: str | None,
+) -> None:
+    """Index catalogue files: tables, lists of names or DBpedia dumps.
+
+    The old index answers until the new one is whole. If a build is interrupted, run it again:
+    what was encoded is kept.
+    """
+    if any("=" not in column for column in columns):
+        raise click.UsageError("--column takes NAME=ROLE, such as --column 'Product name=label'")
+    budget = None
+    if name_vectors is not None:
+        if name_vectors != "all" and not name_vectors.isdecimal():
+            raise click.UsageError("--name-vectors takes a whole number, or all")
+        budget = 1 << 40 if name_vectors == "all" else int(name_vectors)
+
+    from pivotlink.building import build_index
+    from pivotlink.indexer.sources.options import SourceOptions
+    from pivotlink.textio.progress import log
+
+    roles = dict(column.rsplit("=", 1) for column in columns)
+    options = SourceOptions(encoding, roles, alias_separator, sheet)
+    built = build_index(sources, where, options, model, word_vectors, budget)
+    log.info(f"Indexed {built['entities']:,} entities with {built['names']:,} names.")
+    log.info("Next: pivotlink retrieve MENTION --index %s", shlex.quote(where))

@@ -1,0 +1,35 @@
+"""`pivotlink info`: describe an index."""
+
+import json
+
+import click
+
+from pivotlink import defaults
+from pivotlink.commands.options import format_option
+from pivotlink.output import print_table
+
+
+@click.command()
+@click.option(
+    "--index", "where", metavar="WHERE", default=defaults.INDEX, help="A folder or a server URL."
+)
+@format_option("table", "json")
+def info(where: str, output_format: str) -> None:
+    """Describe an index: its sources, size, model and build times."""
+    from pivotlink.indexer.engines import open_store
+
+    manifest = open_store(where).manifest()
+    if output_format == "json":
+        click.echo(json.dumps(manifest, ensure_ascii=False, indent=2))
+        return
+    print_table(
+        [[key.replace("_", " "), _shown(value)] for key, value in manifest.items() if value]
+    )
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{key} {item}" for key, item in value.items())
+    if isinstance(value, list):
+        return ", ".join(map(str, value))
+    return f"{value:,}" if isinstance(value, int) else str(value)

@@ -1,0 +1,97 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from pivotlink.api import Linker
+
+Command = Callable[..., Any]
+
+encoding_option = click.option(
+    "--encoding", help="Encoding of the text files, such as cp1252.  [default: UTF-8]"
+)
+sheet_option = click.option("--sheet", help="The sheet to read from a workbook.")
+
+
+def format_option(*choices: str, default: str | None = "table") -> Callable[[Command], Command]:
+    return click.option(
+        "--format",
+        "output_format",
+        type=click.Choice(choices),
+        default=default,
+        help="Output format.",
+    )
+
+
+def linker_options(command: Command) -> Command:
+    """Add the options that open an index; the command gets `open_linker` and `encoding`."""
+
+    @click.option(
+        "--index",
+        metavar="WHERE",
+        help="A folder or http(s)://host:port/name.  [default: the bundled sample]",
+    )
+    @click.option(
+        "--dictionary",
+        "dictionaries",
+        metavar="FILE",
+        multiple=True,
+        help="Word or title pairs: source, then English. May be repeated.",
+    )
+    @click.option("--space", metavar="DIR", help="A word space made by `pivotlink align`.")
+    @click.option("--model", help="Where the index's model is on this machine, if it has moved.")
+    @encoding_option
+    @wraps(command)
+    def with_linker(
+        index: str | None,
+        dictionaries: list[str],
+        space: str | None,
+        model: str | None,
+        **rest: Any,
+    ) -> Any:
+        def open_linker() -> "Linker":
+            from pivotlink.api import Linker
+
+            return Linker.open(
+                index,
+                dictionaries=dictionaries,
+                space=space,
+                model=model,
+                encoding=rest["encoding"],
+            )
+
+        return command(open_linker=open_linker, **rest)
+
+    return with_linker
+
+
+def method_options(command: Command) -> Command:
+    """Add `--method` and the paper's parameters; the command gets `method`."""
+
+    @click.option("--method", type=click.Choice(["default", "paper"]), default="default")
+    @click.option("--neighbours", type=int, help="Paper: CSLS neighbours of a word.  [default: 40]")
+    @click.option("--words", type=int, help="Paper: T_w, words kept by NMS.  [default: 10]")
+    @click.option("--pivots", type=int, help="Paper: T_m, English mentions searched.  [default: 7]")
+    @click.option("--nms/--no-nms", default=None, help="Paper: keep one word for each stem.")
+    @click.option(
+        "--characters/--no-characters",
+        default=None,
+        help="Paper: match words that --space lacks by their characters.",
+    )
+    @wraps(command)
+    def with_method(method: str, **rest: Any) -> Any:
+        names = ("neighbours", "words", "pivots", "nms", "characters")
+        given = {name: value for name in names if (value := rest.pop(name)) is not None}
+        if not given:
+            return command(method=method, **rest)
+        if method != "paper":
+            raise click.UsageError(f"--{next(iter(given))} goes with --method paper")
+        from pivotlink.retriever.paper import PaperSettings
+
+        return command(method=PaperSettings(**given), **rest)
+
+    return with_method

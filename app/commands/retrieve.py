@@ -1,0 +1,130 @@
+"""`pivotlink retrieve`: candidates for mentions."""
+
+import csv
+import sys
+from collections.abc import Callable, Iterable
+from itertools import groupby
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import click
+
+from pivotlink.commands.options import format_option, linker_options, method_options
+from pivotlink.output import inert, print_json_line, print_table, printable
+
+if TYPE_CHECKING:
+    from pivotlink.api import Linker
+    from pivotlink.results import Retrieval
+
+_BATCH = 512
+_CSV_COLUMNS = ["id", "mention", "rank", "entity", "label", "score", "matched", "description"]
+
+
+class _Asked(NamedTuple):
+    mention: str
+    lang: str | None
+
+
+@click.command()
+@click.argument("mentions", nargs=-1)
+@click.option(
+    "--input",
+    "input_file",
+    metavar="FILE",
+    help="Mentions, one a line, or JSON Lines or a table with a `mention` field; - for stdin.",
+)
+@click.option("--lang", metavar="L", help="The mentions' language: a hint, never required.")
+@click.option("--top", type=int, default=10, help="How many candidates for each mention.")
+@click.option("--type", "types", multiple=True, help="Only entities of this type. May be repeated.")
+@format_option("table", "jsonl", "csv")
+@click.option("--explain", is_flag=True, help="Show the pivots and how each score arose.")
+@linker_options
+@method_options
+def retrieve(
+    mentions: tuple[str, ...],
+    input_file: str | None,
+    lang: str | None,
+    top: int,
+    output_format: str,
+    encoding: str | None,
+    open_linker: "Callable[[], Linker]",
+    **settings: Any,
+) -> None:
+    """Find the entities that each mention may mean."""
+    if mentions == ("-",) and not input_file:
+        mentions, input_file = (), "-"
+    if bool(mentions) == bool(input_file):
+        raise click.UsageError("give either mentions or --input FILE")
+
+    from pivotlink.batch_input import Line, in_batches, read_items
+    from pivotlink.records import text_field
+    from pivotlink.results import Retrieval
+    from pivotlink.retriever.retriever import check_mention
+    from pivotlink.textio.errors import PivotlinkError
+    from pivotlink.textio.progress import log, progress
+
+    def parse(record: dict[str, Any]) -> _Asked:
+        mention = text_field(record, "mention") or ""
+        check_mention(mention)
+        return _Asked(mention, text_field(record, "lang", required=False) or lang)
+
+    lines: Iterable[Line[_Asked]] = (
+        read_items(input_file, "mention", parse, encoding)
+        if input_file
+        else [Line(number, parse({"mention": text})) for number, text in enumerate(mentions, 1)]
+    )
+    linker, show, bad_lines = open_linker(), _PRINTERS[output_format], 0
+    if output_format == "csv":
+        csv.writer(sys.stdout).writerow(_CSV_COLUMNS)
+    with progress("Retrieving", None, "mentions") as bar:
+        for batch in in_batches(lines, _BATCH):
+            asked = [line.item or _Asked("", None) for line in batch]
+            texts, langs = [one.mention for one in asked], [one.lang for one in asked]
+            results: list[Retrieval] = linker.retrieve_batch(texts, langs, top, **settings)
+            for line, text, result in zip(batch, texts, results, strict=True):
+                if line.error:
+                    log.warning(line.error)
+                    bad_lines += 1
+                show(
+                    {"id": line.id, "mention": text}
+                    | ({"error": line.error} if line.error else {}),
+                    result,
+                )
+            sys.stdout.flush()
+            bar.update(len(batch))
+    if bad_lines:
+        raise PivotlinkError(f"{bad_lines} line(s) could not be read; the others were answered")
+
+
+def _print_jsonl(head: dict[str, Any], result: "Retrieval") -> None:
+    pivots = {"pivots": result.pivots} if result.pivots else {}
+    print_json_line(head | {"candidates": [candidate.to_dict() for candidate in result]} | pivots)
+
+
+def _print_csv(head: dict[str, Any], result: "Retrieval") -> None:
+    rows = [
+        [rank, found.id, found.label, found.score, found.matched, found.description]
+        for rank, found in enumerate(result, 1)
+    ]
+    for row in rows or [[None] * 6]:
+        csv.writer(sys.stdout).writerow(map(inert, [head["id"], head["mention"], *row]))
+
+
+def _print_table(head: dict[str, Any], result: "Retrieval") -> None:
+    print(printable(head["mention"]))
+    for source, pivots in groupby(result.pivots, lambda pivot: pivot["source"]):
+        options = (f"{p['english']} {p['weight']:.2f} ({p['origin']})" for p in pivots)
+        print(printable(f"  {source} → {', '.join(options)}"))
+    rows = []
+    for rank, found in enumerate(result, 1):
+        label = found.label + (f" ← {found.matched}" if found.matched != found.label else "")
+        reasons = ", ".join(
+            f"{name} {value:.2f}" if isinstance(value, float) else f"{name} “{value}”"
+            for name, value in found.reasons.items()
+        )
+        note = reasons or printable(found.description or "", 60)
+        rows.append([f"{rank:2}", f"{found.score:.3f}", found.id, label, note])
+    print_table(rows or [["no candidates"]], indent="  ")
+    print()
+
+
+_PRINTERS = {"jsonl": _print_jsonl, "csv": _print_csv, "table": _print_table}

@@ -1,0 +1,8 @@
+"""Default settings, kept apart so that `--help` can show them without loading anything."""
+
+INDEX = "pivotlink-index"
+MODEL = "sentence-transformers/LaBSE"
+# What two CPU cores encode in about a quarter of an hour.
+WORD_VECTORS = 150_000
+NAME_VECTORS = 600_000
+CUTOFFS = (1, 10, 30, 50, 1000)

@@ -1,0 +1,33 @@
+"""The bundled sample catalogue, indexed into the cache the first time that it is used."""
+
+from pathlib import Path
+
+import xxhash
+from filelock import FileLock
+
+from pivotlink.alignment.spelling.model import DEFAULT_NETWORK
+from pivotlink.defaults import MODEL
+from pivotlink.indexer.engines.store import FORMAT_VERSION
+from pivotlink.indexer.sources.options import SourceOptions
+from pivotlink.textio.files import cache_folder
+from pivotlink.textio.progress import log
+
+SAMPLE = Path(__file__).parent / "data" / "sample.tsv"
+
+
+def sample_index(model: str | None) -> Path:
+    log.info("Using the bundled sample catalogue; name your own index with --index")
+    inputs = [
+        SAMPLE.read_bytes(),
+        DEFAULT_NETWORK.read_bytes(),
+        f"{model} {FORMAT_VERSION}".encode(),
+    ]
+    folder = cache_folder("sample") / xxhash.xxh3_64_hexdigest(b"".join(inputs))
+    built = folder.with_suffix(".built")
+    with FileLock(folder.with_suffix(".lock")):
+        if not (built.exists() and folder.exists()):
+            from pivotlink.building import build_index
+
+            build_index([SAMPLE], folder, SourceOptions(), model or MODEL)
+            built.touch()
+    return folder

@@ -1,0 +1,91 @@
+"""Labelled mentions for fitting fusion, all from train files or made from catalogue labels."""
+
+import random
+import re
+from pathlib import Path
+
+import numpy as np
+from splits import qald_entities
+
+from pivotlink.alignment.spelling.examples import mistype
+from pivotlink.indexer.analysis import MINOR_WORDS
+from pivotlink.indexer.catalogue import Catalogue, take
+from pivotlink.textio.files import read_json_lines
+from pivotlink.textio.tokens import spaced_out, without_qualifier
+
+Labelled = list[tuple[str, str]]
+
+
+def document_mentions(data: Path) -> Labelled:
+    """Mentions as running text has them, from the openly licensed documents."""
+    files = [
+        *sorted(data.glob("documents/indiclink.*.train.jsonl")),
+        data / "documents/mintaka.en.train.jsonl",
+    ]
+    excluded = qald_entities(data)
+    found = {
+        (document["text"][span["start"] : span["end"]], span["gold"])
+        for file in files
+        for _, document in read_json_lines(file)
+        for span in document["mentions"]
+        if span.get("gold") and span["gold"] not in excluded
+    }
+    return sorted(found)
+
+
+def reworded_labels(
+    catalogue: Catalogue, count: int, excluded: set[str], rng: random.Random
+) -> Labelled:
+    """Labels as people shorten and mistype them, for entities of every degree of fame."""
+    size = len(catalogue.entities)
+    rows = [
+        rng.randrange(size) if rng.random() < 0.4 else int(size ** rng.uniform(0.4, 1)) - 1
+        for _ in range(count)
+    ]
+    ids, labels = (
+        take(catalogue.entities[column], np.array(rows)).to_pylist() for column in ("id", "label")
+    )
+    return [
+        (_reworded(spaced_out(label), row < size // 100, rng), id_)
+        for row, id_, label in zip(rows, ids, labels, strict=True)
+        if id_ not in excluded
+    ]
+
+
+def numbered_labels(
+    catalogue: Catalogue, count: int, excluded: set[str], rng: random.Random
+) -> Labelled:
+    """Labels with a number changed, which then name nothing, or another entity."""
+    rows = np.array(rng.sample(range(min(len(catalogue.entities), 500_000)), 30 * count))
+    labelled = []
+    for label in take(catalogue.entities["label"], rows).to_pylist():
+        changed = re.sub(
+            r"\d(?!\d)",
+            lambda digit: str((int(digit[0]) + rng.randrange(1, 10)) % 10),
+            label,
+            count=1,
+        )
+        if changed != label and len(label.split()) > 1:
+            labelled.append((changed, "dbr:" + changed.replace(" ", "_")))
+    return [pair for pair in labelled if pair[1] not in excluded][:count]
+
+
+def _reworded(label: str, famous: bool, rng: random.Random) -> str:
+    words = without_qualifier(label).split()
+    main = [word for word in words if word.lower() not in MINOR_WORDS and word[0].isalpha()]
+    long = [place for place, word in enumerate(words) if len(word) > 4 and word.isalpha()]
+    way = rng.choice(["as it is", "mistyped", "mistyped", "initial", "shuffled", "joined"])
+    if famous and len(main) >= 3 and rng.random() < 0.6:
+        return "".join(word[0] for word in main).upper()
+    if way == "mistyped" and long:
+        place = rng.choice(long)
+        words[place] = mistype(words[place], rng)
+    elif way == "initial" and len(main) == len(words) > 1:
+        words[0] = words[0][0] + "."
+    elif way == "shuffled" and len(main) > 1:
+        words = [word for word in words[1:] + words[:1] if word.lower() not in MINOR_WORDS]
+    elif way == "joined" and len(words) > 1:
+        words[:2] = [words[0] + words[1].lower()]
+    else:
+        return label
+    return " ".join(words)

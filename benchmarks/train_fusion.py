@@ -1,0 +1,136 @@
+"""Fit the fusion network that ships, on the full knowledge base and on smaller catalogues."""
+
+import logging
+import random
+from pathlib import Path
+
+import click
+import numpy as np
+import torch
+from catalogues import write_subset
+from fusion_examples import Labelled, document_mentions, numbered_labels, reworded_labels
+from safetensors.torch import save_file
+from splits import qald_entities, train_titles
+from threadpoolctl import threadpool_limits
+
+from pivotlink.alignment.lexicon import Lexicon
+from pivotlink.alignment.runtime import on_all_cores
+from pivotlink.building import build_index
+from pivotlink.indexer.engines import open_store
+from pivotlink.indexer.sources.options import SourceOptions
+from pivotlink.retriever.candidates import CandidateFinder
+from pivotlink.retriever.evidence import Evidence
+from pivotlink.retriever.fused import FUSION_NETWORK
+from pivotlink.retriever.fusion_network import Fusion
+from pivotlink.retriever.fusion_training import Lesson, fit, make_lessons, save
+from pivotlink.retriever.index import Index
+from pivotlink.textio.files import cache_folder, read_json_lines
+
+PRODUCTS = Path(__file__).parent / "data" / "products-train"
+WITH_LEXICON = ["de", "it", "ru", "hi", "ta", "zh"]
+
+Job = tuple[Index, list[Lexicon], Labelled]
+
+
+def small_index(source: Path, name: str) -> Index:
+    where = cache_folder("benchmarks") / name
+    build_index([source], where, SourceOptions())
+    return Index(open_store(where))
+
+
+def jobs(data: Path, full: Index) -> list[Job]:
+    rng = random.Random(0)
+    excluded, catalogue = qald_entities(data), full.catalogue
+    titles = train_titles(data, for_fusion=True)
+    for pairs in titles.values():
+        rng.shuffle(pairs)
+    names = [pair for pairs in titles.values() for pair in pairs[:300]]
+    mentions = rng.sample(document_mentions(data), 1800)
+    made = reworded_labels(catalogue, 1200, excluded, rng) + numbered_labels(
+        catalogue, 250, excluded, rng
+    )
+    found: list[Job] = [(full, [], names + mentions + made)]
+
+    others = train_titles(data)
+    for language in WITH_LEXICON:
+        lexicon = Lexicon(rng.sample(others[language], 20_000))
+        found.append((full, [lexicon], titles[language][300:550]))
+
+    for size, part in ((30_000, slice(0, 70)), (1_000, slice(70, 95))):
+        chosen = [pair for pairs in titles.values() for pair in pairs[::-1][part]]
+        path = cache_folder("benchmarks") / f"fusion-{size}.tsv"
+        write_subset(catalogue, [gold for _, gold in chosen], size, path)
+        index = small_index(path, path.stem)
+        found.append((index, [], chosen + reworded_labels(index.catalogue, 200, excluded, rng)))
+
+    products = small_index(PRODUCTS / "catalogue.tsv", "fusion-products")
+    rows = [
+        (row["mention"], row["gold"])
+        for _, row in read_json_lines(PRODUCTS / "mentions.train.jsonl")
+    ]
+    found.append((products, [], rows * 3 + reworded_labels(products.catalogue, 150, excluded, rng)))
+    return found
+
+
+def gather(all_jobs: list[Job], every: int, network: Path | None) -> list[Lesson]:
+    lessons: list[Lesson] = []
+    for index, lexicons, labelled in all_jobs:
+        finder = CandidateFinder(index, lexicons, None)
+
+        def work(
+            part: Labelled, index: Index = index, finder: CandidateFinder = finder
+        ) -> list[Lesson]:
+            threadpool_limits(1, "openmp")
+            return list(make_lessons(index, finder, part, network))
+
+        with threadpool_limits(1):
+            halves = on_all_cores(work, [labelled[:: 2 * every], labelled[every :: 2 * every]])
+        lessons += halves[0] + halves[1]
+    return lessons
+
+
+def store_lessons(lessons: list[Lesson]) -> None:
+    """Keep the lessons, for the ablation to refit on."""
+    arrays = {}
+    for field, parts in zip(
+        range(9), zip(*((*e, right) for e, right in lessons), strict=True), strict=True
+    ):
+        arrays[f"values{field}"] = np.concatenate([part.ravel() for part in parts])
+        arrays[f"shapes{field}"] = np.array([part.shape for part in parts])
+    np.savez(cache_folder("benchmarks") / "fusion-lessons.npz", **arrays)
+
+
+def stored_lessons() -> list[Lesson]:
+    arrays, fields = np.load(cache_folder("benchmarks") / "fusion-lessons.npz"), []
+    for field in range(9):
+        shapes = arrays[f"shapes{field}"]
+        parts = np.split(arrays[f"values{field}"], np.cumsum(shapes.prod(axis=1))[:-1])
+        fields.append([part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)])
+    return [Lesson(Evidence(*row[:-1]), row[-1]) for row in zip(*fields, strict=True)]
+
+
+@click.command(help=__doc__)
+@click.argument("data", type=click.Path(exists=True, path_type=Path))
+@click.option("--index", required=True, help="The full knowledge base's index.")
+def main(data: Path, index: str) -> None:
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("pivotlink").setLevel(logging.INFO)
+    torch.manual_seed(0)
+    torch.set_num_threads(1)
+    all_jobs, network = jobs(data, Index(open_store(index))), Fusion()
+    draft = cache_folder("benchmarks") / "fusion-draft.onnx"
+    # A first fit on an eighth of the mentions picks the hard wrong names for the real one.
+    lessons = gather(all_jobs, 8, None)
+    fit(network, lessons, 10)
+    save(network, lessons[0], draft)
+    lessons = gather(all_jobs, 1, draft)
+    store_lessons(lessons)
+    fit(network, lessons, 12)
+    save(network, lessons[0], FUSION_NETWORK)
+    save_file(network.state_dict(), cache_folder("benchmarks") / "fusion.safetensors")
+    found = np.mean([lesson.right.any() for lesson in lessons])
+    print(f"{len(lessons):,} mentions; the right entity was a candidate for {found:.3f}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,159 @@
+"""Gathers the names worth a closer look: by the lattice, by vectors and by exact keys."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from pivotlink.alignment.csls import WordSpace
+from pivotlink.alignment.lexicon import Lexicon, for_language
+from pivotlink.alignment.vectors import unit as normalised
+from pivotlink.indexer.analysis import MAX_INITIALS, initials_key
+from pivotlink.indexer.engines.store import MAX_TOP
+from pivotlink.retriever.evidence import Candidates
+from pivotlink.retriever.index import Index
+from pivotlink.retriever.lattice import lattice_query
+from pivotlink.retriever.pivots import PivotFinder, Pivots
+from pivotlink.retriever.results import Request
+from pivotlink.retriever.units import Kind, Mention, analyse_mention
+from pivotlink.textio.tokens import romanise, split_words, without_qualifier
+
+_LATTICE_DEPTH = 400
+_VECTOR_DEPTH = 100
+_NAMESAKES = 200
+_BY_INITIALS = 20
+# This many of the most useful catalogue words count as words when cutting compounds.
+_COMMON_WORDS = 60_000
+
+
+class Found(NamedTuple):
+    mention: Mention
+    pivots: list[Pivots]
+    candidates: Candidates
+
+
+class CandidateFinder:
+    def __init__(self, index: Index, lexicons: Sequence[Lexicon], space: WordSpace | None) -> None:
+        self._index, self._lexicons = index, lexicons
+        self._pivot_finder = PivotFinder(index.catalogue, index.vectors, space)
+        self._common = frozenset(index.catalogue.words[:_COMMON_WORDS].to_pylist())
+
+    def analyse(self, text: str) -> Mention:
+        knows_word = self._index.vectors.encoder.knows_word
+        return analyse_mention(text, lambda word: word.lower() in self._common or knows_word(word))
+
+    def find(
+        self,
+        requests: Sequence[Request],
+        mentions: Sequence[Mention],
+        top: int,
+        types: Sequence[str],
+    ) -> Iterator[Found]:
+        """Yield the candidates of mentions that each have at least one word."""
+        catalogue, vectors = self._index.catalogue, self._index.vectors
+        keys, allowed = catalogue.of_types(types) if types else ([], None)
+        pivots = self._pivots(requests, mentions)
+        queries = [
+            lattice_query(catalogue, len(mention.slots), own)
+            for mention, own in zip(mentions, pivots, strict=True)
+        ]
+        hits = self._index.snapshot.search(
+            queries, min(max(_LATTICE_DEPTH, 2 * top), MAX_TOP), keys
+        )
+        meanings, spellings = (
+            self._whole_meanings(mentions, pivots),
+            self._whole_spellings(mentions),
+        )
+        depth = max(_VECTOR_DEPTH, top // 2)
+        by_meaning = vectors.names_by_meaning.search(meanings, depth)
+        by_spelling = vectors.names_by_spelling.search(spellings, depth)
+        for row, mention in enumerate(mentions):
+            exact = catalogue.exact_names(mention.forms)
+            translated = self._translated(mention, pivots[row])
+            initials = self._by_initials(mention, pivots[row])
+            sources = [
+                hits[row].names,
+                vectors.encoded_names[by_meaning[row]],
+                by_spelling[row],
+                exact[: max(_NAMESAKES, top)],
+                translated,
+                list(initials),
+            ]
+            names = np.unique(np.concatenate([np.asarray(part, np.int64) for part in sources]))
+            if allowed is not None:
+                names = names[allowed[catalogue.name_entities[names]]]
+            found = Candidates(names, meanings[row], spellings[row], exact, translated, initials)
+            yield Found(mention, pivots[row], found)
+
+    def _pivots(
+        self, requests: Sequence[Request], mentions: Sequence[Mention]
+    ) -> list[list[Pivots]]:
+        units = [unit for mention in mentions for unit in mention.units]
+        lexicons = [
+            usable
+            for request, mention in zip(requests, mentions, strict=True)
+            for usable in [for_language(self._lexicons, request.lang)] * len(mention.units)
+        ]
+        found = iter(self._pivot_finder.find(units, lexicons))
+        return [list(islice(found, len(mention.units))) for mention in mentions]
+
+    def _whole_meanings(
+        self, mentions: Sequence[Mention], pivots: list[list[Pivots]]
+    ) -> np.ndarray:
+        wholes = [_whole(own) for own in pivots]
+        # A lone word was encoded with one capital, which would spoil an acronym.
+        again = {
+            m.text: None
+            for m, whole in zip(mentions, wholes, strict=True)
+            if whole.unit.text != m.text
+        }
+        fresh = dict(zip(again, self._index.vectors.encoder.encode(list(again)), strict=True))
+        return np.array(
+            [
+                fresh[mention.text]
+                if mention.text in fresh or whole.meaning is None
+                else whole.meaning.vector
+                for mention, whole in zip(mentions, wholes, strict=True)
+            ]
+        )
+
+    def _whole_spellings(self, mentions: Sequence[Mention]) -> np.ndarray:
+        names = [
+            [word.form for word in split_words(without_qualifier(mention.text), segment=False)]
+            or mention.forms
+            for mention in mentions
+        ]
+        lengths = np.array([len(words) for words in names])
+        vectors = self._index.vectors.spelling.embed([word for words in names for word in words])
+        return normalised(np.add.reduceat(vectors, np.cumsum(lengths) - lengths))
+
+    def _translated(self, mention: Mention, pivots: list[Pivots]) -> np.ndarray:
+        """The names that a dictionary gives for the whole mention."""
+        catalogue = self._index.catalogue
+        names = [
+            catalogue.exact_names(words)[:_BY_INITIALS] for words, _ in _whole(pivots).translations
+        ]
+        return np.concatenate([np.empty(0, np.int64), *names])
+
+    def _by_initials(self, mention: Mention, pivots: list[Pivots]) -> dict[int, float]:
+        """The best-known names that the mention, or its English form, may abbreviate."""
+        catalogue, whole = self._index.catalogue, _whole(pivots)
+        dotted = all(len(form) == 1 for form in mention.forms)
+        if not (dotted or (len(mention.forms) == 1 and not mention.text[1:].islower())):
+            return {}
+        acronyms = {}
+        if whole.meaning is not None and not whole.unit.form.isascii():
+            acronyms = dict.fromkeys(catalogue.words.take(whole.meaning.words[:2]).to_pylist(), 0.5)
+        if mention.text.isupper():
+            acronyms[romanise(whole.unit.form)] = 1
+        return {
+            name: strength
+            for letters, strength in acronyms.items()
+            if letters.isascii() and 2 <= len(letters) <= MAX_INITIALS
+            for name in catalogue.initials.rows(initials_key(letters))[:_BY_INITIALS].tolist()
+        }
+
+
+def _whole(pivots: list[Pivots]) -> Pivots:
+    return next((own for own in pivots if own.unit.kind == Kind.WHOLE), pivots[0])

@@ -1,0 +1,34 @@
+"""An open index: the engine, the catalogue and its vectors, all of one generation."""
+
+from functools import lru_cache
+
+from pivotlink.alignment.encoder import Encoder
+from pivotlink.indexer.catalogue import Catalogue
+from pivotlink.indexer.engines.store import IndexReplaced, Store
+from pivotlink.retriever.vectors import CatalogueVectors
+from pivotlink.textio.errors import PivotlinkError
+
+
+@lru_cache(maxsize=2)
+def shared_encoder(model: str) -> Encoder:
+    """Return the one copy of a model that this process's indexes share."""
+    return Encoder(model)
+
+
+class Index:
+    def __init__(self, store: Store, model: str | None = None) -> None:
+        """`model` says where the index's model is on this machine, if not where it was."""
+        self.snapshot = store.open()
+        self.manifest = self.snapshot.manifest
+        encoder = shared_encoder(model or self.manifest["model"])
+        if encoder.fingerprint != self.manifest["model_weights"]:
+            raise PivotlinkError(
+                f"this index was built with other weights than {model or self.manifest['model']} "
+                f"has now. Give the model that built it ({self.manifest['model']}) with --model, "
+                "or build the index again"
+            )
+        try:
+            self.catalogue = Catalogue(self.snapshot.folder)
+            self.vectors = CatalogueVectors(self.snapshot.folder, self.catalogue, encoder)
+        except FileNotFoundError:
+            raise IndexReplaced("the index was rebuilt while it was being opened") from None

@@ -1,0 +1,122 @@
+"""The English words that each unit of a mention may stand for."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from cachetools import LRUCache
+
+from pivotlink.alignment.csls import WordSpace
+from pivotlink.alignment.lexicon import Lexicon
+from pivotlink.alignment.vectors import cosines
+from pivotlink.alignment.vectors import unit as normalised
+from pivotlink.indexer.catalogue import Catalogue
+from pivotlink.retriever.units import Kind, Unit
+from pivotlink.retriever.vectors import CatalogueVectors
+from pivotlink.textio.tokens import search_words
+
+_BY_MEANING = 16
+_BY_SPELLING = 20
+_BY_SPACE = 8
+# Among look-alike spellings, prefer the words that more names use.
+_FREQUENCY_PULL = 0.012
+
+Translations = list[tuple[tuple[str, ...], float]]
+
+
+class Near(NamedTuple):
+    """A vector, and the catalogue words nearest to it with their scores, best first."""
+
+    vector: np.ndarray
+    words: np.ndarray
+    scores: np.ndarray
+
+
+class Pivots(NamedTuple):
+    """A unit's options. `meaning` is None if it was not encoded; `itself` is a word or -1."""
+
+    unit: Unit
+    itself: int
+    meaning: Near | None
+    spelling: Near
+    translations: Translations
+    translated: dict[int, float]
+
+
+class PivotFinder:
+    def __init__(
+        self, catalogue: Catalogue, vectors: CatalogueVectors, space: WordSpace | None
+    ) -> None:
+        self._catalogue, self._vectors, self._space = catalogue, vectors, space
+        self._meanings: LRUCache[str, Near] = LRUCache(20_000)
+        self._spellings: LRUCache[str, Near] = LRUCache(20_000)
+        self._cache_lock = threading.Lock()
+
+    def find(self, units: Sequence[Unit], lexicons: Sequence[Sequence[Lexicon]]) -> list[Pivots]:
+        """Return each unit's options; `lexicons` has the ones to use for each."""
+        meanings = self._remembered(
+            self._meanings, [u.text for u in units if u.text], self._by_meaning
+        )
+        spellings = self._remembered(self._spellings, [u.form for u in units], self._by_spelling)
+        aligned = self._by_space([unit.text for unit in units if unit.kind <= Kind.STEM])
+        themselves = self._catalogue.find_words([unit.form for unit in units]).tolist()
+        pivots = []
+        for unit, itself, usable in zip(units, themselves, lexicons, strict=True):
+            translations = [found for lexicon in usable for found in lexicon.translate(unit.form)]
+            translations += aligned.get(unit.text, [])
+            meaning, spelling = meanings.get(unit.text), spellings[unit.form]
+            translated = self._word_shares(translations)
+            pivots.append(Pivots(unit, itself, meaning, spelling, translations, translated))
+        return pivots
+
+    def _remembered(
+        self,
+        cache: LRUCache[str, Near],
+        keys: list[str],
+        work: Callable[[list[str]], Iterator[Near]],
+    ) -> dict[str, Near]:
+        with self._cache_lock:
+            found = {key: cache[key] for key in keys if key in cache}
+        if new := [key for key in dict.fromkeys(keys) if key not in found]:
+            fresh = dict(zip(new, work(new), strict=True))
+            with self._cache_lock:
+                cache.update(fresh)
+            found |= fresh
+        return found
+
+    def _by_meaning(self, texts: list[str]) -> Iterator[Near]:
+        vectors = self._vectors.encoder.encode(texts)
+        nearest = self._vectors.nearest_words(vectors, _BY_MEANING)
+        for vector, (words, scores) in zip(vectors, nearest, strict=True):
+            yield Near(vector.copy(), words, scores)
+
+    def _by_spelling(self, forms: list[str]) -> Iterator[Near]:
+        vectors = normalised(self._vectors.spelling.embed(forms))
+        nearest = self._vectors.words_by_spelling.search(vectors, 4 * _BY_SPELLING)
+        for vector, words in zip(vectors, nearest, strict=True):
+            scores = cosines(self._vectors.word_spellings[words], vector[None])[:, 0]
+            pull = _FREQUENCY_PULL * np.log(self._catalogue.word_counts[words])
+            best = np.lexsort((words, -scores - pull))[:_BY_SPELLING]
+            yield Near(vector.copy(), words[best], scores[best])
+
+    def _by_space(self, words: list[str]) -> dict[str, Translations]:
+        """An aligned word space serves as a dictionary whose entries share out by CSLS."""
+        if self._space is None:
+            return {}
+        found = {}
+        for word, neighbours in zip(words, self._space.neighbours(words, _BY_SPACE), strict=True):
+            weights = np.exp(10 * np.array([score for _, score in neighbours]))
+            found[word] = [
+                (tuple(search_words(english)), float(weight / weights.sum()))
+                for (english, _), weight in zip(neighbours, weights, strict=True)
+            ]
+        return found
+
+    def _word_shares(self, translations: Translations) -> dict[int, float]:
+        shares: dict[int, float] = {}
+        for english, share in translations:
+            for word in self._catalogue.find_words(english).tolist():
+                if word >= 0:
+                    shares[word] = min(1, shares.get(word, 0) + share)
+        return shares

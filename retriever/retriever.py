@@ -1,0 +1,97 @@
+"""The retrieval methods of one open index."""
+
+import threading
+from collections.abc import Sequence
+from functools import cached_property
+
+from threadpoolctl import ThreadpoolController
+
+from pivotlink.alignment.aligned_space import AlignedSpace
+from pivotlink.alignment.csls import WordSpace
+from pivotlink.alignment.lexicon import Lexicon
+from pivotlink.alignment.runtime import CORES, on_all_cores
+from pivotlink.alignment.spelling.fallback import WithCharacters
+from pivotlink.retriever.fused import FusedMethod
+from pivotlink.retriever.index import Index
+from pivotlink.retriever.paper import PaperMethod, PaperSettings
+from pivotlink.retriever.results import Method, Ranking, Request
+from pivotlink.textio.errors import PivotlinkError
+from pivotlink.textio.tokens import split_words
+
+MAX_MENTION_CHARS = 1000
+MAX_MENTION_WORDS = 100
+MAX_CANDIDATES = 5000
+
+_BATCH = 64
+
+MethodChoice = str | PaperSettings
+
+
+def check_mention(mention: str) -> None:
+    """Refuse what is too long to be a name."""
+    if len(mention) > MAX_MENTION_CHARS or (
+        len(mention) > MAX_MENTION_WORDS and len(split_words(mention)) > MAX_MENTION_WORDS
+    ):
+        raise PivotlinkError(
+            f"a mention may have {MAX_MENTION_WORDS} words and {MAX_MENTION_CHARS:,} characters; "
+            f"the one starting {mention[:30]!r} has more. For running text, use `link`"
+        )
+
+
+class Retriever:
+    def __init__(
+        self, index: Index, lexicons: Sequence[Lexicon] = (), space: AlignedSpace | None = None
+    ) -> None:
+        self.index = index
+        self._lexicons, self._space = lexicons, space
+        self._thread_pools = ThreadpoolController()
+        self._busy = threading.Lock()
+
+    def rank(
+        self,
+        requests: Sequence[Request],
+        top: int,
+        method: MethodChoice = "default",
+        types: Sequence[str] = (),
+        explain: bool = False,
+    ) -> list[Ranking]:
+        if not 1 <= top <= MAX_CANDIDATES:
+            raise PivotlinkError(f"top must be from 1 to {MAX_CANDIDATES:,}, not {top}")
+        distinct = list(dict.fromkeys(requests))
+        for request in distinct:
+            check_mention(request.mention)
+        ranker = self._method(method)
+        size = min(_BATCH, max(4, -(-len(distinct) // CORES)))
+        batches = [distinct[start : start + size] for start in range(0, len(distinct), size)]
+
+        def rank_batch(batch: list[Request]) -> list[Ranking]:
+            # The matrices are small: a batch on each core beats threads within one product.
+            self._thread_pools.limit(limits=1, user_api="openmp")
+            return ranker.rank(batch, top, types, explain)
+
+        with self._busy, self._thread_pools.limit(limits=1):
+            ranked = [ranking for part in on_all_cores(rank_batch, batches) for ranking in part]
+        by_request = dict(zip(distinct, ranked, strict=True))
+        return [by_request[request] for request in requests]
+
+    def _method(self, choice: MethodChoice) -> Method:
+        if choice == "default":
+            return self.default_method
+        if choice != "paper" and not isinstance(choice, PaperSettings):
+            raise PivotlinkError(f"there is no method {choice!r}; use default or paper")
+        if self._lexicons:
+            raise PivotlinkError("the paper's method has no use for a dictionary; leave it out")
+        settings = choice if isinstance(choice, PaperSettings) else PaperSettings()
+        space: WordSpace = self.index.vectors
+        if self._space is not None:
+            space = self._space_with_characters if settings.characters else self._space
+        return PaperMethod(self.index, space, settings)
+
+    @cached_property
+    def default_method(self) -> FusedMethod:
+        return FusedMethod(self.index, self._lexicons, self._space)
+
+    @cached_property
+    def _space_with_characters(self) -> WithCharacters:
+        assert self._space is not None
+        return WithCharacters(self._space)

@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+
+from pivotlink import PivotlinkError
+from pivotlink.alignment.encoder import Encoder
+from pivotlink.alignment.neighbours import Neighbours, write_neighbours
+from pivotlink.alignment.vector_cache import encode_cached
+from pivotlink.alignment.vectors import unit
+from pivotlink.defaults import MODEL
+from pivotlink.retriever.index import shared_encoder
+
+TEXTS = ["Manhattan Bridge", "Финляндия", "北京", "burro di noccioline in un barattolo", "తెలుగు"]
+SMALL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+
+@pytest.mark.parametrize("model", [MODEL, SMALL_MODEL])
+def test_vectors_are_those_of_the_reference_implementation(model):
+    reference = pytest.importorskip("sentence_transformers").SentenceTransformer(
+        model, device="cpu"
+    )
+    expected = reference.encode(TEXTS, normalize_embeddings=True)
+    assert (shared_encoder(model).encode(TEXTS) * expected).sum(axis=1).min() > 0.985
+
+
+def test_a_vector_does_not_depend_on_its_batch():
+    encoder = shared_encoder(MODEL)
+    alone = np.concatenate([encoder.encode([text]) for text in TEXTS])
+    assert (alone * encoder.encode(TEXTS)).sum(axis=1).min() > 0.9995
+
+
+def test_an_interrupted_run_encodes_only_what_is_left(monkeypatch):
+    encoder, encoded = shared_encoder(MODEL), []
+    monkeypatch.setattr("pivotlink.alignment.vector_cache._BATCH", 2)
+    texts = [f"resumed {text}" for text in TEXTS]
+    interrupted = encode_cached(encoder, texts, 5, "")
+    first = next(interrupted)
+    interrupted.close()
+
+    encode = encoder.encode
+    monkeypatch.setattr(encoder, "encode", lambda batch: encoded.extend(batch) or encode(batch))
+    vectors = np.concatenate(list(encode_cached(encoder, texts, 5, "")))
+    assert encoded == texts[2:]
+    assert (vectors[:2] == first).all()
+
+
+def test_a_folder_that_is_no_model_says_what_is_needed(tmp_path):
+    with pytest.raises(PivotlinkError, match=r"config\.json.*model\.safetensors"):
+        Encoder(str(tmp_path))
+
+
+def test_a_missing_model_says_what_to_do():
+    with pytest.raises(PivotlinkError, match="name its folder with --model"):
+        Encoder("/no/such/model")
+
+
+def test_approximate_neighbours_find_the_row_itself(tmp_path):
+    vectors = unit(np.random.default_rng(0).normal(size=(13_000, 32)))
+    write_neighbours(tmp_path / "n.faiss", vectors.__getitem__, len(vectors), "")
+    table = Neighbours(tmp_path / "n.faiss", vectors.__getitem__, len(vectors), probes=4)
+    assert [rows[0] for rows in table.search(vectors[[5, 700, 12_999]], 3)] == [5, 700, 12_999]
