@@ -71,6 +71,12 @@ class TabbedLines:
             line += used
         return rows, line
 
+    def rows(self, line: int) -> Iterator[Row]:
+        """Yield all the remaining rows, of which the first starts on `line`."""
+        while lines := self.take(1):
+            rows, line = self.split(lines, line)
+            yield from rows
+
     def _next_row(self) -> tuple[list[str], int]:
         text = self._ahead.popleft()
         bare = text.rstrip("\r\n").split("\t")

@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from itertools import chain, islice
+from itertools import accumulate, chain, islice
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -29,6 +29,11 @@ MAX_COLUMNS = 16_384  # as many as Excel has
 MAX_SHEET_CELLS = 200_000_000
 BATCH_CELLS = 200_000
 
+# One line, or several if a quoted cell runs over them, as a wrapped heading does.
+_RECORD = re.compile(
+    r'(?!\Z)(?:(?<![^,\t;|\r\n])"(?:[^"\t]|"")*+"(?![^,\t;|\r\n])|[^"\r\n]++|")*+\r?\n?'
+)
+
 
 class RowBatch(NamedTuple):
     """Some rows as one Arrow array of strings for each column, with the rows' line numbers."""
@@ -39,7 +44,7 @@ class RowBatch(NamedTuple):
 
 @dataclass(frozen=True)
 class Table:
-    """An open table. Its rows can be read once, through `batches` or `rows`.
+    """An open table. Its rows can be read once, through `batches`, `rows` or `verbatim`.
 
     Empty rows are kept and short ones are filled up with empty cells. Cells are as typed,
     unless spaces around the header's names show that the file is padded.
@@ -49,6 +54,8 @@ class Table:
     preamble: list[str]  # what stands above the header; a workbook's cells are joined by tabs
     delimiter: str | None  # None for a workbook
     batches: Iterator[RowBatch]
+    verbatim: Iterator[Row]  # every row from the top, however many cells it has
+    sheet: str | None = None
 
     def rows(self) -> Iterator[Row]:
         """Yield every row below the header."""
@@ -58,10 +65,13 @@ class Table:
 
 
 class NoHeaderError(InputError):
-    """No row near the top holds an expected column name."""
+    """No row near the top holds an expected column name. The fullest is the likely header."""
 
-    def __init__(self, path: FilePath, expected: Collection[str], first_row: str) -> None:
+    def __init__(
+        self, path: FilePath, expected: Collection[str], first_row: str, rows: Iterable[list[str]]
+    ) -> None:
         self.first_row = first_row.strip()[:120]
+        self.fullest_row = max(([cell for cell in row if cell.strip()] for row in rows), key=len)
         names = " or ".join(map(repr, expected))
         super().__init__(path, f"no column is named {names}; the first row is {self.first_row!r}")
 
@@ -77,11 +87,11 @@ def open_table(
     """Open a table whose header has at least one of the `expected` column names."""
     if format_suffix(path) in WORKBOOK_SUFFIXES:
         return _open_workbook(path, expected, sheet)
-    return _open_text(path, expected, encoding)
+    return split_table(path, read_lines(path, encoding), expected)
 
 
-def _open_text(path: FilePath, expected: Collection[str], encoding: str | None) -> Table:
-    lines = read_lines(path, encoding)
+def split_table(path: FilePath, lines: Iterator[str], expected: Collection[str]) -> Table:
+    """Open a table from the lines of a text file, with their endings."""
     top = [line.removeprefix("\ufeff") for line in islice(lines, 1)]
     top += islice(lines, HEADER_SEARCH_ROWS)
     if not any(line.strip() for line in top):
@@ -91,28 +101,35 @@ def _open_text(path: FilePath, expected: Collection[str], encoding: str | None) 
 
     keys = set(map(column_key, expected))
     delimiters = _possible_delimiters(path, top[0])
-    splits = [_best_split(line, delimiters, keys) for line in top]
+    records = _RECORD.findall("".join(top))
+    splits = [_best_split(record, delimiters, keys) for record in records]
     place = _header_place([cells for cells, _ in splits], keys)
     if place is None:
-        raise NoHeaderError(path, expected, next(line for line in top if line.strip()))
+        guesses = (_split(record, mark) for record in records for mark in delimiters)
+        raise NoHeaderError(path, expected, next(line for line in top if line.strip()), guesses)
     header, delimiter = splits[place]
-    _check_width(path, header, place + 1)
+    heading = records[place]
+    heights = (len(io.StringIO(record, newline="").readlines()) for record in records[: place + 1])
+    *starts, first_line = accumulate(heights, initial=1)
+    _check_width(path, header, starts[-1])
 
-    body, first_line = chain(top[place + 1 :], lines), place + 2
-    padded = bool(re.search(f"{re.escape(delimiter)} | {re.escape(delimiter)}", top[place]))
+    body = chain(top[first_line - 1 :], lines)
+    padded = bool(re.search(f"{re.escape(delimiter)} | {re.escape(delimiter)}", heading))
     if delimiter == "\t":
-        always_quoted = any(
-            f'"{name}"' in top[place] for name in header if column_key(name) in keys
-        )
+        always_quoted = any(f'"{name}"' in heading for name in header if column_key(name) in keys)
         tabbed = TabbedLines(body, len(header), always_quoted)
+        rows = tabbed.rows(first_line)
         batches = _tabbed_batches(path, tabbed, first_line, len(header))
     else:
         # With one column there is nothing to separate, and "Smith, Ann" is one name.
         rows = csv_rows(path, body, first_line, delimiter if header[1:] else "\0", padded)
         batches = _batches(path, rows, len(header))
-    preamble = [line.rstrip("\r\n") for line in top[:place]]
+    preamble = [line.rstrip("\r\n") for line in top[: starts[-1] - 1]]
     names = [name.strip() for name in header]
-    return Table(names, preamble, delimiter, map(_trimmed, batches) if padded else batches)
+    verbatim = chain(map(Row, starts, (_split(record, delimiter) for record in records)), rows)
+    return Table(
+        names, preamble, delimiter, map(_trimmed, batches) if padded else batches, verbatim
+    )
 
 
 def _possible_delimiters(path: FilePath, first_line: str) -> str:
@@ -122,11 +139,13 @@ def _possible_delimiters(path: FilePath, first_line: str) -> str:
     return DELIMITERS if format_suffix(path) == ".csv" else "\t" + DELIMITERS
 
 
-def _best_split(line: str, delimiters: str, keys: set[str]) -> tuple[list[str], str]:
-    splits = [
-        (next(csv.reader([line.rstrip("\r\n")], delimiter=mark, skipinitialspace=True)), mark)
-        for mark in delimiters
-    ]
+def _split(record: str, delimiter: str) -> list[str]:
+    text = io.StringIO(record.rstrip("\r\n"), newline="")
+    return next(csv.reader(text, delimiter=delimiter, skipinitialspace=True), [])
+
+
+def _best_split(record: str, delimiters: str, keys: set[str]) -> tuple[list[str], str]:
+    splits = [(_split(record, mark), mark) for mark in delimiters]
     return max(splits, key=lambda split: _matches(split[0], keys))
 
 
@@ -191,16 +210,17 @@ def _trimmed(batch: RowBatch) -> RowBatch:
 def _open_workbook(path: FilePath, expected: Collection[str], sheet: str | None) -> Table:
     keys = set(map(column_key, expected))
     first_row = ""
-    found = []
+    found, seen = [], []
     for name, rows in _sheets(path, sheet):
         top = [list(map(_cell_text, cells)) for cells in rows[:HEADER_SEARCH_ROWS]]
+        seen += top
         first_row = first_row or next((", ".join(cells) for cells in top if any(cells)), "")
         if (place := _header_place(top, keys)) is not None:
             found.append((_matches(top[place], keys), name, rows, top[: place + 1]))
     if not first_row:
         raise InputError(path, "the workbook is empty" if sheet is None else "the sheet is empty")
     if not found:
-        raise NoHeaderError(path, expected, first_row)
+        raise NoHeaderError(path, expected, first_row, seen)
     _, name, rows, (*above, header) = max(found, key=lambda candidate: candidate[0])
     if others := [repr(other) for _, other, _, _ in found if other != name]:
         log.warning(
@@ -212,7 +232,8 @@ def _open_workbook(path: FilePath, expected: Collection[str], sheet: str | None)
     )
     preamble = ["\t".join(cells).rstrip("\t") for cells in above]
     names = [cell.strip() for cell in header]
-    return Table(names, preamble, None, _batches(path, body, len(header)))
+    verbatim = chain((Row(line, cells) for line, cells in enumerate([*above, header], 1)), body)
+    return Table(names, preamble, None, _batches(path, body, len(header)), verbatim, name)
 
 
 def _sheets(path: FilePath, sheet: str | None) -> Iterator[tuple[str, Sequence[Sequence[object]]]]:
