@@ -1,0 +1,121 @@
+"""A user's table, checked from end to end and held so that it can be written back as it came."""
+
+import codecs
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, pairwise
+from typing import NamedTuple
+
+from pivotlink.output import printable
+from pivotlink.textio.errors import InputError
+from pivotlink.textio.files import FilePath, format_suffix, read_lines
+from pivotlink.textio.progress import log
+from pivotlink.textio.tables import (
+    WORKBOOK_SUFFIXES,
+    NoHeaderError,
+    Row,
+    column_key,
+    open_table,
+    split_table,
+)
+
+_LISTED_COLUMNS = 40
+
+
+class SourceRow(NamedTuple):
+    """A row's cells, and in a text file the characters that spelled it, line ending included."""
+
+    line: int
+    cells: list[str]
+    text: str
+
+    def cell(self, place: int) -> str:
+        return self.cells[place].strip() if place < len(self.cells) else ""
+
+
+class SourceTable:
+    """Reads the whole file first, so that a fault near its end shows before any linking.
+
+    `width` is that of the longest row: new columns go after it.
+    """
+
+    def __init__(
+        self, path: FilePath, columns: Sequence[str], encoding: str | None, sheet: str | None
+    ) -> None:
+        self.path = path
+        self._lines: list[str] = []
+        self._rows: Callable[[], Iterator[Row]]
+        try:
+            if format_suffix(path) in WORKBOOK_SUFFIXES:
+                table = open_table(path, columns, None, sheet)
+                self._rows = list(table.verbatim).__iter__
+            else:
+                # Plain UTF-8 leaves the byte order mark in place, to be seen below.
+                self._lines = list(read_lines(path, encoding or "utf-8"))
+                _check_encoding(path, "".join(self._lines[:1]), encoding)
+                table = split_table(path, iter(self._lines), columns)
+                self._rows = lambda: split_table(path, iter(self._lines), columns).verbatim
+        except NoHeaderError as error:
+            raise _no_column(path, columns[0], error.fullest_row) from None
+        self.header, self.delimiter, self.sheet = table.header, table.delimiter, table.sheet
+        self.header_line = len(table.preamble) + 1
+        self.places = {name: self._place(name) for name in columns}
+
+        opening = self._lines[0] if self._lines else ""
+        self.has_bom = opening.startswith("\ufeff")
+        self.is_utf8 = not self._lines or codecs.lookup(encoding or "utf-8").name == "utf-8"
+        self.newline = opening[len(opening.rstrip("\r\n")) :] or "\r\n"
+        self.declares_delimiter = opening.lstrip('\ufeff"').lower().startswith("sep=")
+        self.width, self.height = self._measure()
+
+    @property
+    def is_ascii(self) -> bool:
+        return all(map(str.isascii, self._lines))
+
+    def rows(self) -> Iterator[SourceRow]:
+        """Yield every row, from the file's first."""
+        end = Row(len(self._lines) + 1, [])
+        for (line, cells), following in pairwise(chain(self._rows(), [end])):
+            text = "".join(self._lines[line - 1 : following.line - 1])
+            yield SourceRow(line, cells, text.removeprefix("\ufeff") if line == 1 else text)
+
+    def _place(self, name: str) -> int:
+        alike = [
+            place for place, own in enumerate(self.header) if column_key(own) == column_key(name)
+        ]
+        places = [place for place in alike if self.header[place] == name] or alike
+        if not places:
+            raise _no_column(self.path, name, self.header)
+        if len(places) > 1:
+            log.warning("%s: several columns are named %r; reading the first", self.path, name)
+        return places[0]
+
+    def _measure(self) -> tuple[int, int]:
+        width = height = 0
+        overlong = []
+        for line, cells in self._rows():
+            height += 1
+            if line >= self.header_line:
+                width = max(width, len(cells))
+                if any(map(str.strip, cells[len(self.header) :])):
+                    overlong.append(line)
+        if overlong:
+            cause = (
+                f"more cells than the header has ({len(overlong):,} such row(s)). They are kept; "
+                "check that no cell lacks its quotes"
+            )
+            log.warning("%s", InputError(self.path, cause, overlong[0]))
+        return width, height
+
+
+def _check_encoding(path: FilePath, first_line: str, encoding: str | None) -> None:
+    """Our output is UTF-8, and a second run with the first one's --encoding would garble it."""
+    if not encoding or codecs.lookup(encoding).name.startswith("utf-8"):
+        return
+    if first_line.encode(encoding, "ignore").startswith(codecs.BOM_UTF8):
+        raise InputError(path, f"the file is marked as UTF-8; leave out --encoding {encoding}")
+
+
+def _no_column(path: FilePath, name: str, header: Sequence[str]) -> InputError:
+    names = [repr(printable(own, 60)) for own in header if own]
+    listed = ", ".join(names[:_LISTED_COLUMNS] + ["…"] * (len(names) > _LISTED_COLUMNS))
+    return InputError(path, f"no column is named {name!r}; the columns are {listed}")
