@@ -1,0 +1,77 @@
+"""`pivotlink train-reranker`: train the paper's BERT disambiguator on labelled documents."""
+
+import shlex
+from typing import Any
+
+import click
+
+from pivotlink.commands.options import encoding_option
+
+_POSITIVE = click.IntRange(1)
+
+
+@click.command("train-reranker")
+@click.argument("files", nargs=-1, required=True)
+@click.option("--output", metavar="DIR", required=True, help="Where to write the classifier.")
+@click.option(
+    "--index",
+    metavar="WHERE",
+    help="A folder or http(s)://host:port/name.  [default: the bundled sample]",
+)
+@click.option(
+    "--model",
+    default="google-bert/bert-base-multilingual-cased",
+    help="The pretrained model: a folder or a Hugging Face name.",
+)
+@click.option("--mentions", type=click.IntRange(20), help="Train on a sample.  [default: all]")
+@click.option(
+    "--negatives", type=click.IntRange(1, 9), default=3, help="Wrong candidates for each mention."
+)
+@click.option("--epochs", type=_POSITIVE, default=1, help="Passes over the mentions.")
+@click.option("--layers", type=_POSITIVE, default=4, help="How many top layers to train.")
+@click.option(
+    "--learning-rate",
+    type=click.FloatRange(0, 1, min_open=True),
+    default=1e-4,
+    help="AdamW's highest rate.",
+)
+@click.option(
+    "--entity-tokens",
+    type=click.IntRange(1, 256),
+    default=24,
+    help="How much of an entity's label and description to read.",
+)
+@click.option("--seed", type=click.IntRange(0, 2**32), default=0, help="For all that is random.")
+@click.option("--index-model", help="Where the index's model is on this machine, if it has moved.")
+@encoding_option
+def train_reranker(
+    files: tuple[str, ...],
+    output: str,
+    index: str | None,
+    index_model: str | None,
+    encoding: str | None,
+    **plan: Any,
+) -> None:
+    """Train a BERT classifier that reorders each mention's ten best candidates.
+
+    Needs the extra named "rerank". A GPU is used if there is one.
+    """
+    from pivotlink import reranker_training
+    from pivotlink.api import Linker
+    from pivotlink.evaluation.labelled import read_labelled
+    from pivotlink.textio.progress import log
+
+    questions, documents = read_labelled(files, encoding)
+    outcome = Linker.open(index, model=index_model)._on_current_index(
+        lambda session: reranker_training.train_reranker(
+            session, questions, documents, output, reranker_training.Plan(**plan)
+        )
+    )
+    if outcome.held_out:
+        click.echo(
+            f"Of {outcome.held_out} held-out mentions, the reranker gets {outcome.reranker_right} "
+            f"right and the retriever's first candidate {outcome.retriever_right}."
+        )
+    log.info(
+        f"Trained on {outcome.trained:,} mentions. Use it with --reranker {shlex.quote(output)}"
+    )

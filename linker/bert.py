@@ -1,0 +1,215 @@
+"""The disambiguator of Liu et al.: a BERT that scores a passage together with an entity's text."""
+
+import json
+import os
+import shutil
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from pivotlink.alignment.runtime import like_sized_batches
+from pivotlink.textio.errors import InputError, PivotlinkError
+from pivotlink.textio.files import FilePath
+
+try:
+    import torch
+    import transformers
+except ImportError as error:
+    raise PivotlinkError(
+        f"the reranker needs torch and transformers ({error}); "
+        "install them with: pip install 'pivotlink[rerank]'"
+    ) from None
+
+FORMAT = "pivotlink reranker"
+VERSION = 1
+
+_MANIFEST = "reranker.json"
+_LONGEST_PAIR = 512
+# Small batches waste little on padding, which a CPU pays for and a GPU hardly does.
+_BATCH_TOKENS = {"cpu": 256, "cuda": 8192}
+
+
+class PairClassifier:
+    """A transformer with one output. It reads a whole passage and the start of an entity's text."""
+
+    def __init__(self, source: FilePath, entity_tokens: int, pretrained_only: bool) -> None:
+        """Load a folder or a hub model; one that is `pretrained_only` may lack the output layer."""
+        with _hushed():
+            self.model, loading = transformers.AutoModelForSequenceClassification.from_pretrained(
+                source,
+                num_labels=1,
+                dtype=torch.float32,
+                use_safetensors=True,
+                trust_remote_code=False,
+                ignore_mismatched_sizes=pretrained_only,
+                output_loading_info=True,
+            )
+            self._tokenizer: Any = transformers.AutoTokenizer.from_pretrained(
+                source, trust_remote_code=False, split_special_tokens=True
+            )
+        # transformers makes up for missing weights and vocabularies, with nonsense as the result.
+        if loading["missing_keys"] and not pretrained_only:
+            raise ValueError(f"the weights lack {min(loading['missing_keys'])}")
+        if len(self._tokenizer) <= len(self._tokenizer.all_special_tokens):
+            raise ValueError("it has no vocabulary")
+        self.entity_tokens = entity_tokens
+        self._device = "cuda" if torch.cuda.is_available() else "cpu"
+        self._bfloat16 = _has_bfloat16(self._device)
+        self._longest = min(_LONGEST_PAIR, self.model.config.max_position_embeddings)
+        self.model.to(self._device).eval()
+
+    def logits(self, pairs: Sequence[tuple[str, str]]) -> torch.Tensor:
+        encoded = self._tokenizer(
+            [passage for passage, _ in pairs],
+            self._shortened([text for _, text in pairs]),
+            truncation=True,
+            max_length=self._longest,
+        )
+        lengths = np.array([len(tokens) for tokens in encoded["input_ids"]])
+        batches = like_sized_batches(lengths, _BATCH_TOKENS[self._device])
+        parts = []
+        with torch.autocast(self._device, torch.bfloat16, enabled=self._bfloat16):
+            for rows in batches:
+                inputs = {name: [values[row] for row in rows] for name, values in encoded.items()}
+                padded = self._tokenizer.pad(inputs, return_tensors="pt").to(self._device)
+                parts.append(self.model(**padded).logits[:, 0].float())
+        return torch.cat(parts)[np.argsort(np.concatenate(batches)).tolist()]
+
+    def predict(self, pairs: Sequence[tuple[str, str]]) -> np.ndarray:
+        with torch.inference_mode():
+            return self.logits(pairs).cpu().numpy() if pairs else np.empty(0, np.float32)
+
+    def save(self, folder: FilePath) -> None:
+        """Write the files beside `folder`, then swap them in."""
+        path = Path(folder).resolve()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as scratch, _hushed():
+            new, old = Path(scratch, "new"), Path(scratch, "old")
+            self.model.save_pretrained(new)
+            self._tokenizer.save_pretrained(new)
+            manifest = {
+                "format": FORMAT,
+                "version": VERSION,
+                "entity_tokens": self.entity_tokens,
+                "files": sorted(file.name for file in new.iterdir()),
+            }
+            (new / _MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n", "utf-8")
+            for file in new.iterdir():  # safetensors ignores the umask and shuts other users out
+                shutil.copymode(new / _MANIFEST, file)
+            check_replaceable(folder)
+            try:
+                if path.exists():
+                    path.rename(old)
+                new.rename(path)
+            finally:
+                if old.exists() and not path.exists():
+                    old.rename(path)
+
+    def _shortened(self, texts: list[str]) -> list[str]:
+        offsets = self._tokenizer(
+            texts,
+            add_special_tokens=False,
+            truncation=True,
+            max_length=self.entity_tokens,
+            return_offsets_mapping=True,
+        )["offset_mapping"]
+        return [text[: own[-1][1]] if own else "" for text, own in zip(texts, offsets, strict=True)]
+
+
+class BertReranker:
+    """A saved classifier, as a `Reranker`. Threads may share it."""
+
+    def __init__(self, folder: FilePath) -> None:
+        path = Path(folder)
+        manifest = _manifest(path)
+        if manifest is None:
+            cause = "not a reranker" if path.exists() else "no such folder"
+            raise InputError(folder, f"{cause}; `pivotlink train-reranker` makes one")
+        version = manifest.get("version")
+        if isinstance(version, int) and version > VERSION:
+            cause = f"a reranker of format {version}, but this pivotlink reads {VERSION}"
+            raise InputError(folder, f"{cause}; upgrade it")
+        try:
+            if absent := [name for name in manifest["files"] if not (path / name).is_file()]:
+                raise ValueError(f"{absent[0]} is missing")
+            self._classifier = PairClassifier(path, int(manifest["entity_tokens"]), False)
+        except Exception as error:  # transformers, tokenizers and safetensors each have their own
+            cause = f"the reranker is damaged ({_first_line(error)})"
+            raise InputError(folder, f"{cause}; run `pivotlink train-reranker` again") from None
+        self._busy = threading.Lock()  # the tokenizer keeps its truncation as state
+
+    def __call__(self, pairs: Sequence[tuple[str, str]]) -> np.ndarray:
+        with self._busy:
+            return self._classifier.predict(pairs)
+
+
+def untrained_classifier(model: str, entity_tokens: int, seed: int) -> PairClassifier:
+    """Put a new output layer on a pretrained model, which is a folder or a name on the hub."""
+    torch.manual_seed(seed)
+    try:
+        return PairClassifier(model, entity_tokens, True)
+    except Exception as error:  # the hub client raises its HTTP library's errors as well
+        raise PivotlinkError(
+            f"cannot use the model {model} ({_first_line(error)}). --model takes a folder or a "
+            "Hugging Face name of a BERT-like model with model.safetensors and a tokenizer"
+        ) from None
+
+
+def check_replaceable(folder: FilePath) -> None:
+    """Refuse a place that cannot be written, or that holds anything besides a reranker."""
+    path = Path(folder).resolve()
+    parent = next(parent for parent in (*path.parents, path) if parent.exists())
+    if not parent.is_dir() or not os.access(parent, os.W_OK):
+        raise PivotlinkError(f"cannot write {folder}: {parent} is not a writable folder")
+    if path == Path.cwd():
+        raise PivotlinkError(f"{folder} is the current folder; name a new one with --output")
+    if not path.exists() or (path.is_dir() and not any(path.iterdir())):
+        return
+    manifest = _manifest(path)
+    if manifest is None:
+        raise PivotlinkError(f"{folder} exists and is not a reranker; choose another --output")
+    ours = {_MANIFEST, ".DS_Store", "Thumbs.db", *manifest.get("files", ())}
+    if others := {entry.name for entry in path.iterdir()} - ours:
+        raise PivotlinkError(
+            f"{folder} holds {min(others)}, which is no part of a reranker; "
+            "move it or choose another --output"
+        )
+
+
+def _manifest(folder: Path) -> dict[str, Any] | None:
+    try:
+        manifest = json.loads((folder / _MANIFEST).read_bytes())
+    except (OSError, ValueError):
+        return None
+    return manifest if isinstance(manifest, dict) and manifest.get("format") == FORMAT else None
+
+
+def _has_bfloat16(device: str) -> bool:
+    """Emulated bfloat16 is slower than float32."""
+    if device == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
+@contextmanager
+def _hushed() -> Iterator[None]:
+    """Hold back transformers' bars, and its warning that a new output layer is untrained."""
+    notes = transformers.logging
+    verbosity, bars = notes.get_verbosity(), notes.is_progress_bar_enabled()
+    notes.set_verbosity_error()
+    notes.disable_progress_bar()
+    try:
+        yield
+    finally:
+        notes.set_verbosity(verbosity)
+        if bars:
+            notes.enable_progress_bar()
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0]
