@@ -1,20 +1,27 @@
 """The multilingual encoder: text in any language to a unit vector."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from safetensors.numpy import load_file
-from tokenizers import Tokenizer
+from tokenizers import Encoding, Tokenizer
 
 from pivotlink.alignment.encoder_files import converted_model
 from pivotlink.alignment.runtime import has_gpu, like_sized_batches, on_all_cores, start_session
 from pivotlink.alignment.vectors import unit
 from pivotlink.textio.arrays import map_array
 
-_MAX_TOKENS = 128
+_MAX_TOKENS = 512
+
+
+class Reading(NamedTuple):
+    vector: np.ndarray
+    states: np.ndarray  # [tokens, width]
+    offsets: np.ndarray  # [tokens, 2], in code points
 
 
 class Encoder:
@@ -38,16 +45,24 @@ class Encoder:
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:
         """Return a unit vector for each text. It does not depend on the other texts."""
-        ids = [encoding.ids for encoding in self._tokenizer.encode_batch_fast(list(texts))]
-        lengths = np.array([len(text) for text in ids], dtype=np.int64)
-        batches = like_sized_batches(lengths, 8192 if self.on_gpu else 256)
-        vectors = np.empty((len(ids), self.dimension), np.float32)
+        vectors = np.empty((len(texts), self.dimension), np.float32)
 
-        def encode_batch(rows: np.ndarray) -> None:
-            vectors[rows] = self._run([ids[row] for row in rows], lengths[rows])
+        def keep(row: int, vector: np.ndarray, _: np.ndarray) -> None:
+            vectors[row] = vector
 
-        on_all_cores(encode_batch, batches)
+        self._each(self._tokenizer.encode_batch_fast(list(texts)), keep)
         return vectors
+
+    def read(self, texts: Sequence[str]) -> list[Reading]:
+        """Return each text's vector, and the state and place of each of its tokens."""
+        encodings = self._tokenizer.encode_batch(list(texts))
+        readings = {}
+
+        def keep(row: int, vector: np.ndarray, states: np.ndarray) -> None:
+            readings[row] = Reading(vector, states[1:-1], np.array(encodings[row].offsets)[1:-1])
+
+        self._each(encodings, keep)
+        return [readings[row] for row in range(len(texts))]
 
     def knows_word(self, word: str) -> bool:
         """Tell whether the model has a whole token for the word: a sign that it is common."""
@@ -61,7 +76,19 @@ class Encoder:
         words = ((self._tokenizer.id_to_token(number) or "").lstrip("▁#") for number in numbers)
         return [word.capitalize() for word in words if word]
 
-    def _run(self, ids: list[list[int]], lengths: np.ndarray) -> np.ndarray:
+    def _each(
+        self, encodings: list[Encoding], keep: Callable[[int, np.ndarray, np.ndarray], None]
+    ) -> None:
+        lengths = np.array([len(encoding) for encoding in encodings], dtype=np.int64)
+
+        def run_batch(rows: np.ndarray) -> None:
+            vectors, states = self._run([encodings[row].ids for row in rows], lengths[rows])
+            for row, vector, end in zip(rows, vectors, np.cumsum(lengths[rows]), strict=True):
+                keep(row, vector, states[end - lengths[row] : end])
+
+        on_all_cores(run_batch, like_sized_batches(lengths, 8192 if self.on_gpu else 256))
+
+    def _run(self, ids: list[list[int]], lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         flat = np.fromiter(chain.from_iterable(ids), np.int64)
         firsts = np.cumsum(lengths) - lengths
         places = np.arange(lengths.max())
@@ -75,14 +102,14 @@ class Encoder:
             "cells": np.flatnonzero(mask),
             "firsts": firsts,
         }
-        (states,) = self._session.run(None, inputs)
+        states, middle = self._session.run(None, inputs)
         if self._mean_pooled:
             states = np.add.reduceat(states, firsts) / lengths[:, None].astype(np.float32)
         if "linear.weight" in self._small:
             # einsum keeps to this thread and gives the same sums for any batch size.
             dense = np.einsum("ij,kj->ik", states, self._small["linear.weight"])
             states = np.tanh(dense + self._small["linear.bias"])
-        return unit(states)
+        return unit(states), middle
 
 
 def _int8_overflows(folder: Path) -> bool:

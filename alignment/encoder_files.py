@@ -14,7 +14,7 @@ from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.files import cache_folder
 from pivotlink.textio.progress import log
 
-_CONVERSION_VERSION = 1
+_CONVERSION_VERSION = 2
 # RoBERTa models number their positions from 2.
 _FIRST_POSITION = {"bert": 0, "roberta": 2, "xlm-roberta": 2}
 _NEEDED = ["*.json", "model.safetensors", "*Dense/model.safetensors"]

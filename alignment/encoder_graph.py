@@ -22,11 +22,12 @@ def build_graph(weights: Weights, config: dict[str, Any], cls_only: bool, int8: 
 
     Inputs: `tokens` [all tokens, width]; `grid` [texts, longest], each text's rows in `tokens`;
     `mask`, 1 where `grid` is not padding; `cells`, the places of those 1s, flattened; and
-    `firsts`, each text's first row.
+    `firsts`, each text's first row. A second output has every token's state two thirds of the
+    way up, where it says most about the word itself.
     """
     graph = _Builder(weights, config["layer_norm_eps"], int8)
     width, layers = config["hidden_size"], config["num_hidden_layers"]
-    state = graph.norm("tokens", "embeddings.LayerNorm")
+    state = middle = graph.norm("tokens", "embeddings.LayerNorm")
     for number in range(layers):
         layer = f"encoder.layer.{number}"
         parts = [f"{layer}.attention.self.{part}" for part in ("query", "key", "value")]
@@ -45,6 +46,8 @@ def build_graph(weights: Weights, config: dict[str, Any], cls_only: bool, int8: 
         state = graph.residual(state, mixed, f"{layer}.attention.output")
         wide = graph.op("Gelu", graph.linear(state, f"{layer}.intermediate.dense"), domain=_CONTRIB)
         state = graph.residual(state, wide, f"{layer}.output")
+        if number == 2 * layers // 3 - 1:
+            middle = state
     declare = helper.make_tensor_value_info
     inputs = [
         declare("tokens", TensorProto.FLOAT, ["tokens", width]),
@@ -53,7 +56,7 @@ def build_graph(weights: Weights, config: dict[str, Any], cls_only: bool, int8: 
         declare("cells", TensorProto.INT64, ["tokens"]),
         declare("firsts", TensorProto.INT64, ["texts"]),
     ]
-    outputs = [declare(state, TensorProto.FLOAT, ["rows", width])]
+    outputs = [declare(name, TensorProto.FLOAT, [None, width]) for name in (state, middle)]
     return _model(helper.make_graph(graph.nodes, "encoder", inputs, outputs, graph.constants))
 
 

@@ -43,8 +43,8 @@ class Neighbours:
         self._all = unit(vectors(np.arange(count))) if count <= _MOST_EXACT else None
         if self._all is None:
             path.stat()  # faiss would report a missing file as a RuntimeError
-            self._index: Any = faiss.read_index(str(path))
-            self._index.nprobe = probes
+            self._index = faiss.read_index(str(path))
+            faiss.extract_index_ivf(self._index).nprobe = probes
 
     def search(self, queries: np.ndarray, count: int) -> list[np.ndarray]:
         """Return about the `count` nearest rows to each query, roughly nearest first."""

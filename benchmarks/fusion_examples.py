@@ -2,31 +2,23 @@
 
 import random
 import re
-from pathlib import Path
 
 import numpy as np
-from splits import qald_entities
+from train_documents import Record
 
 from pivotlink.alignment.spelling.examples import mistype
 from pivotlink.indexer.analysis import MINOR_WORDS
 from pivotlink.indexer.catalogue import Catalogue, take
-from pivotlink.textio.files import read_json_lines
 from pivotlink.textio.tokens import spaced_out, without_qualifier
 
 Labelled = list[tuple[str, str]]
 
 
-def document_mentions(data: Path) -> Labelled:
-    """Mentions as running text has them, from the openly licensed documents."""
-    files = [
-        *sorted(data.glob("documents/indiclink.*.train.jsonl")),
-        data / "documents/mintaka.en.train.jsonl",
-    ]
-    excluded = qald_entities(data)
+def linked_mentions(documents: list[Record], excluded: set[str]) -> Labelled:
+    """Mentions as running text has them."""
     found = {
         (document["text"][span["start"] : span["end"]], span["gold"])
-        for file in files
-        for _, document in read_json_lines(file)
+        for document in documents
         for span in document["mentions"]
         if span.get("gold") and span["gold"] not in excluded
     }

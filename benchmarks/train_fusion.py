@@ -8,10 +8,11 @@ import click
 import numpy as np
 import torch
 from catalogues import write_subset
-from fusion_examples import Labelled, document_mentions, numbered_labels, reworded_labels
+from fusion_examples import Labelled, linked_mentions, numbered_labels, reworded_labels
 from safetensors.torch import save_file
 from splits import qald_entities, train_titles
 from threadpoolctl import threadpool_limits
+from train_documents import indiclink_documents, mintaka_documents, own_documents
 
 from pivotlink.alignment.lexicon import Lexicon
 from pivotlink.alignment.runtime import on_all_cores
@@ -27,6 +28,8 @@ from pivotlink.retriever.index import Index
 from pivotlink.textio.files import cache_folder, read_json_lines
 
 PRODUCTS = Path(__file__).parent / "data" / "products-train"
+# Popularity does not count these Wikipedias, so their titles are not popular by construction.
+UNCOUNTED = ["te", "hi", "bn", "ta", "tl", "mr", "ur"]
 WITH_LEXICON = ["de", "it", "ru", "hi", "ta", "zh"]
 
 Job = tuple[Index, list[Lexicon], Labelled]
@@ -44,8 +47,13 @@ def jobs(data: Path, full: Index) -> list[Job]:
     titles = train_titles(data, for_fusion=True)
     for pairs in titles.values():
         rng.shuffle(pairs)
-    names = [pair for pairs in titles.values() for pair in pairs[:300]]
-    mentions = rng.sample(document_mentions(data), 1800)
+    names = [
+        pair
+        for language, pairs in titles.items()
+        for pair in pairs[: 900 if language in UNCOUNTED else 250]
+    ]
+    documents = own_documents() + indiclink_documents(data) + mintaka_documents(data)
+    mentions = rng.sample(linked_mentions(documents, excluded), 2400)
     made = reworded_labels(catalogue, 1200, excluded, rng) + numbered_labels(
         catalogue, 250, excluded, rng
     )
@@ -54,7 +62,7 @@ def jobs(data: Path, full: Index) -> list[Job]:
     others = train_titles(data)
     for language in WITH_LEXICON:
         lexicon = Lexicon(rng.sample(others[language], 20_000))
-        found.append((full, [lexicon], titles[language][300:550]))
+        found.append((full, [lexicon], titles[language][900:1150]))
 
     for size, part in ((30_000, slice(0, 70)), (1_000, slice(70, 95))):
         chosen = [pair for pairs in titles.values() for pair in pairs[::-1][part]]
@@ -93,7 +101,9 @@ def store_lessons(lessons: list[Lesson]) -> None:
     """Keep the lessons, for the ablation to refit on."""
     arrays = {}
     for field, parts in zip(
-        range(9), zip(*((*e, right) for e, right in lessons), strict=True), strict=True
+        range(10),
+        zip(*((*evidence, *rest) for evidence, *rest in lessons), strict=True),
+        strict=True,
     ):
         arrays[f"values{field}"] = np.concatenate([part.ravel() for part in parts])
         arrays[f"shapes{field}"] = np.array([part.shape for part in parts])
@@ -102,11 +112,11 @@ def store_lessons(lessons: list[Lesson]) -> None:
 
 def stored_lessons() -> list[Lesson]:
     arrays, fields = np.load(cache_folder("benchmarks") / "fusion-lessons.npz"), []
-    for field in range(9):
+    for field in range(10):
         shapes = arrays[f"shapes{field}"]
         parts = np.split(arrays[f"values{field}"], np.cumsum(shapes.prod(axis=1))[:-1])
         fields.append([part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)])
-    return [Lesson(Evidence(*row[:-1]), row[-1]) for row in zip(*fields, strict=True)]
+    return [Lesson(Evidence(*row[:-2]), *row[-2:]) for row in zip(*fields, strict=True)]
 
 
 @click.command(help=__doc__)
@@ -119,13 +129,14 @@ def main(data: Path, index: str) -> None:
     torch.set_num_threads(1)
     all_jobs, network = jobs(data, Index(open_store(index))), Fusion()
     draft = cache_folder("benchmarks") / "fusion-draft.onnx"
-    # A first fit on an eighth of the mentions picks the hard wrong names for the real one.
-    lessons = gather(all_jobs, 8, None)
-    fit(network, lessons, 10)
-    save(network, lessons[0], draft)
+    # Two fits on a part of the mentions find the hard wrong names for the real one.
+    for every, teacher in ((16, None), (8, draft)):
+        lessons = gather(all_jobs, every, teacher)
+        fit(network, lessons, 15)
+        save(network, lessons[0], draft)
     lessons = gather(all_jobs, 1, draft)
     store_lessons(lessons)
-    fit(network, lessons, 12)
+    fit(network, lessons, 16)
     save(network, lessons[0], FUSION_NETWORK)
     save_file(network.state_dict(), cache_folder("benchmarks") / "fusion.safetensors")
     found = np.mean([lesson.right.any() for lesson in lessons])

@@ -14,7 +14,14 @@ from pivotlink.indexer.analysis import (
     analyse_names,
     number_value,
 )
-from pivotlink.indexer.catalogue import ENTITIES_FILE, NAMES_FILE, WORDS_FILE, map_table, take
+from pivotlink.indexer.catalogue import (
+    CLASS_KIND,
+    ENTITIES_FILE,
+    NAMES_FILE,
+    WORDS_FILE,
+    map_table,
+    take,
+)
 from pivotlink.indexer.engines.store import Draft
 from pivotlink.indexer.lookup import hash_keys, write_lookup
 from pivotlink.indexer.type_keys import type_keys
@@ -28,8 +35,11 @@ def index_names(draft: Draft) -> None:
     entities, names = map_table(folder / ENTITIES_FILE), map_table(folder / NAMES_FILE)
     owners = names["entity"].to_numpy()
     fame = _fame(entities["popularity"].to_numpy())
-    alias_counts = entities["alias_count"].to_numpy()
-    _save(folder, fame=fame, alias_counts=alias_counts, kinds=entities["kind"].to_numpy())
+    alias_counts, kinds = entities["alias_count"].to_numpy(), entities["kind"].to_numpy()
+    if fame.any():
+        # No source counts how often a class is meant, yet a class is as common as a noun.
+        fame[(kinds == CLASS_KIND) & (fame == 0)] = np.quantile(fame[fame > 0], 0.9)
+    _save(folder, fame=fame, alias_counts=alias_counts, kinds=kinds)
     _save(folder, name_entities=owners, name_roles=names["role"].to_numpy())
 
     analysed = []

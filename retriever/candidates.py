@@ -10,6 +10,7 @@ from pivotlink.alignment.csls import WordSpace
 from pivotlink.alignment.lexicon import Lexicon, for_language
 from pivotlink.alignment.vectors import unit as normalised
 from pivotlink.indexer.analysis import MAX_INITIALS, initials_key
+from pivotlink.indexer.catalogue import ENTITY_KIND, Catalogue
 from pivotlink.indexer.engines.store import MAX_TOP
 from pivotlink.retriever.evidence import Candidates
 from pivotlink.retriever.index import Index
@@ -36,7 +37,7 @@ class Found(NamedTuple):
 class CandidateFinder:
     def __init__(self, index: Index, lexicons: Sequence[Lexicon], space: WordSpace | None) -> None:
         self._index, self._lexicons = index, lexicons
-        self._pivot_finder = PivotFinder(index.catalogue, index.vectors, space)
+        self.pivot_finder = PivotFinder(index.catalogue, index.vectors, space)
         self._common = frozenset(index.catalogue.words[:_COMMON_WORDS].to_pylist())
 
     def analyse(self, text: str) -> Mention:
@@ -81,8 +82,7 @@ class CandidateFinder:
                 list(initials),
             ]
             names = np.unique(np.concatenate([np.asarray(part, np.int64) for part in sources]))
-            if allowed is not None:
-                names = names[allowed[catalogue.name_entities[names]]]
+            names = permitted(catalogue, names, requests[row], allowed)
             found = Candidates(names, meanings[row], spellings[row], exact, translated, initials)
             yield Found(mention, pivots[row], found)
 
@@ -95,7 +95,7 @@ class CandidateFinder:
             for request, mention in zip(requests, mentions, strict=True)
             for usable in [for_language(self._lexicons, request.lang)] * len(mention.units)
         ]
-        found = iter(self._pivot_finder.find(units, lexicons))
+        found = iter(self.pivot_finder.find(units, lexicons))
         return [list(islice(found, len(mention.units))) for mention in mentions]
 
     def _whole_meanings(
@@ -153,6 +153,19 @@ class CandidateFinder:
             if letters.isascii() and 2 <= len(letters) <= MAX_INITIALS
             for name in catalogue.initials.rows(initials_key(letters))[:_BY_INITIALS].tolist()
         }
+
+
+def permitted(
+    catalogue: Catalogue, names: np.ndarray, request: Request, allowed: np.ndarray | None
+) -> np.ndarray:
+    """Keep the names whose entities the request, and any mask of `allowed` ones, admit."""
+    entities = catalogue.name_entities[names]
+    keep = entities != request.without
+    if allowed is not None:
+        keep &= allowed[entities]
+    if request.things_only:
+        keep &= catalogue.kinds[entities] == ENTITY_KIND
+    return names[keep]
 
 
 def _whole(pivots: list[Pivots]) -> Pivots:

@@ -6,9 +6,12 @@ Nothing here depends on a name's letter case, or on an entity having a descripti
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from rapidfuzz.distance import Indel, Prefix
 from rapidfuzz.process import cdist
 
+from pivotlink.alignment.sounds import Sounds, coarse, sounds
 from pivotlink.alignment.vectors import cosines
 from pivotlink.indexer.catalogue import CATEGORY_KIND, LABEL_ROLE, LENT_ROLE, Catalogue, take
 from pivotlink.retriever.pivots import Pivots
@@ -20,6 +23,9 @@ from pivotlink.textio.tokens import clean, is_unspaced, romanise
 NAME_SIGNALS = (
     "meaning",
     "spelling",
+    "letters shared",
+    "consonants shared",
+    "consonant classes shared",
     "same words",
     "same text",
     "in dictionary",
@@ -31,7 +37,7 @@ NAME_SIGNALS = (
     "is own name",
     "is not category",
 )
-NAME_CONTEXT = ("encoded", "slots", "latin", "most fame", "size")
+NAME_CONTEXT = ("encoded", "slots", "consonants", "latin", "most fame", "size")
 PAIR_SIGNALS = (
     "meaning",
     "meaning against the best",
@@ -40,11 +46,13 @@ PAIR_SIGNALS = (
     "spelling against the best",
     "same",
     "letters shared",
+    "consonants shared",
+    "consonant classes shared",
     "start of word shared",
     "start of unit shared",
     "dictionary",
 )
-UNIT_FEATURES = len(Kind) + 9
+UNIT_FEATURES = len(Kind) + 10
 SLOT_FEATURES = 7
 WORD_FEATURES = 4
 MAIN, AFTER_COMMA, IN_BRACKETS, PADDING = range(4)
@@ -80,20 +88,23 @@ class EvidenceGatherer:
 
     def gather(self, mention: Mention, pivots: list[Pivots], found: Candidates) -> Evidence:
         words, layout, zones = self._lay_out(found.names)
-        texts = self._catalogue.words.take(words).to_pylist()
+        heard = self._vectors.word_sounds.take(words)
+        letters, consonants = (column.to_pylist() for column in heard.columns)
         cover = np.zeros((len(pivots), len(mention.slots)), np.float32)
         for row, unit_pivots in zip(cover, pivots, strict=True):
             row[unit_pivots.unit.slots.start : unit_pivots.unit.slots.stop] = 1
         numbers = np.where(zones < PADDING, self._catalogue.word_numbers[words][layout], -1)
         return Evidence(
-            self._pairs(pivots, words, texts),
+            self._pairs(pivots, words, letters, consonants),
             np.array([self._unit(unit_pivots) for unit_pivots in pivots], np.float32),
             cover,
             self._slots(mention, pivots),
-            self._words(words, texts),
+            self._words(words, letters),
             layout,
             zones,
-            self._names(mention, found, _numbers_agree(pivots, numbers)),
+            self._names(
+                mention, found, _numbers_agree(pivots, numbers), _joined(heard, layout, zones)
+            ),
         )
 
     def _lay_out(self, names: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -109,7 +120,9 @@ class EvidenceGatherer:
         words, layout[real] = np.unique(found, return_inverse=True)
         return words.astype(np.int64), layout, zones
 
-    def _pairs(self, pivots: list[Pivots], words: np.ndarray, texts: list[str]) -> np.ndarray:
+    def _pairs(
+        self, pivots: list[Pivots], words: np.ndarray, letters: list[str], consonants: list[str]
+    ) -> np.ndarray:
         vectors = self._vectors
         pairs = np.zeros((len(PAIR_SIGNALS), len(pivots), len(words)), np.float32)
         meaning, meaning_gap, encoded, spelling, spelling_gap, same, *_, dictionary = pairs
@@ -131,12 +144,12 @@ class EvidenceGatherer:
         gap = spelling - np.array([p.spelling.scores.max() for p in pivots])[:, None]
         spelling_gap[:] = np.exp(5 * np.minimum(gap, 0))
 
-        forms = [romanise(p.unit.form) or "_" for p in pivots]
-        letters = [text if text.isascii() else romanise(text) or "_" for text in texts]
-        pairs[6] = cdist(forms, letters, scorer=Indel.normalized_similarity)
+        own = [sounds(p.unit.form) for p in pivots]
+        forms = [heard.letters for heard in own]
+        pairs[6:9] = _sounds_shared(own, letters, consonants)
         start = cdist(forms, letters, scorer=Prefix.similarity)
-        pairs[7] = start / np.fromiter(map(len, letters), np.float32, len(letters))
-        pairs[8] = start / np.array([len(form) for form in forms], np.float32)[:, None]
+        pairs[9] = start / np.fromiter(map(len, letters), np.float32, len(letters))
+        pairs[10] = start / np.array([len(form) for form in forms], np.float32)[:, None]
 
         word_numbers = self._catalogue.word_numbers[words]
         for row, unit_pivots in enumerate(pivots):
@@ -163,7 +176,7 @@ class EvidenceGatherer:
             *(kind == pivots.unit.kind for kind in Kind),
             self._best_meaning(pivots),
             pivots.spelling.scores.max(),
-            np.log1p(len(romanise(form))) / 2,
+            *(np.log1p(len(key)) / 2 for key in sounds(form)),
             form.isascii(),
             is_unspaced(form),
             pivots.unit.number >= 0,
@@ -205,7 +218,9 @@ class EvidenceGatherer:
         ]
         return np.stack(columns, axis=1, dtype=np.float32)
 
-    def _names(self, mention: Mention, found: Candidates, agree: np.ndarray) -> np.ndarray:
+    def _names(
+        self, mention: Mention, found: Candidates, agree: np.ndarray, keys: list[list[str]]
+    ) -> np.ndarray:
         catalogue, vectors, names = self._catalogue, self._vectors, found.names
         entities, roles = catalogue.name_entities[names], catalogue.name_roles[names]
         # An alias that was not encoded borrows its entity's label.
@@ -224,9 +239,14 @@ class EvidenceGatherer:
         initials = np.zeros(len(names), np.float32)
         listed = np.isin(names, list(found.initials))
         initials[listed] = [found.initials[name] for name in names[listed].tolist()]
+        heard = [sounds(slot.form) for slot in mention.slots if not slot.in_brackets]
+        own = Sounds(
+            "".join(one.letters for one in heard), "".join(one.consonants for one in heard)
+        )
         columns = [
             meaning,
             spelling,
+            *(shared[0] for shared in _sounds_shared([own], *keys)),
             exact,
             same_text,
             np.isin(names, found.translated),
@@ -239,6 +259,7 @@ class EvidenceGatherer:
             catalogue.kinds[entities] != CATEGORY_KIND,
             encoded,
             np.log(len(mention.slots)),
+            np.log1p(len(own.consonants)) / 2,
             "".join(mention.forms).isascii(),
             self._most_fame / 12,
             self._log_size / 12,
@@ -247,6 +268,28 @@ class EvidenceGatherer:
         for place, column in enumerate(columns):
             table[:, place] = column
         return table
+
+
+def _joined(heard: pa.RecordBatch, layout: np.ndarray, zones: np.ndarray) -> list[list[str]]:
+    """Run each name's letters, and its consonants, together, without what is in brackets."""
+    main = zones < IN_BRACKETS
+    bounds = np.concatenate([[0], main.sum(axis=1).cumsum()]).astype(np.int32)
+    lists = (pa.ListArray.from_arrays(bounds, keys) for keys in heard.take(layout[main]).columns)
+    return [pc.binary_join(keys, "").to_pylist() for keys in lists]
+
+
+def _sounds_shared(
+    own: list[Sounds], letters: list[str], consonants: list[str]
+) -> list[np.ndarray]:
+    """Return [own, others] edit similarities by letters, consonants and classes of consonants."""
+    own_consonants = [one.consonants for one in own]
+    sides = [
+        ([one.letters for one in own], letters),
+        (own_consonants, consonants),
+        (coarse(own_consonants), coarse(consonants)),
+    ]
+    # Cubed, since one slip in a short key is already a lot.
+    return [cdist(*pair, scorer=Indel.normalized_similarity) ** 3 for pair in sides]
 
 
 def _numbers_agree(pivots: list[Pivots], numbers: np.ndarray) -> np.ndarray:

@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.special import logsumexp
+from scipy.special import softmax
 
 from pivotlink.alignment.csls import WordSpace
 from pivotlink.alignment.lexicon import Lexicon
 from pivotlink.alignment.runtime import start_session
-from pivotlink.retriever.candidates import CandidateFinder, Found
+from pivotlink.retriever.candidates import CandidateFinder, Found, permitted
 from pivotlink.retriever.evidence import NAME_SIGNALS, Evidence, EvidenceGatherer
 from pivotlink.retriever.index import Index
 from pivotlink.retriever.lattice import weighted_options
@@ -25,26 +25,23 @@ _SHOWN_OPTIONS = 6
 class FusedMethod:
     """A score is the chance that the entity is the one meant; what is left of 1 is for none."""
 
-    def __init__(
-        self,
-        index: Index,
-        lexicons: Sequence[Lexicon] = (),
-        space: WordSpace | None = None,
-        network: Path = FUSION_NETWORK,
-    ) -> None:
+    def __init__(self, index: Index, lexicons: Sequence[Lexicon], space: WordSpace | None) -> None:
         self._catalogue = index.catalogue
-        self._finder = CandidateFinder(index, lexicons, space)
+        self.finder = CandidateFinder(index, lexicons, space)
         self._gatherer = EvidenceGatherer(index.catalogue, index.vectors)
-        self._network = start_session(network)
+        self._network = start_session(FUSION_NETWORK)
 
     def rank(
         self, requests: Sequence[Request], top: int, types: Sequence[str], explain: bool
     ) -> list[Ranking]:
-        mentions = [self._finder.analyse(request.mention) for request in requests]
-        rankings = [NOTHING if m.units else self._rank_symbols(m, top, types) for m in mentions]
+        mentions = [self.finder.analyse(request.mention) for request in requests]
+        rankings = [
+            NOTHING if mention.units else self._rank_symbols(request, mention, top, types)
+            for request, mention in zip(requests, mentions, strict=True)
+        ]
         if rows := [row for row, mention in enumerate(mentions) if mention.units]:
             asked = [requests[row] for row in rows], [mentions[row] for row in rows]
-            for row, found in zip(rows, self._finder.find(*asked, top, types), strict=True):
+            for row, found in zip(rows, self.finder.find(*asked, top, types), strict=True):
                 if len(found.candidates.names):
                     rankings[row] = self._rank_found(found, top, explain)
         return rankings
@@ -57,9 +54,9 @@ class FusedMethod:
         # Rounded, so that names with the same evidence tie wherever they sit in the arrays.
         logits = logits.astype(np.float64).round(4)
         best = best_of_each_entity(entities, names, logits)
-        chances = np.exp(logits[best] - logsumexp(np.append(logits[best], 0)))
+        chances = softmax(np.append(logits[best], 0))
         best = best[:top]
-        ranking = Ranking(entities[best], names[best], chances[:top])
+        ranking = Ranking(entities[best], names[best], chances[: len(best)], (), (), chances[-1])
         if not explain:
             return ranking
         reasons = [
@@ -70,16 +67,20 @@ class FusedMethod:
         rounded = [{key: round(float(value), 3) for key, value in row.items()} for row in reasons]
         return ranking._replace(pivots=self._shown_pivots(found), reasons=rounded)
 
-    def _rank_symbols(self, mention: Mention, top: int, types: Sequence[str]) -> Ranking:
+    def _rank_symbols(
+        self, request: Request, mention: Mention, top: int, types: Sequence[str]
+    ) -> Ranking:
         """A mention with no letters or digits can only be a name spelled just like it."""
-        names = self._catalogue.exact_names(mention.forms).astype(np.int64)
-        if types:
-            names = names[self._catalogue.of_types(types)[1][self._catalogue.name_entities[names]]]
-        entities = self._catalogue.name_entities[names]
+        catalogue = self._catalogue
+        allowed = catalogue.of_types(types)[1] if types else None
+        names = permitted(catalogue, catalogue.exact_names(mention.forms), request, allowed)
+        if not len(names):
+            return NOTHING
+        entities = catalogue.name_entities[names]
         best = best_of_each_entity(entities, names, np.zeros(len(names)))
-        return Ranking(
-            entities[best[:top]], names[best[:top]], np.ones(len(best))[:top] / len(best)
-        )
+        share = 1 / (len(best) + 1)
+        best = best[:top]
+        return Ranking(entities[best], names[best], np.full(len(best), share), chance_of_none=share)
 
     def _shown_pivots(self, found: Found) -> list[dict[str, Any]]:
         shown = []

@@ -1,4 +1,4 @@
-"""The fusion network, as torch trains it. It ships as an ONNX graph of about 4,000 numbers.
+"""The fusion network, as torch trains it. It ships as an ONNX graph of a few thousand numbers.
 
 It learns how well a unit matches a word, how much each word and slot matters, and how those
 matches weigh against the other signals. The last step is monotone: more evidence never lowers a
@@ -19,7 +19,7 @@ from pivotlink.retriever.evidence import (
     WORD_FEATURES,
 )
 
-_MATCH_SIGNALS = 7
+_MATCH_SIGNALS = 10
 _VECTOR_SIGNALS = 2  # meaning and spelling, which are also compared with the best of any name
 
 
@@ -28,10 +28,10 @@ class Fusion(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.pair = nn.Linear(len(PAIR_SIGNALS), 24)
-        self.unit = nn.Linear(UNIT_FEATURES, 24, bias=False)
-        self.word = nn.Linear(WORD_FEATURES, 24, bias=False)
-        self.match = nn.Linear(24, 2)
+        self.pair = nn.Linear(len(PAIR_SIGNALS), 32)
+        self.unit = nn.Linear(UNIT_FEATURES, 32, bias=False)
+        self.word = nn.Linear(WORD_FEATURES, 32, bias=False)
+        self.match = nn.Linear(32, 2)
         self.slot_weight = _small_network(SLOT_FEATURES, 1)
         self.word_weight = _small_network(WORD_FEATURES, PADDING)
         self.signals = nn.Linear(_MATCH_SIGNALS + len(NAME_SIGNALS) + _VECTOR_SIGNALS, 48)
@@ -72,6 +72,7 @@ class Fusion(nn.Module):
         slot_missing = slot_weight * (1 - slot_match)
         name_share = 1 - word_missing.sum(dim=2) / (word_weight.sum(dim=2) + 1e-4)
         mention_share = 1 - slot_missing.sum(dim=1) / (slot_weight.sum(dim=1) + 1e-4)
+        of_best_word = slot_match / (slot_match.amax(dim=2, keepdim=True) + 1e-4)
         matches = [
             name_share,
             mention_share,
@@ -80,14 +81,17 @@ class Fusion(nn.Module):
             -slot_missing.sum(dim=1).log1p(),
             -word_missing.amax(dim=2),
             -slot_missing.amax(dim=1),
+            (slot_weight * of_best_word**4).sum(dim=1) / (slot_weight.sum(dim=1) + 1e-4),
+            *(
+                _near_best(share * real[:, :, 0])
+                for share in (mention_share, mention_share * name_share)
+            ),
         ]
         signals, context = names[:, :, : len(NAME_SIGNALS)], names[:, :, len(NAME_SIGNALS) :]
         close = signals[:, :, :_VECTOR_SIGNALS] * real[:, :, :1]
         best = close.amax(dim=1, keepdim=True).expand_as(close)
         context = torch.cat([context, best], dim=2)
-        evidence = torch.cat(
-            [torch.stack(matches, dim=2), signals, (7 * (close - best)).exp()], dim=2
-        )
+        evidence = torch.cat([torch.stack(matches, dim=2), signals, _near_best(close)], dim=2)
         hidden = _rising(self.signals, evidence - 0.5) + self.context(context)
         hidden = _rising(self.middle, _bend(hidden))
         logits = _rising(self.last, _bend(hidden)) + 4 * self.offset(context)
@@ -96,6 +100,11 @@ class Fusion(nn.Module):
 
 def _small_network(inputs: int, outputs: int) -> nn.Module:
     return nn.Sequential(nn.Linear(inputs, 16), nn.ReLU(), nn.Linear(16, outputs))
+
+
+def _near_best(values: Tensor) -> Tensor:
+    """1 for the name with the highest value, falling quickly for the others."""
+    return (7 * (values - values.amax(dim=1, keepdim=True))).exp()
 
 
 def _rising(layer: nn.Linear, inputs: Tensor) -> Tensor:

@@ -23,10 +23,12 @@ from pivotlink.retriever.index import Index
 from pivotlink.retriever.results import Request, best_of_each_entity
 from pivotlink.textio.progress import progress
 
-_HARDEST, _RANDOM = 36, 4
+_HARDEST, _RANDOM = 40, 24
 _BATCH = 32
 # How often a lesson hides the right entity, the catalogue's popularity, or its alias counts.
 _NO_ANSWER, _NO_FAME, _NO_ALIASES = 0.12, 0.3, 0.3
+# Train files favour popular entities; so the right one is often made unknown and left unencoded.
+_OBSCURE = 0.2
 _COLUMN = {name: place for place, name in enumerate(NAME_SIGNALS + NAME_CONTEXT)}
 _AXES = {
     "pairs": ["units", "words"],
@@ -43,6 +45,7 @@ _AXES = {
 class Lesson(NamedTuple):
     evidence: Evidence
     right: np.ndarray
+    stands_for: np.ndarray  # for each name, the log of how many names it was sampled in place of
 
 
 def make_lessons(
@@ -61,17 +64,13 @@ def make_lessons(
     for start in range(0, len(usable), 64):
         mentions, golds = zip(*usable[start : start + 64], strict=True)
         requests = [Request(mention.text) for mention in mentions]
-        for found, gold in zip(finder.find(requests, mentions, 10, ()), golds, strict=True):
+        for found, gold in zip(finder.find(requests, mentions, 250, ()), golds, strict=True):
             evidence, names = gatherer.gather(*found), found.candidates.names
             entities = index.catalogue.name_entities[names]
             signals = evidence.names[:, : len(NAME_SIGNALS)]
             logits = score(session, evidence)[0] if session else signals.sum(axis=1)
             best = best_of_each_entity(entities, names, logits)
-            rows = [best[:_HARDEST], rng.choice(best, _RANDOM), best[entities[best] == gold]]
-            rows.append(evidence.names[:, [_COLUMN["meaning"], _COLUMN["spelling"]]].argmax(axis=0))
-            kept = np.unique(np.concatenate(rows))
-            kept = kept[(entities[kept] != gold) | np.isin(kept, best)]
-            yield Lesson(_keep_names(evidence, kept), entities[kept] == gold)
+            yield _lesson(evidence, best, entities == gold, rng)
 
 
 def fit(
@@ -86,7 +85,7 @@ def fit(
     order = sorted(range(len(lessons)), key=lambda row: lessons[row].evidence.pairs.shape[:2])
     batches = [order[start : start + _BATCH] for start in range(0, len(order), _BATCH)]
     steps = passes * len(batches)
-    optimiser = torch.optim.AdamW(network.parameters(), rate, weight_decay=0.02, fused=True)
+    optimiser = torch.optim.AdamW(network.parameters(), rate, weight_decay=0.003, fused=True)
     schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: 1 - step / steps)
     with progress("Fitting fusion", steps, "batches") as bar:
         for number in np.concatenate([rng.permutation(len(batches)) for _ in range(passes)]):
@@ -97,9 +96,12 @@ def fit(
             present = evidence.zones[:, :, 0] < PADDING
             _hide(evidence, rng.random(len(batch)) < _NO_FAME, "fame", "most fame")
             _hide(evidence, rng.random(len(batch)) < _NO_ALIASES, "aliases")
+            obscure = right & (rng.random((len(batch), 1)) < _OBSCURE) & _some_unencoded(evidence)
+            _hide(evidence, obscure, "fame", "aliases", "meaning", "encoded")
             if alter:
                 alter(evidence)
             logits = network(*map(torch.from_numpy, evidence))[0]
+            logits = logits + torch.from_numpy(_padded([lesson.stands_for for lesson in batch], 0))
             logits = logits.masked_fill(torch.from_numpy(~present), -1e4)
             with_none = torch.nn.functional.pad(logits, (0, 1))
             right &= present
@@ -119,6 +121,22 @@ def save(network: Fusion, example: Lesson, path: Path) -> None:
         for name, part in example.evidence._asdict().items()
     }
     export_network(network, inputs, ["logits", "mention_share", "name_share"], {}, path)
+
+
+def _lesson(
+    evidence: Evidence, ranked: np.ndarray, right: np.ndarray, rng: np.random.Generator
+) -> Lesson:
+    """Keep the right name, the hardest wrong ones, and a weighted sample of the long tail."""
+    vectors = evidence.names[ranked][:, [_COLUMN["meaning"], _COLUMN["spelling"]]]
+    sure = (np.arange(len(ranked)) < _HARDEST) | right[ranked]
+    sure[vectors.argmax(axis=0)] = True
+    chance = 1 / np.maximum(np.arange(len(ranked)), 1) * ~sure
+    chance = np.where(sure, 1, np.minimum(chance * _RANDOM / max(chance.sum(), 1e-9), 1))
+    drawn = rng.random(len(ranked)) < chance
+    kept = ranked[drawn]
+    return Lesson(
+        _keep_names(evidence, kept), right[kept], -np.log(chance[drawn], dtype=np.float32)
+    )
 
 
 def _keep_names(evidence: Evidence, rows: np.ndarray) -> Evidence:
@@ -147,6 +165,11 @@ def _padded(arrays: Sequence[np.ndarray], filler: int) -> np.ndarray:
     return stacked
 
 
-def _hide(evidence: Evidence, mentions: np.ndarray, *signals: str) -> None:
+def _some_unencoded(evidence: Evidence) -> np.ndarray:
+    """Which mentions come from a catalogue larger than the vector budget."""
+    return evidence.names[:, :1, _COLUMN["size"]] > np.log(1_000_000) / 12
+
+
+def _hide(evidence: Evidence, where: np.ndarray, *signals: str) -> None:
     for signal in signals:
-        evidence.names[mentions, :, _COLUMN[signal]] = 0
+        evidence.names[:, :, _COLUMN[signal]][where] = 0

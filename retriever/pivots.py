@@ -9,18 +9,22 @@ from cachetools import LRUCache
 
 from pivotlink.alignment.csls import WordSpace
 from pivotlink.alignment.lexicon import Lexicon
+from pivotlink.alignment.sounds import sounds
 from pivotlink.alignment.vectors import cosines
 from pivotlink.alignment.vectors import unit as normalised
 from pivotlink.indexer.catalogue import Catalogue
+from pivotlink.indexer.lookup import hash_keys
 from pivotlink.retriever.units import Kind, Unit
 from pivotlink.retriever.vectors import CatalogueVectors
 from pivotlink.textio.tokens import search_words
 
 _BY_MEANING = 16
-_BY_SPELLING = 20
+_BY_SPELLING = 24
+_BY_CONSONANTS = 300
 _BY_SPACE = 8
 # Among look-alike spellings, prefer the words that more names use.
-_FREQUENCY_PULL = 0.012
+_FREQUENCY_PULL = 0.015
+_SAME_CONSONANTS = 0.08
 
 Translations = list[tuple[tuple[str, ...], float]]
 
@@ -55,9 +59,7 @@ class PivotFinder:
 
     def find(self, units: Sequence[Unit], lexicons: Sequence[Sequence[Lexicon]]) -> list[Pivots]:
         """Return each unit's options; `lexicons` has the ones to use for each."""
-        meanings = self._remembered(
-            self._meanings, [u.text for u in units if u.text], self._by_meaning
-        )
+        meanings = self.meanings([unit.text for unit in units if unit.text])
         spellings = self._remembered(self._spellings, [u.form for u in units], self._by_spelling)
         aligned = self._by_space([unit.text for unit in units if unit.kind <= Kind.STEM])
         themselves = self._catalogue.find_words([unit.form for unit in units]).tolist()
@@ -69,6 +71,10 @@ class PivotFinder:
             translated = self._word_shares(translations)
             pivots.append(Pivots(unit, itself, meaning, spelling, translations, translated))
         return pivots
+
+    def meanings(self, texts: list[str]) -> dict[str, Near]:
+        """Return each text's vector and its nearest catalogue words."""
+        return self._remembered(self._meanings, texts, self._by_meaning)
 
     def _remembered(
         self,
@@ -94,8 +100,12 @@ class PivotFinder:
     def _by_spelling(self, forms: list[str]) -> Iterator[Near]:
         vectors = normalised(self._vectors.spelling.embed(forms))
         nearest = self._vectors.words_by_spelling.search(vectors, 4 * _BY_SPELLING)
-        for vector, words in zip(vectors, nearest, strict=True):
+        keys = hash_keys(sounds(form).consonants for form in forms)
+        for vector, near, key in zip(vectors, nearest, keys, strict=True):
+            alike = self._vectors.words_by_consonants.rows(key)[:_BY_CONSONANTS]
+            words = np.union1d(near, alike)
             scores = cosines(self._vectors.word_spellings[words], vector[None])[:, 0]
+            scores += _SAME_CONSONANTS * np.isin(words, alike)
             pull = _FREQUENCY_PULL * np.log(self._catalogue.word_counts[words])
             best = np.lexsort((words, -scores - pull))[:_BY_SPELLING]
             yield Near(vector.copy(), words[best], scores[best])

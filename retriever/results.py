@@ -7,8 +7,12 @@ import numpy as np
 
 
 class Request(NamedTuple):
+    """`things_only` leaves out classes and categories; `without` hides an entity, for training."""
+
     mention: str
     lang: str | None = None
+    things_only: bool = False
+    without: int = -1
 
 
 class Ranking(NamedTuple):
@@ -22,6 +26,20 @@ class Ranking(NamedTuple):
     scores: np.ndarray
     pivots: Sequence[dict[str, Any]] = ()
     reasons: Sequence[dict[str, Any]] = ()
+    chance_of_none: float = 1
+
+    def first(self, count: int) -> "Ranking":
+        return self.reordered(np.arange(min(count, len(self.entities))), self.scores)
+
+    def reordered(self, rows: np.ndarray, scores: np.ndarray) -> "Ranking":
+        """Return the entities at `rows`, with new `scores`, which are in the old order."""
+        reasons = [self.reasons[row] for row in rows] if self.reasons else []
+        return self._replace(
+            entities=self.entities[rows],
+            names=self.names[rows],
+            scores=scores[rows],
+            reasons=reasons,
+        )
 
 
 NOTHING = Ranking(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))

@@ -1,8 +1,10 @@
 """The retrieval methods of one open index."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
+from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
@@ -14,6 +16,7 @@ from pivotlink.alignment.spelling.fallback import WithCharacters
 from pivotlink.retriever.fused import FusedMethod
 from pivotlink.retriever.index import Index
 from pivotlink.retriever.paper import PaperMethod, PaperSettings
+from pivotlink.retriever.pivots import Near
 from pivotlink.retriever.results import Method, Ranking, Request
 from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.tokens import split_words
@@ -23,6 +26,8 @@ MAX_MENTION_WORDS = 100
 MAX_CANDIDATES = 5000
 
 _BATCH = 64
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
 MethodChoice = str | PaperSettings
 
@@ -34,7 +39,7 @@ def check_mention(mention: str) -> None:
     ):
         raise PivotlinkError(
             f"a mention may have {MAX_MENTION_WORDS} words and {MAX_MENTION_CHARS:,} characters; "
-            f"the one starting {mention[:30]!r} has more. For running text, use `link`"
+            f"the one starting {mention[:30]!r} has more"
         )
 
 
@@ -45,7 +50,7 @@ class Retriever:
         self.index = index
         self._lexicons, self._space = lexicons, space
         self._thread_pools = ThreadpoolController()
-        self._busy = threading.Lock()
+        self._busy = threading.RLock()
 
     def rank(
         self,
@@ -61,18 +66,35 @@ class Retriever:
         for request in distinct:
             check_mention(request.mention)
         ranker = self._method(method)
-        size = min(_BATCH, max(4, -(-len(distinct) // CORES)))
-        batches = [distinct[start : start + size] for start in range(0, len(distinct), size)]
-
-        def rank_batch(batch: list[Request]) -> list[Ranking]:
-            # The matrices are small: a batch on each core beats threads within one product.
-            self._thread_pools.limit(limits=1, user_api="openmp")
-            return ranker.rank(batch, top, types, explain)
-
-        with self._busy, self._thread_pools.limit(limits=1):
-            ranked = [ranking for part in on_all_cores(rank_batch, batches) for ranking in part]
+        ranked = self._in_batches(lambda batch: ranker.rank(batch, top, types, explain), distinct)
         by_request = dict(zip(distinct, ranked, strict=True))
         return [by_request[request] for request in requests]
+
+    def word_meanings(self, words: Sequence[str]) -> dict[str, Near]:
+        """Return each word's vector and its nearest catalogue words."""
+        meanings = self.default_method.finder.pivot_finder.meanings
+        return dict(
+            self._in_batches(lambda batch: meanings(batch).items(), list(dict.fromkeys(words)))
+        )
+
+    @contextmanager
+    def single_threaded(self) -> Iterator[None]:
+        """Take the cores for one caller. The matrices are small, so BLAS threads only cost."""
+        with self._busy, self._thread_pools.limit(limits=1):
+            yield
+
+    def _in_batches(
+        self, work: Callable[[list[_Item]], Iterable[_Result]], items: list[_Item]
+    ) -> list[_Result]:
+        size = min(_BATCH, max(4, -(-len(items) // CORES)))
+        batches = [items[start : start + size] for start in range(0, len(items), size)]
+
+        def on_one_core(batch: list[_Item]) -> Iterable[_Result]:
+            self._thread_pools.limit(limits=1, user_api="openmp")  # a setting of each thread
+            return work(batch)
+
+        with self.single_threaded():
+            return [result for part in on_all_cores(on_one_core, batches) for result in part]
 
     def _method(self, choice: MethodChoice) -> Method:
         if choice == "default":

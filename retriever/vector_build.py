@@ -4,15 +4,18 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from pivotlink.alignment.csls import hubness
 from pivotlink.alignment.encoder import Encoder
 from pivotlink.alignment.neighbours import write_neighbours
+from pivotlink.alignment.sounds import sounds
 from pivotlink.alignment.spelling.model import SpellingModel
 from pivotlink.alignment.vector_cache import encode_cached
 from pivotlink.alignment.vectors import quantise, unit
 from pivotlink.indexer.catalogue import LABEL_ROLE, Catalogue, take
-from pivotlink.retriever.vectors import SPELLING_FILE, NameSpellings
+from pivotlink.indexer.lookup import hash_keys, write_lookup
+from pivotlink.retriever.vectors import SOUNDS_FILE, SPELLING_FILE, NameSpellings
 from pivotlink.textio.arrays import map_array
 from pivotlink.textio.progress import progress
 from pivotlink.textio.tokens import capitalised, spaced_out
@@ -91,3 +94,16 @@ def _blocks(count: int, step: str) -> Iterator[np.ndarray]:
             rows = np.arange(start, min(start + _BLOCK, count))
             yield rows
             bar.update(len(rows))
+
+
+def write_sounds(folder: Path, catalogue: Catalogue) -> None:
+    """Write every word's phonetic keys, and a look-up by its consonants."""
+    parts, keys = [], []
+    for rows in _blocks(len(catalogue.words), "Sounding out words"):
+        letters, consonants = zip(*map(sounds, catalogue.words.take(rows).to_pylist()), strict=True)
+        parts.append(pa.table({"letters": letters, "consonants": consonants}))
+        keys.append(hash_keys(consonants))
+    table = pa.concat_tables(parts).combine_chunks()
+    with pa.ipc.new_file(str(folder / SOUNDS_FILE), table.schema) as file:
+        file.write(table)
+    write_lookup(folder, "consonants", np.concatenate(keys), np.arange(len(table)))

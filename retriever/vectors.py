@@ -11,10 +11,12 @@ from pivotlink.alignment.encoder import Encoder
 from pivotlink.alignment.neighbours import Neighbours, RowVectors
 from pivotlink.alignment.spelling.model import SpellingModel
 from pivotlink.alignment.vectors import cosines
-from pivotlink.indexer.catalogue import LABEL_ROLE, Catalogue
+from pivotlink.indexer.catalogue import LABEL_ROLE, Catalogue, map_table
+from pivotlink.indexer.lookup import Lookup
 from pivotlink.textio.arrays import map_array, places_in_runs
 
 SPELLING_FILE = "spelling.onnx"
+SOUNDS_FILE = "word_sounds.arrow"
 
 
 class NameSpellings:
@@ -50,20 +52,22 @@ class CatalogueVectors:
         self.word_meanings = array("word_meanings")
         self.word_hubness = array("word_hubness")
         self.word_spellings = array("word_spellings")
+        self.word_sounds = map_table(folder / SOUNDS_FILE).to_batches()[0]
+        self.words_by_consonants = Lookup(folder, "consonants")
         self.encoded_names = array("encoded_names")
         self.name_meanings = array("name_meanings")
         self.name_spellings = NameSpellings(catalogue, self.word_spellings, array("word_scales"))
         self.words_by_meaning = neighbours(
-            "word_meanings", self.word_meanings.__getitem__, len(self.word_meanings), 32
+            "word_meanings", self.word_meanings.__getitem__, len(self.word_meanings), 48
         )
         self.words_by_spelling = neighbours(
-            "word_spellings", self.word_spellings.__getitem__, len(self.word_spellings), 32
+            "word_spellings", self.word_spellings.__getitem__, len(self.word_spellings), 48
         )
         self.names_by_meaning = neighbours(
-            "name_meanings", self.name_meanings.__getitem__, len(self.name_meanings), 96
+            "name_meanings", self.name_meanings.__getitem__, len(self.name_meanings), 128
         )
         self.names_by_spelling = neighbours(
-            "name_spellings", self.name_spellings, len(catalogue.name_entities), 96
+            "name_spellings", self.name_spellings, len(catalogue.name_entities), 160
         )
 
     def meaning_rows(self, names: np.ndarray) -> np.ndarray:

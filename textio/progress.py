@@ -2,11 +2,14 @@
 
 import logging
 import sys
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeVar
 
 from tqdm import tqdm
 
 log = logging.getLogger("pivotlink")
+
+_Item = TypeVar("_Item")
 
 
 def progress(step: str, total: int | None, unit: str) -> "tqdm[Any]":
@@ -20,3 +23,13 @@ def progress(step: str, total: int | None, unit: str) -> "tqdm[Any]":
         mininterval=0.2 if sys.stderr.isatty() else 15,
         disable=not log.isEnabledFor(logging.INFO),
     )
+
+
+def batches_with_progress(
+    items: Sequence[_Item], size: int, step: str, unit: str
+) -> Iterator[Sequence[_Item]]:
+    with progress(step, len(items), unit) as bar:
+        for start in range(0, len(items), size):
+            batch = items[start : start + size]
+            yield batch
+            bar.update(len(batch))

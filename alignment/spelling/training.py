@@ -60,7 +60,7 @@ def train_spelling(
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimiser, lambda step: min((step + 1) / 30, 1 - step / steps)
     )
-    in_bfloat16 = design == "convolution" and torch.cpu._is_avx512_bf16_supported()
+    in_bfloat16 = design == "convolution" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
     with progress(f"Training {design}", steps, "batches") as bar:
         for batch in islice(data.batches(), steps):
             with torch.autocast("cpu", enabled=in_bfloat16):

@@ -1,0 +1,66 @@
+"""Marks names in Mintaka's translations by aligning their words with the English question's."""
+
+from pathlib import Path
+
+import numpy as np
+from train_documents import Record, mintaka_documents
+
+from pivotlink.alignment.vectors import unit
+from pivotlink.linker.documents import Document
+from pivotlink.linker.reading import WORD_CUES, ReadDocument, Reader
+
+LANGUAGES = ["ar", "de", "es", "fr", "hi", "it", "ja", "pt"]
+
+
+def word_states(reader: Reader, rows: list[Record]) -> list[tuple[ReadDocument, np.ndarray]]:
+    read = reader.prepare([Document(row["text"]) for row in rows])
+    states: dict[int, list[np.ndarray]] = {id(one): [] for one in read}
+    for one, _, inputs in reader.tagger_inputs(read):
+        states[id(one)].append(inputs[:, :-WORD_CUES])
+    stacked = [np.concatenate(states[id(one)]) for one in read]
+    # Taking away each language's mean leaves what the words say.
+    centre = np.concatenate(stacked).mean(axis=0)
+    return [(one, unit(own - centre)) for one, own in zip(read, stacked, strict=True)]
+
+
+def projected_documents(reader: Reader, data: Path) -> list[Record]:
+    english = mintaka_documents(data)
+    by_id = {
+        row["id"]: (row, *pair)
+        for row, pair in zip(english, word_states(reader, english), strict=True)
+    }
+    projected = []
+    for language in LANGUAGES:
+        rows = [row for row in mintaka_documents(data, language) if row["id"] in by_id]
+        for row, (read, states) in zip(rows, word_states(reader, rows), strict=True):
+            source, source_read, source_states = by_id[row["id"]]
+            close = states @ source_states.T
+            runs = [
+                _project(close, source_read.words_in((m["start"], m["end"])))
+                for m in source["mentions"]
+            ]
+            covered = [word for run in runs if run for word in range(*run)]
+            if all(runs) and len(covered) == len(set(covered)):
+                spans = [read.characters_of(run) for run in runs if run]
+                mentions = [
+                    m | {"start": a, "end": b}
+                    for m, (a, b) in zip(source["mentions"], spans, strict=True)
+                ]
+                projected.append({"lang": language, "text": row["text"], "mentions": mentions})
+    return projected
+
+
+def _project(close: np.ndarray, run: tuple[int, int]) -> tuple[int, int] | None:
+    """Return the stretch between the words that are mutually nearest with words of the run."""
+    partners, backwards = close.argmax(axis=1), close.argmax(axis=0)
+    inside = (partners >= run[0]) & (partners < run[1])
+    anchors = np.flatnonzero(inside & (backwards[partners] == np.arange(len(partners))))
+    if not len(anchors) or (~inside[anchors[0] : anchors[-1]]).sum() > 1:
+        return None
+    first, last = int(anchors[0]), int(anchors[-1])
+    sure = inside & (close.max(axis=1) > 0.45)
+    while first > 0 and sure[first - 1]:
+        first -= 1
+    while last + 1 < len(sure) and sure[last + 1]:
+        last += 1
+    return first, last + 1

@@ -1,0 +1,96 @@
+"""The default method beside LaBSE with exact nearest labels, on catalogues without popularity."""
+
+import time
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+from catalogues import write_subset
+from report import (
+    data_argument,
+    index_option,
+    names_files,
+    print_header,
+    print_row,
+    qald_files,
+    records,
+)
+from sentence_transformers import SentenceTransformer
+
+from pivotlink import Linker
+from pivotlink.alignment.csls import best_columns
+from pivotlink.defaults import MODEL
+from pivotlink.indexer.catalogue import Catalogue
+from pivotlink.indexer.engines import open_store
+from pivotlink.textio.files import cache_folder, read_lines
+from pivotlink.textio.tokens import spaced_out
+
+PRODUCTS = Path(__file__).parent / "data" / "products"
+
+
+def rival_recall(source: Path, rows: list[dict[str, Any]]) -> dict[str, list[float]]:
+    """LaBSE through sentence-transformers in float32, with exact search: R@1 and R@30."""
+    cells = [line.rstrip("\n").split("\t") for line in read_lines(source)][1:]
+    ids = np.array([row[0] for row in cells])
+    model = SentenceTransformer(MODEL)
+    labels = model.encode([spaced_out(row[1]) for row in cells], batch_size=128)
+    mentions = sorted({text for row in rows for text in row.get("keywords", [row.get("mention")])})
+    vectors = model.encode(mentions, batch_size=128)
+    nearest = np.concatenate(
+        [best_columns(part @ labels.T, 30)[0] for part in np.array_split(vectors, 50)]
+    )
+    found = dict(zip(mentions, ids[nearest].tolist(), strict=True))
+    hits = defaultdict(list)
+    for row in rows:
+        lists = [found[text] for text in row.get("keywords", [row.get("mention")])]
+        for gold in row.get("entities", [row.get("gold")]):
+            hits[row["lang"]].append([any(gold in own[:n] for own in lists) for n in (1, 30)])
+    return {language: np.mean(own, axis=0).tolist() for language, own in hits.items()}
+
+
+def compare(source: Path, files: list[Path]) -> None:
+    started = time.perf_counter()
+    linker = Linker.build(source, cache_folder("benchmarks") / "small")
+    print(f"{linker.info['entities']:,} entities, built in {time.perf_counter() - started:.0f} s")
+    ours = linker.evaluate(files, cutoffs=[1, 30])["languages"]
+    rival = rival_recall(source, records(files))
+    print_header(["Language", "R@1", "LaBSE", "R@30", "LaBSE"])
+    table = {
+        lang: [own["R@1"], rival[lang][0], own["R@30"], rival[lang][1]]
+        for lang, own in ours.items()
+    }
+    for language, row in table.items():
+        print_row([language, *row])
+    print_row(["mean", *np.mean(list(table.values()), axis=0).tolist()])
+    sizes = [own["gold"] for own in ours.values()]
+    misses = (1 - np.array(list(table.values()))[:, 2:]).T @ sizes
+    print(f"\nMisses at 30: {misses[0]:.0f} against {misses[1]:.0f}")
+
+
+@click.group(help=__doc__)
+def main() -> None:
+    pass
+
+
+@main.command()
+@data_argument
+@index_option
+def wikipedia(data: Path, index: str) -> None:
+    """50,000 labels: the gold entities of QALD and the names dev files, and others."""
+    files = qald_files(data) + names_files(data)
+    golds = {gold for row in records(files) for gold in row.get("entities", [row.get("gold")])}
+    catalogue = Catalogue(open_store(index).open().folder)
+    compare(write_subset(catalogue, golds, 50_000, cache_folder("benchmarks") / "50000.tsv"), files)
+
+
+@main.command()
+@click.argument("split", type=click.Choice(["dev", "test"]))
+def products(split: str) -> None:
+    """500 invented products, firms and people, with model-labelled mentions."""
+    compare(PRODUCTS / "catalogue.tsv", [PRODUCTS / f"mentions.{split}.jsonl"])
+
+
+if __name__ == "__main__":
+    main()

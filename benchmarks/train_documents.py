@@ -1,0 +1,50 @@
+"""The openly licensed documents that shipped weights are fitted on."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from report import records
+
+from pivotlink.textio.files import read_lines
+
+OWN = Path(__file__).parent / "data" / "documents"
+# Assamese is in no training set at all, to show how a new language fares.
+INDICLINK = ["hi", "ta", "te", "ur"]
+
+_MARKUP = re.compile(r"\[\[(.+?)\|([^|]+?)\|([A-Z]+)\]\]")
+
+Record = dict[str, Any]
+
+
+def own_documents() -> list[Record]:
+    return [row for name in ("eastern", "western", "asian") for row in _marked_up(name, "dbr:")]
+
+
+def product_documents() -> list[Record]:
+    return _marked_up("products", "")
+
+
+def indiclink_documents(data: Path) -> list[Record]:
+    return records(data / "documents" / f"indiclink.{lang}.train.jsonl" for lang in INDICLINK)
+
+
+def mintaka_documents(data: Path, language: str = "en") -> list[Record]:
+    return records([data / "documents" / f"mintaka.{language}.train.jsonl"])
+
+
+def _marked_up(name: str, prefix: str) -> list[Record]:
+    documents = []
+    for line in read_lines(OWN / f"{name}.train.tsv"):
+        language, marked = line.rstrip("\n").split("\t")
+        text, *pieces = _MARKUP.split(marked)
+        mentions = []
+        for start in range(0, len(pieces), 4):
+            surface, entity, kind, following = pieces[start : start + 4]
+            mention = {"start": len(text), "end": len(text) + len(surface), "type": kind}
+            if entity != "?":
+                mention["gold"] = None if entity == "NIL" else prefix + entity
+            mentions.append(mention)
+            text += surface + following
+        documents.append({"lang": language, "text": text, "mentions": mentions})
+    return documents
