@@ -1,7 +1,8 @@
 """The public Python API."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from pivotlink import defaults
 from pivotlink.alignment.aligned_space import AlignedSpace
@@ -9,22 +10,31 @@ from pivotlink.alignment.lexicon import Lexicon
 from pivotlink.indexer.engines import open_store
 from pivotlink.indexer.engines.store import IndexReplaced
 from pivotlink.indexer.sources.options import SourceOptions
-from pivotlink.results import Retrieval, describe
+from pivotlink.linker.documents import Document, Span, check_document, in_context
+from pivotlink.linker.pipeline import CANDIDATES, Settings
+from pivotlink.linker.ranker import DEFAULT_RANKER, Ranker
+from pivotlink.results import Mention, Retrieval, describe, describe_links
 from pivotlink.retriever.index import Index
 from pivotlink.retriever.results import Request
 from pivotlink.retriever.retriever import MethodChoice, Retriever
 from pivotlink.sample import sample_index
+from pivotlink.session import Session
+from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.files import FilePath
 
+if TYPE_CHECKING:
+    from pivotlink.reranker_training import Outcome
+
+OneOrEach = str | Sequence[str | None] | None
 _Result = TypeVar("_Result")
 
 
 class Linker:
     """An open index. Make one with `Linker.open` or `Linker.build`; threads may share it."""
 
-    def __init__(self, open_retriever: Callable[[], Retriever]) -> None:
-        self._open_retriever = open_retriever
-        self._retriever = open_retriever()
+    def __init__(self, open_session: Callable[[], Session]) -> None:
+        self._open_session = open_session
+        self._session = open_session()
 
     @classmethod
     def open(
@@ -33,18 +43,29 @@ class Linker:
         *,
         dictionaries: FilePath | Iterable[FilePath] = (),
         space: FilePath | None = None,
+        ranker: FilePath | None = None,
+        reranker: FilePath | None = None,
         model: str | None = None,
         encoding: str | None = None,
     ) -> "Linker":
         """Open a folder or `http(s)://host:port/name`, or with no index the bundled sample.
 
         `dictionaries` are files of word or title pairs, in `encoding`. `space` is a folder made by
-        `pivotlink align`. `model` is where the index's model is on this machine, if it has moved.
+        `pivotlink align`; `ranker` and `reranker` are made by `pivotlink train` and
+        `pivotlink train-reranker`. `model` is where the index's model is, if it has moved.
         """
         lexicons = [Lexicon.read(path, encoding) for path in _listed(dictionaries)]
         aligned = None if space is None else AlignedSpace.open(space)
+        weights = Ranker.load(ranker or DEFAULT_RANKER)
+        classifier = None
+        if reranker is not None:
+            from pivotlink.linker.bert import BertReranker
+
+            classifier = BertReranker(reranker)
         store = open_store(sample_index(model) if index is None else index)
-        return cls(lambda: Retriever(Index(store, model), lexicons, aligned))
+        return cls(
+            lambda: Session(Retriever(Index(store, model), lexicons, aligned), weights, classifier)
+        )
 
     @classmethod
     def build(
@@ -70,7 +91,7 @@ class Linker:
     @property
     def info(self) -> dict[str, Any]:
         """What `pivotlink info` shows."""
-        return dict(self._retriever.index.manifest)
+        return dict(self._session.retriever.index.manifest)
 
     def retrieve(
         self,
@@ -78,37 +99,102 @@ class Linker:
         lang: str | None = None,
         top: int = 10,
         *,
+        context: str | None = None,
         method: MethodChoice = "default",
         types: str | Iterable[str] = (),
         explain: bool = False,
     ) -> Retrieval:
         """Return a mention's candidates, best first; none if it is blank."""
         return self.retrieve_batch(
-            [mention], lang, top, method=method, types=types, explain=explain
+            [mention], lang, top, context=context, method=method, types=types, explain=explain
         )[0]
 
     def retrieve_batch(
         self,
         mentions: Iterable[str],
-        lang: str | Sequence[str | None] | None = None,
+        lang: OneOrEach = None,
         top: int = 10,
         *,
+        context: OneOrEach = None,
         method: MethodChoice = "default",
         types: str | Iterable[str] = (),
         explain: bool = False,
     ) -> list[Retrieval]:
-        """Return each mention's candidates, several times faster than one by one.
-
-        `lang` is one hint for all, or one for each.
-        """
+        """Return each mention's candidates. `lang` and `context` are one for all, or one each."""
         texts, wanted = _listed(mentions), _listed(types)
         requests = list(map(Request, texts, _for_each(lang, texts, "lang")))
+        contexts = _for_each(context, texts, "context")
 
-        def work(retriever: Retriever) -> list[Retrieval]:
-            rankings = retriever.rank(requests, top, method, wanted, explain)
-            return describe(retriever.index.catalogue, rankings)
+        def work(session: Session) -> list[Retrieval]:
+            return describe(
+                session.catalogue, session.rank(requests, contexts, top, method, wanted, explain)
+            )
 
         return self._on_current_index(work)
+
+    def link(
+        self,
+        text: str,
+        lang: str | None = None,
+        *,
+        spans: Iterable[Span] | None = None,
+        threshold: float = defaults.THRESHOLD,
+        runners_up: int = 0,
+        types: str | Iterable[str] = (),
+        classes: bool = False,
+    ) -> list[Mention]:
+        """Find and link a text's mentions, or link exactly the given (start, end) `spans`.
+
+        An entity whose chance is below `threshold` gives None. Ontology classes and categories
+        are linked only with `classes`.
+        """
+        return self.link_batch(
+            [text],
+            lang,
+            spans=[spans],
+            threshold=threshold,
+            runners_up=runners_up,
+            types=types,
+            classes=classes,
+        )[0]
+
+    def link_batch(
+        self,
+        texts: Iterable[str],
+        lang: OneOrEach = None,
+        *,
+        spans: Sequence[Iterable[Span] | None] | None = None,
+        threshold: float = defaults.THRESHOLD,
+        runners_up: int = 0,
+        types: str | Iterable[str] = (),
+        classes: bool = False,
+    ) -> list[list[Mention]]:
+        """Link several texts at once. `spans` has each text's spans, or None for it."""
+        listed = _listed(texts)
+        own_spans = [
+            None if own is None else list(own) for own in _for_each(spans, listed, "spans")
+        ]
+        documents = list(map(Document, listed, _for_each(lang, listed, "lang"), own_spans))
+        return self._link(documents, threshold, runners_up, types, classes)
+
+    def link_names(
+        self,
+        names: Iterable[str],
+        lang: OneOrEach = None,
+        *,
+        context: OneOrEach = None,
+        threshold: float = defaults.THRESHOLD,
+        runners_up: int = 0,
+        types: str | Iterable[str] = (),
+        classes: bool = False,
+    ) -> list[Mention]:
+        """Link each name as one whole mention, as for the cells of a table."""
+        listed = _listed(names)
+        contexts, langs = _for_each(context, listed, "context"), _for_each(lang, listed, "lang")
+        linked = self._link(
+            list(map(in_context, listed, contexts, langs)), threshold, runners_up, types, classes
+        )
+        return [replace(mention, start=0, end=len(mention.text)) for (mention,) in linked]
 
     def evaluate(
         self,
@@ -116,20 +202,96 @@ class Linker:
         *,
         method: MethodChoice = "default",
         cutoffs: Iterable[int] = defaults.CUTOFFS,
+        disambiguate: bool = False,
+        threshold: float = defaults.THRESHOLD,
+        end_to_end: bool = True,
         encoding: str | None = None,
     ) -> dict[str, Any]:
         """Score labelled files, and return what `pivotlink evaluate --format json` prints."""
-        from pivotlink.evaluation import evaluate
+        from pivotlink.evaluation.labelled import read_labelled
+        from pivotlink.evaluation.linking import score_linking
+        from pivotlink.evaluation.recall import score_recall
 
-        paths, depths = _listed(files), sorted(set(cutoffs))
-        return self._on_current_index(lambda r: evaluate(r, paths, method, depths, encoding))
+        questions, documents = read_labelled(_listed(files), encoding)
+        if documents and method != "default":
+            raise PivotlinkError("documents are linked by the default method only")
 
-    def _on_current_index(self, work: Callable[[Retriever], _Result]) -> _Result:
+        def work(session: Session) -> dict[str, Any]:
+            report: dict[str, Any] = {}
+            if questions:
+                report |= score_recall(
+                    session, questions, method, sorted(set(cutoffs)), disambiguate
+                )
+            if documents:
+                report |= score_linking(session, documents, threshold, end_to_end)
+            return report
+
+        return self._on_current_index(work)
+
+    def train(
+        self, files: FilePath | Iterable[FilePath], output: FilePath, *, encoding: str | None = None
+    ) -> int:
+        """Refit the ranker on labelled documents and save it. Return how many mentions it used."""
+        from pivotlink.evaluation.labelled import read_labelled
+        from pivotlink.training import train_ranker
+
+        questions, documents = read_labelled(_listed(files), encoding)
+        return self._on_current_index(
+            lambda session: train_ranker(session, questions, documents, output)
+        )
+
+    def train_reranker(
+        self,
+        files: FilePath | Iterable[FilePath],
+        output: FilePath,
+        *,
+        encoding: str | None = None,
+        **plan: Any,
+    ) -> "Outcome":
+        """Train the BERT classifier. `plan` takes the options of `pivotlink train-reranker`."""
+        from pivotlink.evaluation.labelled import read_labelled
+        from pivotlink.reranker_training import Plan, train_reranker
+
+        labelled = read_labelled(_listed(files), encoding)
+        return self._on_current_index(
+            lambda session: train_reranker(session, *labelled, output, Plan(**plan))
+        )
+
+    def _link(
+        self,
+        documents: list[Document],
+        threshold: float,
+        runners_up: int,
+        types: str | Iterable[str],
+        classes: bool,
+    ) -> list[list[Mention]]:
+        if not (0 <= threshold <= 1 and 0 <= runners_up < CANDIDATES):
+            raise PivotlinkError(
+                f"threshold goes from 0 to 1, and runners_up from 0 to {CANDIDATES - 1}"
+            )
+        for number, document in enumerate(documents, 1):
+            try:
+                check_document(document)
+            except PivotlinkError as error:
+                raise PivotlinkError(f"text {number}: {error}") from None
+        settings = Settings(classes, _listed(types))
+
+        def work(session: Session) -> list[list[Mention]]:
+            return [
+                describe_links(session.catalogue, document.text, links, threshold, runners_up)
+                for document, links in zip(
+                    documents, session.linker.link(documents, settings), strict=True
+                )
+            ]
+
+        return self._on_current_index(work)
+
+    def _on_current_index(self, work: Callable[[Session], _Result]) -> _Result:
         try:
-            return work(self._retriever)
+            return work(self._session)
         except IndexReplaced:
-            self._retriever = self._open_retriever()
-            return work(self._retriever)
+            self._session = self._open_session()
+            return work(self._session)
 
 
 def _listed(items: object) -> list[Any]:

@@ -16,7 +16,7 @@ from pivotlink.indexer.engines import open_store
 from pivotlink.indexer.merge import merge_sources
 from pivotlink.indexer.sources.options import SourceOptions
 from pivotlink.retriever.index import shared_encoder
-from pivotlink.retriever.vector_build import write_meanings, write_spellings
+from pivotlink.retriever.vector_build import write_meanings, write_sounds, write_spellings
 from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.files import FilePath
 
@@ -57,6 +57,7 @@ def build_index(
                 counts = write_meanings(folder, catalogue, encoder, word_vectors, name_vectors)
             with timed("spelling vectors"):
                 write_spellings(folder, catalogue, DEFAULT_NETWORK)
+                write_sounds(folder, catalogue)
             about = {
                 "built": datetime.now(UTC).isoformat(timespec="seconds"),
                 "sources": [Path(source).name for source in sources],

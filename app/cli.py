@@ -11,7 +11,10 @@ from pivotlink.commands.evaluate import evaluate
 from pivotlink.commands.fetch import fetch
 from pivotlink.commands.index import index
 from pivotlink.commands.info import info
+from pivotlink.commands.link import link
 from pivotlink.commands.retrieve import retrieve
+from pivotlink.commands.train import train
+from pivotlink.commands.train_reranker import train_reranker
 from pivotlink.textio.errors import PivotlinkError
 
 
@@ -33,7 +36,7 @@ class _Notes(logging.Handler):
 
 @click.group(
     cls=_Commands,
-    commands=[align, evaluate, fetch, index, info, retrieve],
+    commands=[align, evaluate, fetch, index, info, link, retrieve, train, train_reranker],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(package_name="pivotlink")

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from pivotlink.linker.documents import Document, check_document
 from pivotlink.textio.errors import PivotlinkError
 
 
@@ -21,3 +22,25 @@ def text_list(record: dict[str, Any], name: str) -> list[str]:
     if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
         raise PivotlinkError(f'"{name}" must be a list of strings')
     return value
+
+
+def read_document(record: dict[str, Any], lang: str | None = None) -> Document:
+    """Return a line's text, with its spans if it has "mentions"."""
+    spans, mentions = None, record.get("mentions")
+    if mentions is not None:
+        try:
+            spans = [(mention["start"], mention["end"]) for mention in mentions]
+        except (KeyError, TypeError):
+            spans = None
+        if spans is None or not all(type(offset) is int for span in spans for offset in span):
+            raise PivotlinkError(
+                '"mentions" must be a list of objects with a whole "start" and "end"'
+            )
+    own_lang = text_field(record, "lang", required=False)
+    document = Document(text_field(record, "text") or "", own_lang or lang, spans)
+    try:
+        check_document(document)
+    except PivotlinkError as error:
+        name = f"document {record['id']}: " if "id" in record else ""
+        raise PivotlinkError(f"{name}{error}") from None
+    return document

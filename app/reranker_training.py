@@ -7,7 +7,7 @@ import numpy as np
 
 from pivotlink.evaluation.labelled import LabelledDocument, Question
 from pivotlink.indexer.catalogue import Catalogue
-from pivotlink.linker.bert import PairClassifier, check_replaceable, untrained_classifier
+from pivotlink.linker.bert import RERANKER_FOLDER, PairClassifier, untrained_classifier
 from pivotlink.linker.bert_training import Group, fit, options_of
 from pivotlink.linker.documents import passages
 from pivotlink.linker.reranking import RERANKED, entity_texts
@@ -60,7 +60,7 @@ def train_reranker(
     output: FilePath,
     plan: Plan,
 ) -> Outcome:
-    check_replaceable(output)
+    RERANKER_FOLDER.check_replaceable(output)
     random = np.random.default_rng(plan.seed)
     labelled = [*documents, *as_documents(questions)]
     shuffled = [labelled[row] for row in random.permutation(len(labelled))]

@@ -1,13 +1,16 @@
 """The results that the public API returns."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from pivotlink.indexer.catalogue import Catalogue, take
+from pivotlink.linker.mentions import Link
 from pivotlink.retriever.results import Ranking
+
+_WORTH_SHOWING = 0.001
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,57 @@ class Retrieval(list[Candidate]):
     ) -> None:
         super().__init__(candidates)
         self.pivots = list(pivots)
+
+
+@dataclass(frozen=True)
+class Mention:
+    """A span of a text and its entity, or None if the catalogue seems not to have it.
+
+    Offsets are code points, end exclusive. `score` is the chance that `entity` is right, be it
+    an id or None. `type` is PER, GPE, ORG, LOC, FAC or None.
+    """
+
+    start: int
+    end: int
+    text: str
+    entity: str | None
+    label: str | None
+    score: float
+    type: str | None
+    description: str | None = None
+    runners_up: tuple[Candidate, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the JSON form."""
+        record = vars(self) | {"runners_up": [candidate.to_dict() for candidate in self.runners_up]}
+        return {
+            key: value
+            for key, value in record.items()
+            if value or key not in ("description", "runners_up")
+        }
+
+
+def describe_links(
+    catalogue: Catalogue, text: str, links: Sequence[Link], threshold: float, runners_up: int
+) -> list[Mention]:
+    mentions = []
+    described = describe(catalogue, [link.ranking.first(runners_up + 1) for link in links])
+    for link, candidates in zip(links, described, strict=True):
+        (start, end), kind = link.span, None if link.kind == "MISC" else link.kind
+        score = round(link.confidence(threshold), 4)
+        mention = Mention(start, end, text[start:end], None, None, score, kind)
+        if link.entity(threshold) is not None:
+            best = candidates.pop(0)
+            mention = replace(
+                mention, entity=best.id, label=best.label, description=best.description
+            )
+        mentions.append(
+            replace(
+                mention,
+                runners_up=tuple(c for c in candidates[:runners_up] if c.score >= _WORTH_SHOWING),
+            )
+        )
+    return mentions
 
 
 def describe(catalogue: Catalogue, rankings: Sequence[Ranking]) -> list[Retrieval]:

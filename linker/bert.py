@@ -1,13 +1,9 @@
 """The disambiguator of Liu et al.: a BERT that scores a passage together with an entity's text."""
 
-import json
-import os
-import shutil
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -15,6 +11,7 @@ import numpy as np
 from pivotlink.alignment.runtime import like_sized_batches
 from pivotlink.textio.errors import InputError, PivotlinkError
 from pivotlink.textio.files import FilePath
+from pivotlink.textio.saved_folder import SavedFolder
 
 try:
     import torch
@@ -22,13 +19,11 @@ try:
 except ImportError as error:
     raise PivotlinkError(
         f"the reranker needs torch and transformers ({error}); "
-        "install them with: pip install 'pivotlink[rerank]'"
+        "in pivotlink's folder, run: pip install '.[rerank]'"
     ) from None
 
-FORMAT = "pivotlink reranker"
-VERSION = 1
+RERANKER_FOLDER = SavedFolder("reranker", "train-reranker", "reranker.json", version=1)
 
-_MANIFEST = "reranker.json"
 _LONGEST_PAIR = 512
 # Small batches waste little on padding, which a CPU pays for and a GPU hardly does.
 _BATCH_TOKENS = {"cpu": 256, "cuda": 8192}
@@ -85,30 +80,9 @@ class PairClassifier:
             return self.logits(pairs).cpu().numpy() if pairs else np.empty(0, np.float32)
 
     def save(self, folder: FilePath) -> None:
-        """Write the files beside `folder`, then swap them in."""
-        path = Path(folder).resolve()
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as scratch, _hushed():
-            new, old = Path(scratch, "new"), Path(scratch, "old")
+        with RERANKER_FOLDER.writing(folder, entity_tokens=self.entity_tokens) as new, _hushed():
             self.model.save_pretrained(new)
             self._tokenizer.save_pretrained(new)
-            manifest = {
-                "format": FORMAT,
-                "version": VERSION,
-                "entity_tokens": self.entity_tokens,
-                "files": sorted(file.name for file in new.iterdir()),
-            }
-            (new / _MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n", "utf-8")
-            for file in new.iterdir():  # safetensors ignores the umask and shuts other users out
-                shutil.copymode(new / _MANIFEST, file)
-            check_replaceable(folder)
-            try:
-                if path.exists():
-                    path.rename(old)
-                new.rename(path)
-            finally:
-                if old.exists() and not path.exists():
-                    old.rename(path)
 
     def _shortened(self, texts: list[str]) -> list[str]:
         offsets = self._tokenizer(
@@ -126,14 +100,7 @@ class BertReranker:
 
     def __init__(self, folder: FilePath) -> None:
         path = Path(folder)
-        manifest = _manifest(path)
-        if manifest is None:
-            cause = "not a reranker" if path.exists() else "no such folder"
-            raise InputError(folder, f"{cause}; `pivotlink train-reranker` makes one")
-        version = manifest.get("version")
-        if isinstance(version, int) and version > VERSION:
-            cause = f"a reranker of format {version}, but this pivotlink reads {VERSION}"
-            raise InputError(folder, f"{cause}; upgrade it")
+        manifest = RERANKER_FOLDER.manifest(folder)
         try:
             if absent := [name for name in manifest["files"] if not (path / name).is_file()]:
                 raise ValueError(f"{absent[0]} is missing")
@@ -158,35 +125,6 @@ def untrained_classifier(model: str, entity_tokens: int, seed: int) -> PairClass
             f"cannot use the model {model} ({_first_line(error)}). --model takes a folder or a "
             "Hugging Face name of a BERT-like model with model.safetensors and a tokenizer"
         ) from None
-
-
-def check_replaceable(folder: FilePath) -> None:
-    """Refuse a place that cannot be written, or that holds anything besides a reranker."""
-    path = Path(folder).resolve()
-    parent = next(parent for parent in (*path.parents, path) if parent.exists())
-    if not parent.is_dir() or not os.access(parent, os.W_OK):
-        raise PivotlinkError(f"cannot write {folder}: {parent} is not a writable folder")
-    if path == Path.cwd():
-        raise PivotlinkError(f"{folder} is the current folder; name a new one with --output")
-    if not path.exists() or (path.is_dir() and not any(path.iterdir())):
-        return
-    manifest = _manifest(path)
-    if manifest is None:
-        raise PivotlinkError(f"{folder} exists and is not a reranker; choose another --output")
-    ours = {_MANIFEST, ".DS_Store", "Thumbs.db", *manifest.get("files", ())}
-    if others := {entry.name for entry in path.iterdir()} - ours:
-        raise PivotlinkError(
-            f"{folder} holds {min(others)}, which is no part of a reranker; "
-            "move it or choose another --output"
-        )
-
-
-def _manifest(folder: Path) -> dict[str, Any] | None:
-    try:
-        manifest = json.loads((folder / _MANIFEST).read_bytes())
-    except (OSError, ValueError):
-        return None
-    return manifest if isinstance(manifest, dict) and manifest.get("format") == FORMAT else None
 
 
 def _has_bfloat16(device: str) -> bool:

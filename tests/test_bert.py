@@ -276,5 +276,5 @@ def test_without_torch_the_message_names_the_extra(tmp_path):
     program = "import sys; sys.modules['torch'] = None; from pivotlink.cli import main; main()"
     command = [sys.executable, "-c", program, "train-reranker", "in.jsonl", "--output", "out"]
     result = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
-    assert "pip install 'pivotlink[rerank]'" in result.stderr
+    assert "pip install '.[rerank]'" in result.stderr
     assert "Traceback" not in result.stderr

@@ -46,7 +46,8 @@ def test_a_failed_build_leaves_the_old_index(run, tmp_path, where):
 
 def test_redirects_and_disambiguation_pages(run, tmp_path):
     def triple(subject, predicate, target):
-        return f"<{RESOURCE}{subject}> <http://dbpedia.org/ontology/{predicate}> <{RESOURCE}{target}> .\n"
+        iris = [RESOURCE + subject, f"http://dbpedia.org/ontology/{predicate}", RESOURCE + target]
+        return "".join(f"<{iri}> " for iri in iris) + ".\n"
 
     pages = ["Cologne", "Mercury", "Mercury_(planet)", "Mercury_(element)", "Koeln"]
     label = "<http://www.w3.org/2000/01/rdf-schema#label>"

@@ -69,12 +69,12 @@ def align(
     """
     from pivotlink.alignment import word_translation
     from pivotlink.alignment.dictionaries import read_pairs
-    from pivotlink.alignment.space_folder import check_replaceable
+    from pivotlink.alignment.space_folder import SPACE_FOLDER
     from pivotlink.alignment.vector_files import read_vectors
     from pivotlink.textio.progress import log
 
     # What is quick to check comes before the minutes of loading.
-    check_replaceable(output)
+    SPACE_FOLDER.check_replaceable(output)
     seed_words, test_words = (
         None if path is None else word_translation.group_pairs(read_pairs(path, encoding))
         for path in (dictionary, test)

@@ -7,11 +7,18 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pivotlink import defaults
-from pivotlink.commands.options import format_option, linker_options, method_options
+from pivotlink.commands.options import (
+    format_option,
+    linker_options,
+    method_options,
+    threshold_option,
+)
 from pivotlink.output import print_table
 
 if TYPE_CHECKING:
     from pivotlink.api import Linker
+
+_LISTS = ("misses", "wrong_links")
 
 
 @click.command()
@@ -25,7 +32,10 @@ if TYPE_CHECKING:
     default=defaults.CUTOFFS,
     help="Report recall among the first N. May be repeated.",
 )
-@click.option("--misses", is_flag=True, help="List the gold entities beyond the smallest N.")
+@click.option("--disambiguate", is_flag=True, help="Rank keywords in their question's context.")
+@threshold_option
+@click.option("--end-to-end/--spans-only", default=True, help="Also link documents from raw text.")
+@click.option("--misses", is_flag=True, help="List wrong links, and gold beyond the smallest N.")
 @format_option("table", "json")
 @linker_options
 @method_options
@@ -36,33 +46,36 @@ def evaluate(
     open_linker: "Callable[[], Linker]",
     **settings: Any,
 ) -> None:
-    """Measure Recall@N on labelled mentions or keyword questions, by language."""
+    """Measure retrieval on mentions and keyword questions, and linking on documents."""
     from pivotlink.textio.progress import log
 
     report = open_linker().evaluate(files, **settings)
-    if absent := report["not_in_catalogue"]:
+    if absent := report.get("not_in_catalogue"):
         log.warning(f"{absent:,} gold entities are not in this index; they count as misses")
     if not misses:
-        del report["misses"]
+        report = {key: part for key, part in report.items() if key not in _LISTS}
     if output_format == "json":
         click.echo(json.dumps(report, ensure_ascii=False, indent=2))
         return
-    if misses:
-        rows = [
-            [
-                miss["lang"] or "",
-                " | ".join(miss["mentions"]),
-                miss["gold"],
-                str(miss["rank"] or "-"),
-                " ".join(miss["first"]),
-            ]
-            for miss in report["misses"]
-        ]
-        print_table([["lang", "mention", "gold", "rank", "found first"], *rows])
+    for key in _LISTS:
+        _print_rows(report.get(key, []))
+    for by_language, overall, name in (
+        ("languages", "mean", "mean"),
+        ("linking", "linking_all", "all"),
+    ):
+        if by_language in report:
+            rows = report[by_language] | {name: report[overall]}
+            _print_rows([{"lang": lang} | row for lang, row in rows.items()])
+
+
+def _print_rows(rows: list[dict[str, Any]]) -> None:
+    if rows:
+        columns = list(dict.fromkeys(column for row in rows for column in row))
+        print_table([columns, *([_shown(row.get(column)) for column in columns] for row in rows)])
         print()
-    measures = list(report["mean"])
-    rows = [
-        [lang, str(row.get("gold", "")), *(f"{row[measure]:.3f}" for measure in measures)]
-        for lang, row in [*report["languages"].items(), ("mean", report["mean"])]
-    ]
-    print_table([["lang", "gold", *measures], *rows])
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, list):
+        return " | ".join(value)
+    return f"{value:.3f}" if isinstance(value, float) else "-" if value is None else str(value)

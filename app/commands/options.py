@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from pivotlink import defaults
+
 if TYPE_CHECKING:
     from pivotlink.api import Linker
 
@@ -13,6 +15,12 @@ Command = Callable[..., Any]
 
 encoding_option = click.option(
     "--encoding", help="Encoding of the text files, such as cp1252.  [default: UTF-8]"
+)
+threshold_option = click.option(
+    "--threshold",
+    type=click.FloatRange(0, 1),
+    default=defaults.THRESHOLD,
+    help="Answer null when the best entity's chance is below this.",
 )
 sheet_option = click.option("--sheet", help="The sheet to read from a workbook.")
 
@@ -43,26 +51,21 @@ def linker_options(command: Command) -> Command:
         help="Word or title pairs: source, then English. May be repeated.",
     )
     @click.option("--space", metavar="DIR", help="A word space made by `pivotlink align`.")
+    @click.option("--ranker", metavar="FILE", help="Weights made by `pivotlink train`.")
+    @click.option(
+        "--reranker", metavar="DIR", help="A classifier made by `pivotlink train-reranker`."
+    )
     @click.option("--model", help="Where the index's model is on this machine, if it has moved.")
     @encoding_option
     @wraps(command)
-    def with_linker(
-        index: str | None,
-        dictionaries: list[str],
-        space: str | None,
-        model: str | None,
-        **rest: Any,
-    ) -> Any:
+    def with_linker(index: str | None, **rest: Any) -> Any:
+        names = ("dictionaries", "space", "ranker", "reranker", "model")
+        settings = {name: rest.pop(name) for name in names} | {"encoding": rest["encoding"]}
+
         def open_linker() -> "Linker":
             from pivotlink.api import Linker
 
-            return Linker.open(
-                index,
-                dictionaries=dictionaries,
-                space=space,
-                model=model,
-                encoding=rest["encoding"],
-            )
+            return Linker.open(index, **settings)
 
         return command(open_linker=open_linker, **rest)
 

@@ -15,13 +15,13 @@ if TYPE_CHECKING:
     from pivotlink.api import Linker
     from pivotlink.results import Retrieval
 
-_BATCH = 512
 _CSV_COLUMNS = ["id", "mention", "rank", "entity", "label", "score", "matched", "description"]
 
 
 class _Asked(NamedTuple):
     mention: str
     lang: str | None
+    context: str | None
 
 
 @click.command()
@@ -33,6 +33,7 @@ class _Asked(NamedTuple):
     help="Mentions, one a line, or JSON Lines or a table with a `mention` field; - for stdin.",
 )
 @click.option("--lang", metavar="L", help="The mentions' language: a hint, never required.")
+@click.option("--context", metavar="TEXT", help="Text around the mentions, to choose by.")
 @click.option("--top", type=int, default=10, help="How many candidates for each mention.")
 @click.option("--type", "types", multiple=True, help="Only entities of this type. May be repeated.")
 @format_option("table", "jsonl", "csv")
@@ -43,6 +44,7 @@ def retrieve(
     mentions: tuple[str, ...],
     input_file: str | None,
     lang: str | None,
+    context: str | None,
     top: int,
     output_format: str,
     encoding: str | None,
@@ -55,44 +57,33 @@ def retrieve(
     if bool(mentions) == bool(input_file):
         raise click.UsageError("give either mentions or --input FILE")
 
-    from pivotlink.batch_input import Line, in_batches, read_items
+    from pivotlink.batch_input import Line, answer_lines, read_items
     from pivotlink.records import text_field
-    from pivotlink.results import Retrieval
     from pivotlink.retriever.retriever import check_mention
-    from pivotlink.textio.errors import PivotlinkError
-    from pivotlink.textio.progress import log, progress
 
     def parse(record: dict[str, Any]) -> _Asked:
         mention = text_field(record, "mention") or ""
         check_mention(mention)
-        return _Asked(mention, text_field(record, "lang", required=False) or lang)
+        own_lang, own_context = (
+            text_field(record, name, required=False) for name in ("lang", "context")
+        )
+        return _Asked(mention, own_lang or lang, own_context or context)
 
     lines: Iterable[Line[_Asked]] = (
         read_items(input_file, "mention", parse, encoding)
         if input_file
         else [Line(number, parse({"mention": text})) for number, text in enumerate(mentions, 1)]
     )
-    linker, show, bad_lines = open_linker(), _PRINTERS[output_format], 0
+    linker = open_linker()
+
+    def answer(asked: list[_Asked]) -> "list[Retrieval]":
+        texts, langs, contexts = zip(*asked, strict=True)
+        return linker.retrieve_batch(texts, langs, top, context=contexts, **settings)
+
     if output_format == "csv":
         csv.writer(sys.stdout).writerow(_CSV_COLUMNS)
-    with progress("Retrieving", None, "mentions") as bar:
-        for batch in in_batches(lines, _BATCH):
-            asked = [line.item or _Asked("", None) for line in batch]
-            texts, langs = [one.mention for one in asked], [one.lang for one in asked]
-            results: list[Retrieval] = linker.retrieve_batch(texts, langs, top, **settings)
-            for line, text, result in zip(batch, texts, results, strict=True):
-                if line.error:
-                    log.warning(line.error)
-                    bad_lines += 1
-                show(
-                    {"id": line.id, "mention": text}
-                    | ({"error": line.error} if line.error else {}),
-                    result,
-                )
-            sys.stdout.flush()
-            bar.update(len(batch))
-    if bad_lines:
-        raise PivotlinkError(f"{bad_lines} line(s) could not be read; the others were answered")
+    for head, asked, result in answer_lines(lines, _Asked("", None, None), answer):
+        _PRINTERS[output_format](head | {"mention": asked.mention}, result)
 
 
 def _print_jsonl(head: dict[str, Any], result: "Retrieval") -> None:

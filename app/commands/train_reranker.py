@@ -56,16 +56,11 @@ def train_reranker(
 
     Needs the extra named "rerank". A GPU is used if there is one.
     """
-    from pivotlink import reranker_training
     from pivotlink.api import Linker
-    from pivotlink.evaluation.labelled import read_labelled
     from pivotlink.textio.progress import log
 
-    questions, documents = read_labelled(files, encoding)
-    outcome = Linker.open(index, model=index_model)._on_current_index(
-        lambda session: reranker_training.train_reranker(
-            session, questions, documents, output, reranker_training.Plan(**plan)
-        )
+    outcome = Linker.open(index, model=index_model).train_reranker(
+        files, output, encoding=encoding, **plan
     )
     if outcome.held_out:
         click.echo(

@@ -1,0 +1,160 @@
+"""`pivotlink link`: link documents, or a column of a table."""
+
+import csv
+import sys
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from pivotlink.commands.options import format_option, linker_options, sheet_option, threshold_option
+from pivotlink.output import inert, print_json_line, print_table, printable
+
+if TYPE_CHECKING:
+    from pivotlink.api import Linker
+    from pivotlink.results import Mention
+
+_CSV_COLUMNS = ["id", "start", "end", "mention", "entity", "label", "score", "type", "runners_up"]
+
+
+@click.command()
+@click.argument("text", required=False)
+@click.option(
+    "--input",
+    "input_file",
+    metavar="FILE",
+    help="A text file, JSON Lines of documents, or with --column a table; - for stdin.",
+)
+@click.option("--lines", is_flag=True, help="Each line of the text file is a document.")
+@click.option("--lang", metavar="L", help="The text's language: a hint, never required.")
+@threshold_option
+@click.option(
+    "--runners-up", type=click.IntRange(0, 20), help="How many to show.  [default: 0; tables: 2]"
+)
+@click.option("--type", "types", multiple=True, help="Only entities of this type. May be repeated.")
+@click.option("--classes", is_flag=True, help="Link to ontology classes and categories too.")
+@format_option("table", "jsonl", "csv", default=None)
+@click.option(
+    "--column", metavar="NAME", help="Tables: link each cell of this column as one mention."
+)
+@click.option(
+    "--context-column",
+    "context_columns",
+    metavar="NAME",
+    multiple=True,
+    help="Tables: a column of context. May be repeated.",
+)
+@click.option("--lang-column", metavar="NAME", help="Tables: the column with each row's language.")
+@click.option(
+    "--output", metavar="FILE", help="Tables: the .csv, .tsv or .xlsx to write.  [default: stdout]"
+)
+@sheet_option
+@linker_options
+def link(
+    text: str | None,
+    input_file: str | None,
+    lines: bool,
+    lang: str | None,
+    output_format: str | None,
+    encoding: str | None,
+    open_linker: "Callable[[], Linker]",
+    **settings: Any,
+) -> None:
+    """Find the mentions in a text and link each to its entity, or to null."""
+    if text == "-" and not input_file:
+        text, input_file = None, "-"
+    if (text is None) == (input_file is None):
+        raise click.UsageError("give either a text or --input FILE")
+    table = {
+        name: settings.pop(name)
+        for name in ("column", "context_columns", "lang_column", "output", "sheet")
+    }
+    if table["column"] and input_file:
+        from pivotlink.table_linking import link_table
+
+        if settings["runners_up"] is None:
+            del settings["runners_up"]
+        link_table(
+            open_linker,
+            input_file,
+            lang=lang,
+            encoding=encoding,
+            output_format=output_format,
+            **table,
+            **settings,
+        )
+        return
+    if any(table.values()):
+        raise click.UsageError("the options for tables need --input FILE and --column NAME")
+    settings["runners_up"] = settings["runners_up"] or 0
+
+    from pivotlink.batch_input import Line, answer_lines, read_items
+    from pivotlink.linker.documents import Document
+    from pivotlink.records import read_document
+
+    documents: Iterable[Line[Document]] = (
+        read_items(
+            input_file,
+            "text",
+            lambda record: read_document(record, lang),
+            encoding,
+            whole=not lines,
+        )
+        if input_file
+        else [Line(1, read_document({"text": text}, lang))]
+    )
+    linker = open_linker()
+
+    def answer(batch: list[Document]) -> "list[list[Mention]]":
+        texts, langs, spans, _ = zip(*batch, strict=True)
+        return linker.link_batch(texts, langs, spans=spans, **settings)
+
+    if output_format == "csv":
+        csv.writer(sys.stdout).writerow(_CSV_COLUMNS)
+    for head, document, mentions in answer_lines(documents, Document(""), answer):
+        _PRINTERS[output_format or "table"](head | {"text": document.text}, mentions)
+
+
+def _print_jsonl(head: dict[str, Any], mentions: "list[Mention]") -> None:
+    print_json_line(head | {"mentions": [mention.to_dict() for mention in mentions]})
+
+
+def _print_csv(head: dict[str, Any], mentions: "list[Mention]") -> None:
+    for m in mentions:
+        row = [
+            head["id"],
+            m.start,
+            m.end,
+            m.text,
+            m.entity,
+            m.label,
+            m.score,
+            m.type,
+            _runners_up(m),
+        ]
+        csv.writer(sys.stdout).writerow(map(inert, row))
+
+
+def _print_table(head: dict[str, Any], mentions: "list[Mention]") -> None:
+    print(printable(head["text"].strip(), 100))
+    rows = [
+        [
+            f"{m.start}-{m.end}",
+            m.text,
+            m.entity or "null",
+            m.label or "",
+            f"{m.score:.2f}",
+            m.type or "",
+            _runners_up(m),
+        ]
+        for m in mentions
+    ]
+    print_table(rows or [["no mentions"]], indent="  ")
+    print()
+
+
+def _runners_up(mention: "Mention") -> str:
+    return " | ".join(f"{candidate.id} ({candidate.score:.2f})" for candidate in mention.runners_up)
+
+
+_PRINTERS = {"jsonl": _print_jsonl, "csv": _print_csv, "table": _print_table}

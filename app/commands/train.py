@@ -1,0 +1,28 @@
+"""`pivotlink train`: refit the ranker on labelled documents."""
+
+import shlex
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import click
+
+from pivotlink.commands.options import linker_options
+
+if TYPE_CHECKING:
+    from pivotlink.api import Linker
+
+
+@click.command()
+@click.argument("files", nargs=-1, required=True)
+@click.option(
+    "--output", metavar="FILE", required=True, help="Where to write the weights, as JSON."
+)
+@linker_options
+def train(
+    files: tuple[str, ...], output: str, encoding: str | None, open_linker: "Callable[[], Linker]"
+) -> None:
+    """Fit the ranker, and its sense of when to say null, to your labelled documents."""
+    from pivotlink.textio.progress import log
+
+    count = open_linker().train(files, output, encoding=encoding)
+    log.info(f"Fitted on {count:,} mentions. Use it with --ranker {shlex.quote(output)}")

@@ -1,0 +1,82 @@
+"""Reads the four shapes of labelled line."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from pivotlink.linker.documents import Document
+from pivotlink.records import read_document, text_field, text_list
+from pivotlink.retriever.retriever import check_mention
+from pivotlink.textio.errors import InputError, PivotlinkError
+from pivotlink.textio.files import FilePath, read_json_lines
+
+
+class Question(NamedTuple):
+    """A keyword question. A mention is one with a single keyword and a single entity."""
+
+    id: Any
+    lang: str | None
+    keywords: list[str]
+    entities: list[str]
+    context: str | None
+    text: str | None
+
+
+class Gold(NamedTuple):
+    """`entity` is None for NIL. A mention that is not `scored` has no known answer."""
+
+    scored: bool
+    entity: str | None
+    type: str | None
+
+
+class LabelledDocument(NamedTuple):
+    """`golds` go with the document's spans. Without spans there is just a set of `entities`."""
+
+    id: Any
+    document: Document
+    golds: list[Gold]
+    entities: list[str]
+
+
+def read_labelled(
+    paths: Sequence[FilePath], encoding: str | None
+) -> tuple[list[Question], list[LabelledDocument]]:
+    rows: list[Question | LabelledDocument] = []
+    for path in paths:
+        start = len(rows)
+        for line, record in read_json_lines(path, encoding):
+            try:
+                rows.append(parse_labelled({"id": line} | record))
+            except PivotlinkError as error:
+                raise InputError(path, str(error), line) from None
+        if not any(row.entities for row in rows[start:]):
+            raise InputError(path, 'no line has a "gold" entity or "entities"')
+    questions = [row for row in rows if isinstance(row, Question)]
+    return questions, [row for row in rows if isinstance(row, LabelledDocument)]
+
+
+def parse_labelled(record: dict[str, Any]) -> Question | LabelledDocument:
+    if "keywords" not in record and "mention" not in record:
+        document = read_document(record)
+        if document.spans is None:
+            return LabelledDocument(record.get("id"), document, [], text_list(record, "entities"))
+        golds = [
+            Gold(
+                "gold" in mention,
+                *(text_field(mention, name, required=False) for name in ("gold", "type")),
+            )
+            for mention in record["mentions"]
+        ]
+        return LabelledDocument(
+            record.get("id"), document, golds, [gold.entity for gold in golds if gold.entity]
+        )
+    lang, context, text, gold = (
+        text_field(record, name, required=False) for name in ("lang", "context", "text", "gold")
+    )
+    if "keywords" in record:
+        keywords, entities = text_list(record, "keywords"), text_list(record, "entities")
+    else:
+        keywords, entities = [text_field(record, "mention") or ""], [gold] if gold else []
+    for keyword in keywords:
+        check_mention(keyword)
+    return Question(record.get("id"), lang, keywords, entities, context, text)

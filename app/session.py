@@ -1,0 +1,52 @@
+"""One generation of an index, with the parts that work on it."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from pivotlink.linker.documents import check_document, in_context
+from pivotlink.linker.pipeline import CANDIDATES, DocumentLinker, Settings
+from pivotlink.linker.ranker import Ranker
+from pivotlink.linker.reranking import Reranker
+from pivotlink.retriever.results import Ranking, Request
+from pivotlink.retriever.retriever import MethodChoice, Retriever
+from pivotlink.textio.errors import PivotlinkError
+
+
+class Session:
+    def __init__(self, retriever: Retriever, ranker: Ranker, reranker: Reranker | None) -> None:
+        self.retriever, self.catalogue = retriever, retriever.index.catalogue
+        self._ranker, self._reranker = ranker, reranker
+
+    @cached_property
+    def linker(self) -> DocumentLinker:
+        return DocumentLinker(self.retriever, self._ranker, self._reranker)
+
+    def rank(
+        self,
+        requests: Sequence[Request],
+        contexts: Sequence[str | None],
+        top: int,
+        method: MethodChoice,
+        types: Sequence[str] = (),
+        explain: bool = False,
+    ) -> list[Ranking]:
+        """Retrieve; a mention that has a context goes through the linker's ranker as well."""
+        documents = {
+            row: in_context(request.mention, context, request.lang)
+            for row, (request, context) in enumerate(zip(requests, contexts, strict=True))
+            if context and context.strip()
+        }
+        if documents and method != "default":
+            raise PivotlinkError("a context can be used by the default method only")
+        plain = [request for row, request in enumerate(requests) if row not in documents]
+        alone = iter(self.retriever.rank(plain, top, method, types, explain))
+        in_text = {}
+        if documents:
+            for document in documents.values():
+                check_document(document)
+            settings = Settings(True, types, max(top, CANDIDATES), explain)
+            links = self.linker.link(list(documents.values()), settings)
+            in_text = {
+                row: link.ranking.first(top) for row, (link,) in zip(documents, links, strict=True)
+            }
+        return [in_text[row] if row in in_text else next(alone) for row in range(len(requests))]

@@ -1,0 +1,1 @@
+"""Document in, links out: spotting, context, ranking, NIL and types."""

@@ -1,0 +1,90 @@
+"""Short forms that stand for a longer mention of the same document: surnames and acronyms."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+from rapidfuzz.distance import Prefix
+
+from pivotlink.linker.mentions import Link, Mention
+from pivotlink.linker.reading import ReadDocument
+from pivotlink.linker.types import TYPES
+
+_PERSON = TYPES.index("PER")
+# A short form follows a person unless its own context makes a person this unlikely.
+_LEAST_PERSON = 0.05
+_NEAREST = 20
+_ANY_NAMESAKE, _FADING = 0.1, 0.5
+
+
+def antecedents(
+    read: ReadDocument, mentions: Sequence[Mention], links: Sequence[Link]
+) -> dict[int, int]:
+    """Map short mentions to the full ones that they stand for. `links` are made without this."""
+    forms = [[word.form for word in read.words[slice(*mention.run)]] for mention in mentions]
+    names = [[form for form in own if len(form) > 1 or not form.isalpha()] for own in forms]
+    order = sorted(range(len(mentions)), key=lambda row: mentions[row].span)
+    people: dict[str, list[int]] = defaultdict(list)
+    acronyms: dict[str, int] = {}
+    for row in order:
+        if links[row].kind == "PER" and 2 <= len(names[row]) <= 5:
+            for opening in {name[:2] for name in names[row]}:
+                people[opening].append(row)
+        elif links[row].kind != "PER" and len(names[row]) > 1:
+            acronyms.setdefault(_initials(read, mentions[row]), row)
+
+    found = {}
+    for row in order:
+        mention = mentions[row]
+        if len(names[row]) != 1:
+            continue
+        (name,) = names[row]
+        if mention.text.isupper() and len(name) > 2 and name in acronyms:
+            found[row] = acronyms[name]
+        elif np.exp(mention.types[_PERSON]) >= _LEAST_PERSON:
+            rows = people.get(name[:2], [])
+            place = bisect_left(rows, mention.span, key=lambda other: mentions[other].span)
+            initial = next((form for form in forms[row] if form != name), "")
+            earlier, later = (
+                [
+                    other
+                    for other in side
+                    if forms[other][0].startswith(initial)
+                    and any(_same_name(name, full) for full in names[other])
+                ]
+                for side in (
+                    rows[max(0, place - _NEAREST) : place][::-1],
+                    rows[place : place + _NEAREST],
+                )
+            )
+            if earlier or later:
+                found[row] = _likeliest(mention, earlier or later, links)
+    return found
+
+
+def _likeliest(short: Mention, nearest_first: list[int], links: Sequence[Link]) -> int:
+    """The nearest namesake, unless the short form alone much more often means another."""
+    alone: dict[int | None, float] = dict(
+        zip(short.ranking.entities.tolist(), short.ranking.scores.tolist(), strict=True)
+    )
+    weights = [
+        (alone.get(links[other].entity(0), 0) + _ANY_NAMESAKE) * _FADING**distance
+        for distance, other in enumerate(nearest_first)
+    ]
+    return nearest_first[int(np.argmax(weights))]
+
+
+def _initials(read: ReadDocument, mention: Mention) -> str:
+    return "".join(word.form[0] for word in read.words[slice(*mention.run)] if len(word.form) > 3)
+
+
+def _same_name(one: str, other: str) -> bool:
+    """Equal but for a case ending or an attached particle."""
+    shared = Prefix.similarity(one, other)
+    shorter, longer = sorted((len(one), len(other)))
+    if one.isascii() and other.isascii():
+        return shared == shorter and longer - shared <= (1 if shared < 5 else 2)
+    return one == other or (
+        shared >= 3 and shorter - shared <= (1 if shared < 5 else 2) and longer - shared <= 3
+    )

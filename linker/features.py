@@ -1,0 +1,210 @@
+"""What the ranker sees of a mention's candidates in their document (Tsai and Roth, 4.2)."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logsumexp
+
+from pivotlink.alignment.vectors import cosines, unit
+from pivotlink.linker.mentions import Mention
+from pivotlink.linker.profiles import Profile, Profiles
+from pivotlink.linker.reading import ReadDocument
+from pivotlink.linker.types import TYPES
+from pivotlink.retriever.index import Index
+
+ENTITY_FEATURES = (
+    "retrieval",
+    "retrieval, strong",
+    "retrieval, weak",
+    "retrieval in text",
+    "fame",
+    "fame in text",
+    "fame of a place",
+    "fame of one word",
+    "aliases",
+    "aliases in text",
+    "bare name",
+    "bare name without aliases",
+    "type",
+    "type in text",
+    "name in context",
+    "description in context",
+    "topic of name",
+    "topic of description",
+    "like other entities",
+    "like one other entity",
+    "other entities in name",
+    "other entities in description",
+    "name in their descriptions",
+    "linked elsewhere",
+    "linked by a longer name",
+)
+# From here on a feature is evidence from the document, which may only count in favour.
+FIRST_OF_CONTEXT = ENTITY_FEATURES.index("type")
+NONE_FEATURES = ("bias", "in text", "one word", "many rivals", "catalogue size", *TYPES)
+
+_WORDS_AROUND = 30
+_MENTIONS_AROUND = 10
+_SURE = 0.35
+_WORDINGS = 20
+
+
+class Features(NamedTuple):
+    entities: np.ndarray  # [candidates, ENTITY_FEATURES]
+    none: np.ndarray  # [NONE_FEATURES]
+
+
+class Featurer:
+    def __init__(self, index: Index, profiles: Profiles) -> None:
+        self._catalogue, self._vectors, self._profiles = index.catalogue, index.vectors, profiles
+
+    def of_document(self, read: ReadDocument, mentions: Sequence[Mention]) -> list[Features]:
+        # For each entity, the surest link to it by each wording, with the wording's length.
+        elsewhere: dict[int, dict[str, tuple[float, int]]] = {}
+        for mention in mentions:
+            if len(mention.ranking.entities):
+                wordings = elsewhere.setdefault(int(mention.ranking.entities[0]), {})
+                if len(wordings) < _WORDINGS:
+                    wordings[mention.text.casefold()] = mention.ranking.scores[0], _length(mention)
+        sure = [m for m in mentions if len(m.ranking.scores) and m.ranking.scores[0] >= _SURE]
+        starts = np.array(sorted(mention.span[0] for mention in sure))
+        sure.sort(key=lambda mention: mention.span)
+        features = []
+        for mention in mentions:
+            place = int(starts.searchsorted(mention.span[0]))
+            near = sure[max(0, place - _MENTIONS_AROUND) : place + _MENTIONS_AROUND]
+            text = mention.text.casefold()
+            others = {
+                int(other.ranking.entities[0]): float(other.ranking.scores[0])
+                for other in near
+                if other.text.casefold() != text and _apart(other, mention)
+            }
+            linked = np.zeros((2, len(mention.ranking.entities)))
+            for row, entity in enumerate(mention.ranking.entities.tolist()):
+                for wording, (chance, length) in elsewhere.get(entity, {}).items():
+                    if wording != text:
+                        kind = int(length > _length(mention))
+                        linked[kind, row] = max(linked[kind, row], chance)
+            features.append(self._of_mention(read, mention, others, linked))
+        return features
+
+    def _of_mention(
+        self, read: ReadDocument, mention: Mention, others: dict[int, float], linked: np.ndarray
+    ) -> Features:
+        first, end = mention.run
+        around = read.meaning_rows[max(0, first - _WORDS_AROUND) : end + _WORDS_AROUND]
+        context = read.meanings[np.setdiff1d(around, read.meaning_rows[first:end])]
+        in_text, one_word = min(len(context) / 4, 1), end - first == 1
+        entities, logits = mention.ranking.entities, mention.logits
+        rivals = logsumexp(logits) - logits.max() if len(logits) else 0
+        size = np.log(len(self._catalogue.name_entities)) / 15
+        none = np.array([1, in_text, one_word, rivals, size, *(in_text * np.exp(mention.types))])
+        if not len(entities):
+            return Features(np.empty((0, len(ENTITY_FEATURES))), none)
+
+        known = self._profiles.of([*entities.tolist(), *others])
+        own = [known[entity] for entity in entities.tolist()]
+        fame = self._catalogue.fame[entities] / 5
+        kind = np.log(
+            np.exp([profile.types + mention.types for profile in own]).sum(axis=1) * 6 + 0.1
+        )
+        aliases = np.log1p(self._catalogue.alias_counts[entities])
+        bare = np.log1p([max(profile.namesakes, 0) for profile in own]) / 2
+        place = np.exp(mention.types[TYPES.index("GPE")])
+        columns = [
+            logits,
+            np.maximum(logits - 3, 0),
+            np.minimum(logits + 3, 0),
+            logits * in_text,
+            *(fame * factor for factor in (1, in_text, place * in_text, one_word)),
+            aliases / 3,
+            aliases / 3 * in_text,
+            # A bare name with many qualified namesakes is often just a list of them.
+            bare,
+            bare * np.exp(-aliases),
+            kind,
+            kind * in_text,
+            *self._context_columns(read, mention, own, context),
+            *self._coherence_columns(entities, own, others, known),
+            *linked,
+        ]
+        return Features(np.array(columns).T, none)
+
+    def _context_columns(
+        self, read: ReadDocument, mention: Mention, own: list[Profile], context: np.ndarray
+    ) -> list[np.ndarray]:
+        if not len(context):
+            return [np.zeros(len(own))] * 4
+        first, end = mention.run
+        passage = read.passage_vectors[read.passage_at(mention.span)]
+        # What the passage says beyond the mention itself.
+        said = unit(read.meanings[read.meaning_rows[first:end]].sum(axis=0, keepdims=True))[0]
+        topic = unit((passage - said * (said @ passage))[None])[0]
+        compared = own + self._profiles.background
+        about_topic = np.array([profile.about_vector for profile in compared]) @ topic
+        name_topic = np.array([profile.name_vector for profile in own]) @ topic
+        return [
+            self._overlap([profile.name_words for profile in own], context),
+            self._above_background(own, self._overlap([p.about_words for p in compared], context)),
+            5 * (name_topic - name_topic.mean()),
+            5 * self._above_background(own, about_topic),
+        ]
+
+    def _coherence_columns(
+        self,
+        entities: np.ndarray,
+        own: list[Profile],
+        others: dict[int, float],
+        known: dict[int, Profile],
+    ) -> list[np.ndarray]:
+        if not others:
+            return [np.zeros(len(own))] * 5
+        theirs, chances = [known[entity] for entity in others], np.array(list(others.values()))
+        alike = np.array([p.name_vector for p in own]) @ np.array([p.name_vector for p in theirs]).T
+        # Being one of the other entities is a feature of its own.
+        alike = alike * chances * (entities[:, None] != np.array(list(others)))
+        alike -= alike.mean(axis=0)
+        their_names = np.concatenate([profile.name_words for profile in theirs])
+        their_abouts = np.concatenate([profile.about_words for profile in theirs])
+        # Words that most candidates share are the mention's own, and tell nothing.
+        names = [profile.name_words for profile in own]
+        words, counts = np.unique(np.concatenate(names), return_counts=True)
+        shared = words[counts > max(1, len(own) // 3)]
+        compared = [profile.about_words for profile in own + self._profiles.background]
+        return [
+            5 * alike.sum(axis=1) / chances.sum(),
+            3 * alike.max(axis=1),
+            self._shared_words(names, np.setdiff1d(their_names, shared)),
+            self._above_background(own, self._shared_words(compared, their_names)),
+            self._shared_words(names, np.setdiff1d(their_abouts, shared)),
+        ]
+
+    def _overlap(self, lists: list[np.ndarray], context: np.ndarray) -> np.ndarray:
+        """How many of each list's English words have a translation in the context."""
+        words, which = np.unique(np.concatenate(lists), return_inverse=True)
+        nearest = cosines(self._vectors.word_meanings[words], context).max(axis=1)
+        evidence = np.clip(5 * (nearest - self._vectors.word_hubness[words]), 0, 1) ** 2
+        return _totals(lists, (evidence * self._profiles.weights(words))[which])
+
+    def _shared_words(self, lists: list[np.ndarray], wanted: np.ndarray) -> np.ndarray:
+        words = np.concatenate(lists)
+        return _totals(lists, np.isin(words, wanted) * self._profiles.weights(words))
+
+    def _above_background(self, own: list[Profile], values: np.ndarray) -> np.ndarray:
+        """Take off what an unrelated description gets; no description gets zero."""
+        usual = values[len(own) :].mean() if len(values) > len(own) else 0
+        return (values[: len(own)] - usual) * [len(profile.about_words) > 0 for profile in own]
+
+
+def _totals(lists: list[np.ndarray], values: np.ndarray) -> np.ndarray:
+    owners = np.repeat(np.arange(len(lists)), [len(words) for words in lists])
+    return np.log1p(np.bincount(owners, values, len(lists)))
+
+
+def _apart(one: Mention, other: Mention) -> bool:
+    return one.span[1] <= other.span[0] or other.span[1] <= one.span[0]
+
+
+def _length(mention: Mention) -> int:
+    return mention.run[1] - mention.run[0]

@@ -1,0 +1,51 @@
+"""A mention on its way through the linker."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import log_softmax
+
+from pivotlink.linker.documents import Span
+from pivotlink.linker.reading import ReadDocument
+from pivotlink.linker.types import TYPES
+from pivotlink.retriever.results import Ranking
+
+# No mention is ever wholly sure to be, or not to be, in the catalogue.
+_FLOOR = 1e-9
+
+
+class Mention(NamedTuple):
+    span: Span  # in characters
+    run: Span  # in words
+    text: str
+    ranking: Ranking
+    types: np.ndarray  # log chances of TYPES, from its words in their passage
+
+    @property
+    def logits(self) -> np.ndarray:
+        """Each candidate's log odds against none."""
+        return np.log(self.ranking.scores + _FLOOR) - np.log(self.ranking.chance_of_none + _FLOOR)
+
+
+class Link(NamedTuple):
+    """`ranking` has the chances in context. `kind` is one of TYPES."""
+
+    span: Span
+    ranking: Ranking
+    kind: str
+
+    def entity(self, threshold: float) -> int | None:
+        """Return the best entity, or None if its chance is below the threshold."""
+        scores = self.ranking.scores
+        return int(self.ranking.entities[0]) if len(scores) and scores[0] >= threshold else None
+
+    def confidence(self, threshold: float) -> float:
+        """Return the chance that what `entity` answers is right."""
+        none = self.entity(threshold) is None
+        return float(self.ranking.chance_of_none if none else self.ranking.scores[0])
+
+
+def make_mention(read: ReadDocument, span: Span, ranking: Ranking) -> Mention:
+    first, end = run = read.words_in(span)
+    types = read.types[first:end].mean(axis=0) if end > first else np.zeros(len(TYPES))
+    return Mention(span, run, read.document.text[span[0] : span[1]], ranking, log_softmax(types))

@@ -1,0 +1,130 @@
+"""From documents to links."""
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from pivotlink.linker import spotting
+from pivotlink.linker.coreference import antecedents
+from pivotlink.linker.documents import Document
+from pivotlink.linker.features import Featurer, Features
+from pivotlink.linker.mentions import Link, Mention, make_mention
+from pivotlink.linker.profiles import Profiles
+from pivotlink.linker.ranker import Ranker
+from pivotlink.linker.reading import ReadDocument, Reader
+from pivotlink.linker.reranking import Reranker, rerank
+from pivotlink.linker.types import TYPES
+from pivotlink.retriever.results import Ranking, Request
+from pivotlink.retriever.retriever import Retriever
+
+CANDIDATES = 24
+
+
+class Settings(NamedTuple):
+    classes: bool = False
+    types: Sequence[str] = ()
+    candidates: int = CANDIDATES
+    explain: bool = False
+
+
+class DocumentLinker:
+    def __init__(
+        self, retriever: Retriever, ranker: Ranker, reranker: Reranker | None = None
+    ) -> None:
+        self.retriever, self.ranker, self._reranker = retriever, ranker, reranker
+        self.catalogue = retriever.index.catalogue
+        self.reader = Reader(retriever)
+        same_vectors = self.reader.tagger_encoder is retriever.index.vectors.encoder
+        self.profiles = Profiles(retriever.index, infer_types=same_vectors)
+        self.featurer = Featurer(retriever.index, self.profiles)
+
+    def link(self, documents: Sequence[Document], settings: Settings) -> list[list[Link]]:
+        with self.retriever.single_threaded():
+            read = self.reader.read(documents)
+            links = [
+                self._link(one, self._spotted(one, mentions), settings)
+                for one, mentions in zip(read, self.mentions(read, settings), strict=True)
+            ]
+        if self._reranker is None:
+            return links
+        return [
+            rerank(self._reranker, self.catalogue, *pair) for pair in zip(read, links, strict=True)
+        ]
+
+    def mentions(self, read: Sequence[ReadDocument], settings: Settings) -> list[list[Mention]]:
+        """Return each document's given or proposed spans, with their candidates."""
+        spans = [
+            spotting.propose(one, self.catalogue)
+            if one.document.spans is None
+            else one.document.spans
+            for one in read
+        ]
+        requests = [
+            Request(one.document.text[start:end], one.document.lang, not settings.classes, without)
+            for one, own in zip(read, spans, strict=True)
+            for (start, end), without in zip(
+                own, one.document.without or [-1] * len(own), strict=True
+            )
+        ]
+        rankings = iter(
+            self.retriever.rank(
+                requests, settings.candidates, "default", settings.types, settings.explain
+            )
+        )
+        return [
+            [make_mention(one, *pair) for pair in zip(own, islice(rankings, len(own)), strict=True)]
+            for one, own in zip(read, spans, strict=True)
+        ]
+
+    def _spotted(self, read: ReadDocument, mentions: list[Mention]) -> list[Mention]:
+        if read.document.spans is not None:
+            return mentions
+        features = spotting.span_features(read, mentions, self.catalogue)
+        return spotting.choose(mentions, features @ self.ranker.span)
+
+    def followers(
+        self, read: ReadDocument, mentions: list[Mention], features: list[Features]
+    ) -> dict[int, int]:
+        """Map the short forms among the mentions to the mentions that they stand for."""
+        return antecedents(read, mentions, self._alone(mentions, features))
+
+    def _link(self, read: ReadDocument, mentions: list[Mention], settings: Settings) -> list[Link]:
+        links = self._alone(mentions, self.featurer.of_document(read, mentions), settings.explain)
+        followed = antecedents(read, mentions, links)
+        return [
+            links[followed.get(row, row)]._replace(span=link.span) for row, link in enumerate(links)
+        ]
+
+    def _alone(
+        self, mentions: list[Mention], features: list[Features], explain: bool = False
+    ) -> list[Link]:
+        rankings = [
+            self._in_context(*pair, explain) for pair in zip(mentions, features, strict=True)
+        ]
+        return [
+            Link(mention.span, ranking, self._kind(mention, ranking))
+            for mention, ranking in zip(mentions, rankings, strict=True)
+        ]
+
+    def _in_context(self, mention: Mention, features: Features, explain: bool) -> Ranking:
+        ranking, chances = mention.ranking, self.ranker.chances(features)
+        if explain:
+            reasons = [
+                own | self.ranker.explain(features, row) for row, own in enumerate(ranking.reasons)
+            ]
+            ranking = ranking._replace(reasons=reasons)
+        order = np.argsort(-chances[:-1].astype(np.float32), kind="stable")
+        return ranking.reordered(order, chances)._replace(chance_of_none=chances[-1])
+
+    def _kind(self, mention: Mention, ranking: Ranking) -> str:
+        """The catalogue's type for a likely entity; else its description's and the context's."""
+        evidence = mention.types
+        if len(ranking.entities):
+            entity, chance = int(ranking.entities[0]), ranking.scores[0]
+            profile = self.profiles.of([entity])[entity]
+            if profile.stated_type and chance >= 0.5:
+                return profile.stated_type
+            evidence = evidence + chance * profile.types
+        return TYPES[int(evidence.argmax())]

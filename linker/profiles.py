@@ -1,0 +1,150 @@
+"""What the catalogue says about an entity, in the form that context is compared with."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow.compute as pc
+from cachetools import LRUCache
+from safetensors.numpy import load_file
+from scipy.special import log_softmax
+
+from pivotlink.alignment.vectors import unit
+from pivotlink.indexer.analysis import MINOR_WORDS
+from pivotlink.indexer.catalogue import take
+from pivotlink.indexer.sources.iris import name_from_id
+from pivotlink.indexer.type_keys import type_keys
+from pivotlink.linker.types import TYPES, implied_type
+from pivotlink.retriever.index import Index
+from pivotlink.textio.tokens import search_words, without_qualifier
+
+ENTITY_TYPES = Path(__file__).parent / "data" / "entity-types.safetensors"
+
+_FUNCTION_WORDS = frozenset(MINOR_WORDS) | frozenset(
+    """an as is are was were be been being has have had it its he she his her they their them this
+    that these those which who whose where when while from into or but not also both other such
+    than most more one two first known commonly often sometimes officially simply referred called
+    after before since until between during over under about within through""".split()  # noqa: SIM905
+)
+_DESCRIPTION_CHARS, _DESCRIPTION_WORDS = 400, 24
+_BACKGROUND = 16
+
+
+class Profile(NamedTuple):
+    """Words are catalogue word numbers. Vectors are centred, and zero if there are no words."""
+
+    name_words: np.ndarray
+    about_words: np.ndarray  # of the description and types, without those of the name
+    name_vector: np.ndarray
+    about_vector: np.ndarray
+    types: np.ndarray  # log chances of TYPES
+    stated_type: str | None
+    namesakes: int  # how many names qualify this one, if it has no qualifier itself
+
+
+class Profiles:
+    def __init__(self, index: Index, infer_types: bool, type_weights: Path = ENTITY_TYPES) -> None:
+        self._catalogue, self._vectors = index.catalogue, index.vectors
+        self._type_weights = load_file(type_weights) if infer_types else None
+        self._known: LRUCache[int, Profile] = LRUCache(20_000)
+        encoder = index.vectors.encoder
+        # What all English text has in common, whatever the catalogue.
+        self._centre = encoder.encode(
+            [word.capitalize() for word in sorted(_FUNCTION_WORDS)[::4]] + encoder.sample_words(40)
+        ).mean(axis=0)
+        described = pc.indices_nonzero(
+            pc.is_valid(self._catalogue.entities["description"][:500_000])
+        )
+        spread = described.to_numpy()[:: max(1, len(described) // _BACKGROUND)][:_BACKGROUND]
+        # Agreement is measured against these, so that merely having a description earns nothing.
+        self.background = list(self.of(spread.tolist()).values())
+
+    def of(self, entities: Iterable[int]) -> dict[int, Profile]:
+        distinct = dict.fromkeys(entities)
+        found = {entity: self._known[entity] for entity in distinct if entity in self._known}
+        if new := [entity for entity in distinct if entity not in found]:
+            fresh = dict(zip(new, self._make(np.array(new, np.uint32)), strict=True))
+            self._known.update(fresh)
+            found |= fresh
+        return found
+
+    def weights(self, words: np.ndarray) -> np.ndarray:
+        """Rarer words count for more, from about a half to one."""
+        return np.sqrt(self._catalogue.idf(words) / np.log1p(len(self._catalogue.name_entities)))
+
+    def _make(self, entities: np.ndarray) -> list[Profile]:
+        catalogue, meanings = self._catalogue, self._vectors.name_meanings
+        descriptions = take(catalogue.entities["description"], entities).to_pylist()
+        types = take(catalogue.entities["types"], entities)
+        labels = catalogue.name_entities.searchsorted(entities)
+        names, abouts = [], []
+        for label, description, own_types in zip(
+            labels, descriptions, types.to_pylist(), strict=True
+        ):
+            words = catalogue.name_words[
+                catalogue.name_starts[label] : catalogue.name_starts[label + 1]
+            ]
+            names.append(self._usable(words.tolist(), []))
+            text = " ".join([*map(name_from_id, own_types[:4]), description or ""])
+            forms = [
+                form
+                for form in search_words(text[:_DESCRIPTION_CHARS])
+                if form not in _FUNCTION_WORDS
+            ]
+            abouts.append(
+                self._usable(catalogue.find_words(forms).tolist() if forms else [], words.tolist())
+            )
+        name_vectors = np.zeros((len(entities), len(self._centre)), np.float32)
+        encoded = entities < len(meanings)
+        name_vectors[encoded] = unit(meanings[entities[encoded]]) - self._centre
+        about_vectors = name_vectors * 0
+        for row, (name, about) in enumerate(zip(names, abouts, strict=True)):
+            if len(name) and not encoded[row]:
+                name_vectors[row] = self._sum(name)
+            if len(about):
+                about_vectors[row] = self._sum(about)
+        name_vectors, about_vectors = unit(name_vectors), unit(about_vectors)
+        stated = [implied_type(keys) for keys in type_keys(types).to_pylist()]
+        chances = self._type_chances(name_vectors, about_vectors, stated)
+        columns = (
+            names,
+            abouts,
+            name_vectors,
+            about_vectors,
+            chances,
+            stated,
+            self._namesakes(labels),
+        )
+        return [Profile(*row) for row in zip(*columns, strict=True)]
+
+    def _namesakes(self, labels: np.ndarray) -> list[int]:
+        texts = take(self._catalogue.name_texts, labels).to_pylist()
+        return [
+            len(self._catalogue.exact_names(search_words(without_qualifier(text)))) - 1
+            if without_qualifier(text) == text or text.endswith("(disambiguation)")
+            else 0
+            for text in texts
+        ]
+
+    def _usable(self, words: list[int], excluded: list[int]) -> np.ndarray:
+        skipped = {*excluded, *self._catalogue.minor_words.tolist()}
+        encoded = len(self._vectors.word_meanings)
+        kept = [
+            word for word in dict.fromkeys(words) if 0 <= word < encoded and word not in skipped
+        ]
+        return np.array(kept[:_DESCRIPTION_WORDS], np.int64)
+
+    def _sum(self, words: np.ndarray) -> np.ndarray:
+        return (unit(self._vectors.word_meanings[words]) - self._centre).sum(axis=0)
+
+    def _type_chances(
+        self, names: np.ndarray, abouts: np.ndarray, stated: list[str | None]
+    ) -> np.ndarray:
+        logits = np.zeros((len(names), len(TYPES)), np.float32)
+        if self._type_weights is not None:
+            logits = np.hstack([names, abouts]) @ self._type_weights["weight"].T
+        for row, kind in enumerate(stated):
+            if kind:
+                logits[row] = [5.0 * (kind == other) for other in TYPES]
+        return log_softmax(logits, axis=1)

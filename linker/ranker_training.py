@@ -1,0 +1,100 @@
+"""Fits the ranker on labelled documents, by regularised maximum likelihood."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import block_diag
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from pivotlink.linker.documents import Document
+from pivotlink.linker.features import FIRST_OF_CONTEXT, Features
+from pivotlink.linker.pipeline import DocumentLinker, Settings
+from pivotlink.linker.ranker import Ranker
+from pivotlink.linker.spotting import span_features
+from pivotlink.textio.progress import batches_with_progress
+
+NIL, UNKNOWN = -1, -2
+
+_BATCH = 64
+
+
+class Labelled(NamedTuple):
+    """A document with spans, and for each an entity number, NIL or UNKNOWN."""
+
+    document: Document
+    golds: Sequence[int]
+
+
+class Choice(NamedTuple):
+    """`answer` is a candidate's row, or the number of candidates for none of them."""
+
+    features: Features
+    answer: int
+
+
+def choices(linker: DocumentLinker, labelled: Sequence[Labelled]) -> Iterator[Choice]:
+    for batch in batches_with_progress(labelled, _BATCH, "Reading examples", "documents"):
+        read = linker.reader.read([document for document, _ in batch])
+        for one, mentions, (_, golds) in zip(
+            read, linker.mentions(read, Settings()), batch, strict=True
+        ):
+            features = linker.featurer.of_document(one, mentions)
+            followers = linker.followers(one, mentions, features)
+            for row, (mention, gold) in enumerate(zip(mentions, golds, strict=True)):
+                entities = mention.ranking.entities.tolist()
+                if gold != UNKNOWN and entities and row not in followers:
+                    yield Choice(
+                        features[row], entities.index(gold) if gold in entities else len(entities)
+                    )
+
+
+def span_examples(
+    linker: DocumentLinker, labelled: Sequence[Labelled]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the features of the spans proposed in fully marked documents, and which are right."""
+    features, right = [], []
+    for batch in batches_with_progress(labelled, _BATCH, "Proposing spans", "documents"):
+        read = linker.reader.read([Document(document.text, document.lang) for document, _ in batch])
+        for one, mentions, (document, _) in zip(
+            read, linker.mentions(read, Settings()), batch, strict=True
+        ):
+            marked = {one.words_in(span) for span in document.spans or ()}
+            features.append(span_features(one, mentions, linker.catalogue))
+            right += [mention.run in marked for mention in mentions]
+    return np.concatenate(features), np.array(right)
+
+
+def fit_choices(examples: Sequence[Choice], start: Ranker, pull: float) -> Ranker:
+    """Fit the entity and none weights; `pull` holds them near `start` when examples are few."""
+    split = len(start.entity)
+    blocks = [block_diag(choice.features.entities, choice.features.none) for choice in examples]
+    sizes = np.array([len(block) for block in blocks])
+    rows, firsts = np.concatenate(blocks), np.cumsum(sizes) - sizes
+    chosen = rows[firsts + [choice.answer for choice in examples]].sum(axis=0)
+    origin = np.concatenate([start.entity, start.none])
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        logits, drift = rows @ weights, weights - origin
+        totals = np.logaddexp.reduceat(logits, firsts)
+        expected = np.exp(logits - np.repeat(totals, sizes)) @ rows
+        return (
+            totals.sum() - chosen @ weights + pull * drift @ drift / 2,
+            expected - chosen + pull * drift,
+        )
+
+    bounds = [
+        (0 if FIRST_OF_CONTEXT <= place < split else None, None) for place in range(len(origin))
+    ]
+    weights = minimize(loss, origin, jac=True, method="L-BFGS-B", bounds=bounds).x
+    return start._replace(entity=weights[:split], none=weights[split:])
+
+
+def fit_spans(features: np.ndarray, right: np.ndarray, start: Ranker, pull: float) -> Ranker:
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        logits, drift = features @ weights, weights - start.span
+        error = np.logaddexp(0, logits).sum() - logits @ right + pull * drift @ drift / 2
+        return error, (expit(logits) - right) @ features + pull * drift
+
+    return start._replace(span=minimize(loss, start.span, jac=True, method="L-BFGS-B").x)
