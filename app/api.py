@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from pivotlink import defaults
+from pivotlink import arguments, defaults
 from pivotlink.alignment.aligned_space import AlignedSpace
 from pivotlink.alignment.lexicon import Lexicon
 from pivotlink.indexer.engines import open_store
@@ -54,7 +54,7 @@ class Linker:
         `pivotlink align`; `ranker` and `reranker` are made by `pivotlink train` and
         `pivotlink train-reranker`. `model` is where the index's model is, if it has moved.
         """
-        lexicons = [Lexicon.read(path, encoding) for path in _listed(dictionaries)]
+        lexicons = [Lexicon.read(path, encoding) for path in arguments.listed(dictionaries)]
         aligned = None if space is None else AlignedSpace.open(space)
         weights = Ranker.load(ranker or DEFAULT_RANKER)
         classifier = None
@@ -85,7 +85,7 @@ class Linker:
         from pivotlink.building import build_index
 
         options = SourceOptions(encoding, columns or {}, alias_separator, sheet)
-        build_index(_listed(sources), index, options, model, word_vectors, name_vectors)
+        build_index(arguments.listed(sources), index, options, model, word_vectors, name_vectors)
         return cls.open(index)
 
     @property
@@ -121,9 +121,9 @@ class Linker:
         explain: bool = False,
     ) -> list[Retrieval]:
         """Return each mention's candidates. `lang` and `context` are one for all, or one each."""
-        texts, wanted = _listed(mentions), _listed(types)
-        requests = list(map(Request, texts, _for_each(lang, texts, "lang")))
-        contexts = _for_each(context, texts, "context")
+        names, wanted = arguments.texts(mentions), arguments.texts(types)
+        requests = list(map(Request, names, arguments.hints(lang, names, "lang")))
+        contexts = arguments.hints(context, names, "context")
 
         def work(session: Session) -> list[Retrieval]:
             return describe(
@@ -170,11 +170,9 @@ class Linker:
         classes: bool = False,
     ) -> list[list[Mention]]:
         """Link several texts at once. `spans` has each text's spans, or None for it."""
-        listed = _listed(texts)
-        own_spans = [
-            None if own is None else list(own) for own in _for_each(spans, listed, "spans")
-        ]
-        documents = list(map(Document, listed, _for_each(lang, listed, "lang"), own_spans))
+        listed = arguments.texts(texts)
+        own_spans = [arguments.as_spans(own) for own in arguments.for_each(spans, listed, "spans")]
+        documents = list(map(Document, listed, arguments.hints(lang, listed, "lang"), own_spans))
         return self._link(documents, threshold, runners_up, types, classes)
 
     def link_names(
@@ -189,8 +187,11 @@ class Linker:
         classes: bool = False,
     ) -> list[Mention]:
         """Link each name as one whole mention, as for the cells of a table."""
-        listed = _listed(names)
-        contexts, langs = _for_each(context, listed, "context"), _for_each(lang, listed, "lang")
+        listed = arguments.texts(names)
+        contexts, langs = (
+            arguments.hints(context, listed, "context"),
+            arguments.hints(lang, listed, "lang"),
+        )
         linked = self._link(
             list(map(in_context, listed, contexts, langs)), threshold, runners_up, types, classes
         )
@@ -212,16 +213,17 @@ class Linker:
         from pivotlink.evaluation.linking import score_linking
         from pivotlink.evaluation.recall import score_recall
 
-        questions, documents = read_labelled(_listed(files), encoding)
+        questions, documents = read_labelled(arguments.listed(files), encoding)
+        depths = sorted(set(cutoffs))
+        if not depths or depths[0] < 1:
+            raise PivotlinkError("cutoffs must be one or more numbers from 1")
         if documents and method != "default":
             raise PivotlinkError("documents are linked by the default method only")
 
         def work(session: Session) -> dict[str, Any]:
             report: dict[str, Any] = {}
-            if questions:
-                report |= score_recall(
-                    session, questions, method, sorted(set(cutoffs)), disambiguate
-                )
+            if any(question.entities for question in questions):
+                report |= score_recall(session, questions, method, depths, disambiguate)
             if documents:
                 report |= score_linking(session, documents, threshold, end_to_end)
             return report
@@ -235,7 +237,7 @@ class Linker:
         from pivotlink.evaluation.labelled import read_labelled
         from pivotlink.training import train_ranker
 
-        questions, documents = read_labelled(_listed(files), encoding)
+        questions, documents = read_labelled(arguments.listed(files), encoding)
         return self._on_current_index(
             lambda session: train_ranker(session, questions, documents, output)
         )
@@ -252,7 +254,7 @@ class Linker:
         from pivotlink.evaluation.labelled import read_labelled
         from pivotlink.reranker_training import Plan, train_reranker
 
-        labelled = read_labelled(_listed(files), encoding)
+        labelled = read_labelled(arguments.listed(files), encoding)
         return self._on_current_index(
             lambda session: train_reranker(session, *labelled, output, Plan(**plan))
         )
@@ -274,7 +276,7 @@ class Linker:
                 check_document(document)
             except PivotlinkError as error:
                 raise PivotlinkError(f"text {number}: {error}") from None
-        settings = Settings(classes, _listed(types))
+        settings = Settings(classes, arguments.texts(types))
 
         def work(session: Session) -> list[list[Mention]]:
             return [
@@ -292,15 +294,3 @@ class Linker:
         except IndexReplaced:
             self._session = self._open_session()
             return work(self._session)
-
-
-def _listed(items: object) -> list[Any]:
-    """A lone string or path counts as a list of one, not as its characters."""
-    return list(items) if isinstance(items, Iterable) and not isinstance(items, str) else [items]
-
-
-def _for_each(value: Any, items: Sequence[object], name: str) -> list[Any]:
-    values = [value] * len(items) if value is None or isinstance(value, str) else list(value)
-    if len(values) != len(items):
-        raise ValueError(f"{name} has {len(values)} values for {len(items)} items")
-    return values

@@ -1,16 +1,24 @@
 """Reads a file of mentions or documents so that one bad line does not lose the others."""
 
 import io
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, islice, takewhile
+from itertools import chain, islice, repeat, takewhile
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from pivotlink.linker.documents import MAX_DOCUMENT_CHARS
 from pivotlink.textio.errors import InputError, PivotlinkError
-from pivotlink.textio.files import FilePath, format_suffix, parse_json_object, read_lines
+from pivotlink.textio.files import (
+    FilePath,
+    format_suffix,
+    parse_json_object,
+    read_lines,
+    wrong_encoding,
+)
 from pivotlink.textio.progress import log, progress
-from pivotlink.textio.tables import WORKBOOK_SUFFIXES, column_key, open_table
+from pivotlink.textio.tables import WORKBOOK_SUFFIXES, Table, column_key, open_table, split_table
+from pivotlink.textio.tokens import has_surrogates
 
 TABLE_SUFFIXES = (".csv", ".tsv", *WORKBOOK_SUFFIXES)
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
@@ -18,6 +26,7 @@ JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 _BATCH_CHARS = 30_000
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
+_Records = Iterator[tuple[int, dict[str, Any] | InputError]]
 
 
 class Line(NamedTuple, Generic[_Item]):
@@ -85,34 +94,64 @@ def _in_batches(lines: Iterable[Line[_Item]]) -> Iterator[list[Line[_Item]]]:
         yield batch
 
 
-def _records(
-    path: FilePath, field: str, encoding: str | None, whole: bool
-) -> Iterator[tuple[int, dict[str, Any] | InputError]]:
+def _records(path: FilePath, field: str, encoding: str | None, whole: bool) -> _Records:
     suffix = format_suffix(path)
     if suffix in TABLE_SUFFIXES:
-        table = open_table(path, [field], encoding, None)
-        header = [column_key(name) for name in table.header]
-        yield from ((line, dict(zip(header, cells, strict=True))) for line, cells in table.rows())
-        return
-    lines = read_lines(path, encoding)
-    opening = list(islice(lines, 1))
-    while opening and not opening[-1].strip() and (following := next(lines, None)):
+        return _rows(path, open_table(path, [field], encoding), field)
+    # Bytes that cannot be decoded spoil their own line only.
+    rest = read_lines(path, encoding, errors="surrogateescape")
+    opening = list(islice(rest, 1))
+    while opening and not opening[-1].strip() and (following := next(rest, None)):
         opening.append(following)
-    is_json = suffix in JSON_SUFFIXES or "".join(opening).lstrip().startswith('{"')
+    first, lines = "".join(opening).lstrip("\ufeff").strip(), chain(opening, rest)
+    if "\0" in first:
+        raise wrong_encoding(path, encoding, 1)
+    if suffix in JSON_SUFFIXES and first[:1] == "[":
+        raise InputError(path, "this is one JSON array; JSON Lines has one object on each line", 1)
+    is_json = suffix in JSON_SUFFIXES or bool(re.match(r'\{\s*"', first))
+    if not is_json and path == "-" and field in map(column_key, re.split("[,;\t]", first)):
+        return _rows(path, split_table(path, _decoded(path, lines, encoding), [field]), field)
     if whole and not is_json:
         text = io.StringIO(newline="")
         # Reading stops once the text is sure to be refused for its length.
         text.writelines(
-            takewhile(lambda _: text.tell() <= MAX_DOCUMENT_CHARS, chain(opening, lines))
+            takewhile(lambda _: text.tell() <= MAX_DOCUMENT_CHARS, _decoded(path, lines, encoding))
         )
-        yield 1, {field: text.getvalue()}
-        return
-    for number, line in enumerate(chain(opening, lines), 1):
+        return iter([(1, {field: text.getvalue()})])
+    return _lines(path, lines, field, is_json, encoding)
+
+
+def _decoded(path: FilePath, lines: Iterable[str], encoding: str | None) -> Iterator[str]:
+    for number, line in enumerate(lines, 1):
+        if has_surrogates(line):
+            raise wrong_encoding(path, encoding, number)
+        yield line
+
+
+def _lines(
+    path: FilePath, lines: Iterable[str], field: str, is_json: bool, encoding: str | None
+) -> _Records:
+    for number, line in enumerate(lines, 1):
         try:
-            plain = not (is_json and line.strip())
-            yield (
-                number,
-                {field: line.rstrip("\r\n")} if plain else parse_json_object(line, path, number),
-            )
+            if has_surrogates(line):
+                raise wrong_encoding(path, encoding, number)
+            if is_json and line.strip():
+                yield number, parse_json_object(line, path, number)
+            else:
+                yield number, {field: line.rstrip("\r\n")}
         except InputError as error:
             yield number, error
+
+
+def _rows(path: FilePath, table: Table, field: str) -> _Records:
+    header, header_line = [column_key(name) for name in table.header], len(table.preamble) + 1
+    if header.count(field) > 1:
+        raise InputError(path, f"two columns are named {field}", header_line)
+    for line, cells in table.verbatim:
+        if line <= header_line:
+            continue
+        if any(cell.strip() for cell in cells[len(header) :]):
+            cause = f"more than {len(header)} cells; put quotes around a cell with a separator"
+            yield line, InputError(path, cause, line)
+        else:
+            yield line, dict(zip(header, chain(cells, repeat("")), strict=False))

@@ -30,6 +30,8 @@ def build_index(
     name_vectors: int | None = None,
 ) -> dict[str, Any]:
     """Build and publish an index, and return its manifest."""
+    if word_vectors < 1 or (name_vectors or 0) < 0:
+        raise PivotlinkError("word_vectors must be at least 1, and name_vectors at least 0")
     store = open_store(where)
     model = str(Path(model).resolve()) if Path(model).is_dir() else model
     seconds: dict[str, float] = {}

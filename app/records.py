@@ -19,9 +19,13 @@ def text_field(record: dict[str, Any], name: str, required: bool = True) -> str 
 
 def text_list(record: dict[str, Any], name: str) -> list[str]:
     value = record.get(name)
-    if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
-        raise PivotlinkError(f'"{name}" must be a list of strings')
-    return value
+    if not isinstance(value, list):
+        raise PivotlinkError(f'"{name}" must be a list')
+    return [text_field({name: item}, name) or "" for item in value]
+
+
+def language(record: dict[str, Any]) -> str | None:
+    return (text_field(record, "lang", required=False) or "").strip().lower() or None
 
 
 def read_document(record: dict[str, Any], lang: str | None = None) -> Document:
@@ -32,11 +36,15 @@ def read_document(record: dict[str, Any], lang: str | None = None) -> Document:
             spans = [(mention["start"], mention["end"]) for mention in mentions]
         except (KeyError, TypeError):
             spans = None
-        if spans is None or not all(type(offset) is int for span in spans for offset in span):
+        if (
+            not isinstance(mentions, list)
+            or spans is None
+            or not all(type(offset) is int for span in spans for offset in span)
+        ):
             raise PivotlinkError(
                 '"mentions" must be a list of objects with a whole "start" and "end"'
             )
-    own_lang = text_field(record, "lang", required=False)
+    own_lang = language(record)
     document = Document(text_field(record, "text") or "", own_lang or lang, spans)
     try:
         check_document(document)

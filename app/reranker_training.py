@@ -93,7 +93,7 @@ def _check_enough(count: int) -> None:
 def _examples(catalogue: Catalogue, documents: Sequence[LabelledDocument]) -> Iterator[_Example]:
     for document, golds in numbered(catalogue, documents):
         words = split_words(document.text)
-        pieces = list(passages(document.text, words))
+        pieces = list(passages(document.text, words, ()))
         ends = np.array([words[piece.words.stop - 1].end for piece in pieces])
         document_golds = frozenset(golds)
         for (start, end), gold in zip(document.spans or (), golds, strict=True):

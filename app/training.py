@@ -42,11 +42,11 @@ def as_documents(questions: Sequence[Question]) -> list[LabelledDocument]:
         LabelledDocument(
             q.id,
             in_context(q.keywords[0], q.context, q.lang),
-            [Gold(True, q.entities[0], None)],
+            [Gold(True, next(iter(q.entities), None), None)],
             q.entities,
         )
         for q in questions
-        if len(q.keywords) == len(q.entities) == 1
+        if q.is_mention
     ]
 
 

@@ -91,7 +91,7 @@ def without(signal: Signal, index: Index, stack: ExitStack) -> None:
 @click.command(help=__doc__)
 @data_argument
 @index_option
-@click.option("--every", default=4, help="Use one dev mention in this many.")
+@click.option("--every", default=8, help="Use one dev mention in this many.")
 def main(data: Path, index: str, every: int) -> None:
     torch.set_num_threads(1)
     opened, lessons, work = Index(open_store(index)), stored_lessons(), cache_folder("benchmarks")

@@ -1,25 +1,67 @@
-"""Smaller catalogues cut from the knowledge base, with labels alone: no popularity, no aliases."""
+"""Smaller catalogues cut from the knowledge base, without its aliases."""
 
 import random
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 
+from pivotlink.alignment.vectors import unit
+from pivotlink.building import build_index
 from pivotlink.indexer.catalogue import Catalogue, take
+from pivotlink.indexer.engines import open_store
+from pivotlink.indexer.sources.options import SourceOptions
+from pivotlink.retriever.index import Index
+from pivotlink.textio.files import cache_folder
 
 
-def write_subset(catalogue: Catalogue, ids: Iterable[str], size: int, path: Path) -> Path:
+def write_subset(
+    catalogue: Catalogue,
+    ids: Iterable[str],
+    size: int,
+    columns: Sequence[str] = ("id", "label"),
+    absent: Iterable[str] = (),
+    extra: Iterable[tuple[str, str]] = (),
+) -> Path:
     """Write the entities `ids`, filled up to `size` with others, nine in ten of them popular."""
     rng = random.Random(0)
     rows = set(catalogue.find_entities(list(ids)).values())
     popular = max(int(np.count_nonzero(catalogue.fame)), size)
     while len(rows) < size:
         rows.add(rng.randrange(popular if rng.random() < 0.9 else len(catalogue.entities)))
-    columns = (
-        take(catalogue.entities[name], np.array(sorted(rows))).to_pylist()
-        for name in ("id", "label")
+    rows -= set(catalogue.find_entities(list(absent)).values())
+    values = (
+        take(catalogue.entities[name], np.array(sorted(rows))).to_pylist() for name in columns
     )
-    lines = (f"{id_}\t{label}\n" for id_, label in zip(*columns, strict=True))
-    path.write_text("id\tlabel\n" + "".join(lines), encoding="utf-8")
+    lines = (
+        "\t".join(str(cell or "") for cell in row) + "\n"
+        for row in [columns, *zip(*values, strict=True), *extra]
+    )
+    path = cache_folder("benchmarks") / f"subset-{size}.tsv"
+    path.write_text("".join(lines), encoding="utf-8")
     return path
+
+
+def lookalikes(full: Index, ids: list[str]) -> list[str]:
+    """Return entities whose labels are nearest to these entities' labels."""
+    rows = [
+        row
+        for row in full.catalogue.find_entities(ids).values()
+        if row < len(full.vectors.name_meanings)
+    ]
+    if not rows:
+        return []
+    nearest = full.vectors.names_by_meaning.search(unit(full.vectors.name_meanings[rows]), 8)
+    chosen = np.concatenate(
+        [
+            np.random.default_rng(row).choice(near, 2)
+            for row, near in zip(rows, nearest, strict=True)
+        ]
+    )
+    return take(full.catalogue.entities["id"], chosen).to_pylist()
+
+
+def small_index(source: Path) -> Index:
+    where = cache_folder("benchmarks") / f"{source.stem}-index"
+    build_index([source], where, SourceOptions())
+    return Index(open_store(where))

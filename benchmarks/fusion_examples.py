@@ -38,7 +38,7 @@ def reworded_labels(
         take(catalogue.entities[column], np.array(rows)).to_pylist() for column in ("id", "label")
     )
     return [
-        (_reworded(spaced_out(label), row < size // 100, rng), id_)
+        (_reworded(spaced_out(label), row < max(size // 100, 5000), rng), id_)
         for row, id_, label in zip(rows, ids, labels, strict=True)
         if id_ not in excluded
     ]
@@ -60,6 +60,16 @@ def numbered_labels(
         if changed != label and len(label.split()) > 1:
             labelled.append((changed, "dbr:" + changed.replace(" ", "_")))
     return [pair for pair in labelled if pair[1] not in excluded][:count]
+
+
+def abbreviated_labels(catalogue: Catalogue, count: int, rng: random.Random) -> Labelled:
+    """Long labels with their acronyms, for catalogues that hold only the acronym."""
+    rows = np.array(rng.sample(range(500_000, len(catalogue.entities)), 12 * count))
+    labels = take(catalogue.entities["label"], rows).to_pylist()
+    pairs = [
+        (label, "".join(word[0] for word in label.split() if word[0].isupper())) for label in labels
+    ]
+    return [pair for pair in pairs if len(pair[1]) >= 3 and "," not in pair[0]][:count]
 
 
 def _reworded(label: str, famous: bool, rng: random.Random) -> str:

@@ -1,5 +1,6 @@
 """Recall of candidate retrieval on the full knowledge base."""
 
+import json
 import resource
 import time
 from pathlib import Path
@@ -20,6 +21,7 @@ from report import (
 from pivotlink import Linker
 from pivotlink.indexer.catalogue import Catalogue
 from pivotlink.indexer.engines import open_store
+from pivotlink.textio.files import cache_folder
 
 CUTOFFS = [1, 10, 50, 1000]
 
@@ -56,8 +58,11 @@ def names(data: Path, index: str, titles: bool) -> None:
     """The names dev files, with entities that have a popularity apart from the others."""
     files = names_files(data)
     pairs = [file.with_name(file.name.replace("dev.jsonl", "train.tsv.gz")) for file in files]
-    linker = Linker.open(index, dictionaries=pairs if titles else [])
     catalogue = Catalogue(open_store(index).open().folder)
+    numbers = catalogue.find_entities([row["gold"] for row in records(files)])
+    has_popularity = {gold: catalogue.fame[number] > 0 for gold, number in numbers.items()}
+    del catalogue
+    linker = Linker.open(index, dictionaries=pairs if titles else [])
     print_header(["Language", "R@1", "R@30", "R@30, popular", "R@30, others", "Share of others"])
     started = time.perf_counter()
     for file in files:
@@ -65,23 +70,25 @@ def names(data: Path, index: str, titles: bool) -> None:
         report = linker.evaluate(file, cutoffs=[1, 30])
         missed = {miss["id"] for miss in report["misses"] if miss["rank"] is None}
         found = np.array([row["id"] not in missed for row in rows])
-        numbers = catalogue.find_entities([row["gold"] for row in rows])
-        popular = catalogue.fame[[numbers[row["gold"]] for row in rows]] > 0
+        popular = np.array([has_popularity[row["gold"]] for row in rows])
         parts = [float(found[part].mean()) if part.any() else "" for part in (popular, ~popular)]
         print_row([rows[0]["lang"], *report["mean"].values(), *parts, float(np.mean(~popular))])
     rate = len(records(files)) / (time.perf_counter() - started)
-    print(
-        f"\n{rate:.0f} names a second; {resource.getrusage(0).ru_maxrss / 1e6:.2f} GB at the peak"
-    )
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+    print(f"\n{rate:.0f} names a second; {peak:.2f} GB at the peak")
 
 
 @main.command()
 @data_argument
 @index_option
 @click.option("--server", required=True, help="The same catalogue's index on a server.")
-def engines(data: Path, index: str, server: str) -> None:
+@click.option("--every", default=3, help="Use one question in this many.")
+def engines(data: Path, index: str, server: str, every: int) -> None:
     """The embedded engine against a server, on QALD."""
-    files = qald_files(data)
+    files = [cache_folder("benchmarks") / "engines.jsonl"]
+    files[0].write_text(
+        "".join(json.dumps(row) + "\n" for row in records(qald_files(data))[::every])
+    )
     mentions = sorted({keyword for row in records(files) for keyword in row["keywords"]})
     linkers = [Linker.open(index), Linker.open(server)]
     print_header(["Method", "Mentions", "Same top 10", "Largest difference in recall"])

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 import numpy as np
+import torch
 from catalogues import write_subset
 from report import (
     data_argument,
@@ -31,10 +32,12 @@ PRODUCTS = Path(__file__).parent / "data" / "products"
 
 
 def rival_recall(source: Path, rows: list[dict[str, Any]]) -> dict[str, list[float]]:
-    """LaBSE through sentence-transformers in float32, with exact search: R@1 and R@30."""
+    """LaBSE through sentence-transformers with exact search: R@1 and R@30."""
     cells = [line.rstrip("\n").split("\t") for line in read_lines(source)][1:]
     ids = np.array([row[0] for row in cells])
     model = SentenceTransformer(MODEL)
+    if torch.cpu.get_capabilities().get("avx512_bf16"):
+        model.bfloat16()
     labels = model.encode([spaced_out(row[1]) for row in cells], batch_size=128)
     mentions = sorted({text for row in rows for text in row.get("keywords", [row.get("mention")])})
     vectors = model.encode(mentions, batch_size=128)
@@ -82,7 +85,7 @@ def wikipedia(data: Path, index: str) -> None:
     files = qald_files(data) + names_files(data)
     golds = {gold for row in records(files) for gold in row.get("entities", [row.get("gold")])}
     catalogue = Catalogue(open_store(index).open().folder)
-    compare(write_subset(catalogue, golds, 50_000, cache_folder("benchmarks") / "50000.tsv"), files)
+    compare(write_subset(catalogue, golds, 50_000), files)
 
 
 @main.command()

@@ -7,18 +7,22 @@ from pathlib import Path
 import click
 import numpy as np
 import torch
-from catalogues import write_subset
-from fusion_examples import Labelled, linked_mentions, numbered_labels, reworded_labels
+from catalogues import lookalikes, small_index, write_subset
+from fusion_examples import (
+    Labelled,
+    abbreviated_labels,
+    linked_mentions,
+    numbered_labels,
+    reworded_labels,
+)
 from safetensors.torch import save_file
 from splits import qald_entities, train_titles
 from threadpoolctl import threadpool_limits
-from train_documents import indiclink_documents, mintaka_documents, own_documents
+from train_documents import indiclink_documents, mintaka_documents, own_documents, product_documents
 
 from pivotlink.alignment.lexicon import Lexicon
 from pivotlink.alignment.runtime import on_all_cores
-from pivotlink.building import build_index
 from pivotlink.indexer.engines import open_store
-from pivotlink.indexer.sources.options import SourceOptions
 from pivotlink.retriever.candidates import CandidateFinder
 from pivotlink.retriever.evidence import Evidence
 from pivotlink.retriever.fused import FUSION_NETWORK
@@ -32,13 +36,38 @@ PRODUCTS = Path(__file__).parent / "data" / "products-train"
 UNCOUNTED = ["te", "hi", "bn", "ta", "tl", "mr", "ur"]
 WITH_LEXICON = ["de", "it", "ru", "hi", "ta", "zh"]
 
+# The sizes of the smaller catalogues, and how many mentions each gets.
+SMALL = [(30_000, 2400), (4000, 1400), (1500, 700), (1000, 500)]
+SMALL += [(size, size // 2 + 20) for size in [400, 300, 250, 200, 150, 100, *range(5, 60, 3)]]
+
 Job = tuple[Index, list[Lexicon], Labelled]
 
 
-def small_index(source: Path, name: str) -> Index:
-    where = cache_folder("benchmarks") / name
-    build_index([source], where, SourceOptions())
-    return Index(open_store(where))
+def small_job(
+    full: Index,
+    labelled: Labelled,
+    size: int,
+    popularity: bool,
+    excluded: set[str],
+    rng: random.Random,
+) -> Job:
+    """A catalogue that lacks a third of the mentions' entities, but has their lookalikes."""
+    golds = sorted({gold for _, gold in labelled})
+    absent = set(rng.sample(golds, len(golds) // 3))
+    ids = [gold for gold in golds if gold not in absent] + lookalikes(
+        full, golds[:: 1 if size > 500 else 3]
+    )
+    spelled_out = abbreviated_labels(full.catalogue, len(labelled) // 25 + 1, rng)
+    columns = ["id", "label", "popularity"][: 2 + popularity]
+    extra = [(acronym, acronym) for _, acronym in spelled_out]
+    index = small_index(write_subset(full.catalogue, ids, size, columns, absent, extra))
+    return (
+        index,
+        [],
+        labelled
+        + spelled_out
+        + reworded_labels(index.catalogue, len(labelled) // 6, excluded, rng),
+    )
 
 
 def jobs(data: Path, full: Index) -> list[Job]:
@@ -64,19 +93,25 @@ def jobs(data: Path, full: Index) -> list[Job]:
         lexicon = Lexicon(rng.sample(others[language], 20_000))
         found.append((full, [lexicon], titles[language][900:1150]))
 
-    for size, part in ((30_000, slice(0, 70)), (1_000, slice(70, 95))):
-        chosen = [pair for pairs in titles.values() for pair in pairs[::-1][part]]
-        path = cache_folder("benchmarks") / f"fusion-{size}.tsv"
-        write_subset(catalogue, [gold for _, gold in chosen], size, path)
-        index = small_index(path, path.stem)
-        found.append((index, [], chosen + reworded_labels(index.catalogue, 200, excluded, rng)))
+    unseen = [pair for pairs in titles.values() for pair in pairs[-150:]]
+    in_text = linked_mentions(documents, excluded)
+    for number, (size, count) in enumerate(SMALL):
+        chosen = rng.sample(unseen, count // 2) + rng.sample(in_text, count // 2)
+        found.append(small_job(full, chosen, size, number % 2 == 1, excluded, rng))
 
-    products = small_index(PRODUCTS / "catalogue.tsv", "fusion-products")
+    products = small_index(PRODUCTS / "catalogue.tsv")
     rows = [
         (row["mention"], row["gold"])
         for _, row in read_json_lines(PRODUCTS / "mentions.train.jsonl")
     ]
-    found.append((products, [], rows * 3 + reworded_labels(products.catalogue, 150, excluded, rng)))
+    rows += linked_mentions(product_documents(), excluded)
+    rows += [
+        (row["text"][m["start"] : m["end"]], "")
+        for row in product_documents()
+        for m in row["mentions"]
+        if not m.get("gold")
+    ]
+    found.append((products, [], rows * 2 + reworded_labels(products.catalogue, 150, excluded, rng)))
     return found
 
 

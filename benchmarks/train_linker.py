@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 import numpy as np
 import torch
-from catalogues import write_subset
+from catalogues import lookalikes, small_index, write_subset
 from projection import projected_documents
 from report import data_argument, index_option, records
 from splits import train_titles
@@ -19,7 +19,7 @@ from train_documents import (
     own_documents,
     product_documents,
 )
-from train_fusion import PRODUCTS, small_index
+from train_fusion import PRODUCTS
 
 from pivotlink.evaluation.labelled import parse_labelled
 from pivotlink.indexer.engines import open_store
@@ -57,11 +57,25 @@ class Material:
         self.own, self.product_rows = own_documents(), product_documents()
         # A user's catalogue lacks most of what a text names.
         golds = sorted({m["gold"] for row in self.own for m in row["mentions"] if m.get("gold")})
-        path = cache_folder("benchmarks") / "linker-small.tsv"
-        write_subset(self.full.index.catalogue, golds[::2], 2000, path)
-        self.small = Retriever(small_index(path, path.stem))
-        kept = set(golds[::2])
-        self.small_rows = [
+        self.small, self.small_rows = self._cut(golds[::2], 3000, ["id", "label"])
+        famous = [m["gold"] for row in self.own[1::5] for m in row["mentions"] if m.get("gold")]
+        kept = self.rng.sample(famous, 2 * len(famous) // 3)
+        self.tiny, self.tiny_rows = self._cut(
+            kept, 500, ["id", "label", "popularity", "description"]
+        )
+        self.products = Retriever(small_index(PRODUCTS / "catalogue.tsv"))
+        saved = cache_folder("benchmarks") / "mintaka-projected.json"
+        if not saved.exists():
+            saved.write_text(json.dumps(projected_documents(Reader(self.full), data)))
+        self.questions = mintaka_documents(data) + json.loads(saved.read_text())
+        self.rng.shuffle(self.questions)
+
+    def _cut(self, ids: list[str], size: int, columns: list[str]) -> tuple[Retriever, list[Record]]:
+        """Return a small catalogue, and the documents with what it lacks as NIL."""
+        ids = ids + lookalikes(self.full.index, ids[::2])
+        index = small_index(write_subset(self.full.index.catalogue, ids, size, columns))
+        kept = set(index.catalogue.entities["id"].to_pylist())
+        rows = [
             row
             | {
                 "mentions": [
@@ -70,12 +84,7 @@ class Material:
             }
             for row in self.own
         ]
-        self.products = Retriever(small_index(PRODUCTS / "catalogue.tsv", "fusion-products"))
-        saved = cache_folder("benchmarks") / "mintaka-projected.json"
-        if not saved.exists():
-            saved.write_text(json.dumps(projected_documents(Reader(self.full), data)))
-        self.questions = mintaka_documents(data) + json.loads(saved.read_text())
-        self.rng.shuffle(self.questions)
+        return Retriever(index), rows
 
     def labelled(
         self, retriever: Retriever, rows: list[Record], hidden: float = 0
@@ -138,7 +147,7 @@ def fit_entity_types(material: Material) -> None:
     )
 
 
-def as_document(mention: str, gold: str) -> Record:
+def as_document(mention: str, gold: str | None) -> Record:
     return {"text": mention, "mentions": [{"start": 0, "end": len(mention), "gold": gold}]}
 
 
@@ -147,9 +156,9 @@ def fit_ranker(material: Material, held_out: dict[str, list[Record]]) -> None:
         *(np.zeros(len(names)) for names in (ENTITY_FEATURES, NONE_FEATURES, SPAN_FEATURES))
     )
     start.entity[0] = 1
-    full, small, products = (
+    full, small, tiny, products = (
         DocumentLinker(retriever, start)
-        for retriever in (material.full, material.small, material.products)
+        for retriever in (material.full, material.small, material.tiny, material.products)
     )
     titles = train_titles(material.data, for_fusion=True)
     names = [
@@ -166,7 +175,17 @@ def fit_ranker(material: Material, held_out: dict[str, list[Record]]) -> None:
         (full, indiclink_documents(material.data), HIDDEN_IN_DOCUMENTS),
         (full, material.questions[:700] + mintaka_documents(material.data), HIDDEN_IN_DOCUMENTS),
         (full, names, HIDDEN_IN_NAMES),
-        (small, material.small_rows[::5], 0.0),
+        (small, material.small_rows[::3], 0.0),
+        (tiny, material.tiny_rows[1::5], 0.0),
+        (
+            tiny,
+            [
+                as_document(row["text"][m["start"] : m["end"]], m["gold"])
+                for row in material.tiny_rows[1::10]
+                for m in row["mentions"]
+            ],
+            0.0,
+        ),
         (products, material.product_rows, 0.0),
         (products, product_names, HIDDEN_IN_NAMES),
     ]

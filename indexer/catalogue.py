@@ -17,6 +17,7 @@ from pivotlink.indexer.sources.iris import other_spellings
 from pivotlink.indexer.type_keys import type_key
 from pivotlink.textio.arrays import map_array
 from pivotlink.textio.errors import PivotlinkError
+from pivotlink.textio.tokens import clean, has_surrogates
 
 ENTITIES_FILE = "entities.arrow"
 NAMES_FILE = "names.arrow"
@@ -55,7 +56,7 @@ class Catalogue:
 
     def find_entities(self, ids: Sequence[str]) -> dict[str, int]:
         """Return the numbers of the ids that are here, as written or as the same IRI."""
-        spellings = {id_: (id_, *other_spellings(id_)) for id_ in ids}
+        spellings = {id_: (id_, *other_spellings(id_)) for id_ in ids if not has_surrogates(id_)}
         wanted = pa.array({text for texts in spellings.values() for text in texts}, pa.string())
         rows = pc.indices_nonzero(pc.is_in(self.entities["id"], wanted)).to_numpy()
         here = dict(zip(take(self.entities["id"], rows).to_pylist(), rows.tolist(), strict=True))
@@ -80,12 +81,14 @@ class Catalogue:
 
     def of_types(self, types: Sequence[str]) -> tuple[list[str], np.ndarray]:
         """Return the types' keys, and for each entity whether it has any of them."""
-        keys = type_key(pa.array(types, pa.string())).to_pylist()
+        keys = type_key(pa.array(map(clean, types), pa.string())).to_pylist()
         allowed = np.zeros(len(self.entities), bool)
         for key in keys:
             allowed[self._entities_of_type(key)] = True
         if not allowed.any():
-            raise PivotlinkError(f"no entity in this index has the type {' or '.join(types)}")
+            raise PivotlinkError(
+                f"no entity in this index has the type {' or '.join(map(clean, types))}"
+            )
         return keys, allowed
 
     def _entities_of_type(self, key: str) -> np.ndarray:

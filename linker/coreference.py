@@ -8,7 +8,7 @@ import numpy as np
 from rapidfuzz.distance import Prefix
 
 from pivotlink.linker.mentions import Link, Mention
-from pivotlink.linker.reading import ReadDocument
+from pivotlink.linker.reading import ReadDocument, Reader
 from pivotlink.linker.types import TYPES
 
 _PERSON = TYPES.index("PER")
@@ -19,20 +19,27 @@ _ANY_NAMESAKE, _FADING = 0.1, 0.5
 
 
 def antecedents(
-    read: ReadDocument, mentions: Sequence[Mention], links: Sequence[Link]
+    reader: Reader, read: ReadDocument, mentions: Sequence[Mention], links: Sequence[Link]
 ) -> dict[int, int]:
     """Map short mentions to the full ones that they stand for. `links` are made without this."""
-    forms = [[word.form for word in read.words[slice(*mention.run)]] for mention in mentions]
+    forms = [
+        [
+            read.words[word].form
+            for word in range(first, end)
+            if word + 1 == end or not reader.is_title(read, word) or len(read.words[word].form) == 1
+        ]
+        for first, end in (mention.run for mention in mentions)
+    ]
     names = [[form for form in own if len(form) > 1 or not form.isalpha()] for own in forms]
     order = sorted(range(len(mentions)), key=lambda row: mentions[row].span)
     people: dict[str, list[int]] = defaultdict(list)
-    acronyms: dict[str, int] = {}
+    acronyms: dict[str, list[int]] = defaultdict(list)
     for row in order:
         if links[row].kind == "PER" and 2 <= len(names[row]) <= 5:
             for opening in {name[:2] for name in names[row]}:
                 people[opening].append(row)
         elif links[row].kind != "PER" and len(names[row]) > 1:
-            acronyms.setdefault(_initials(read, mentions[row]), row)
+            acronyms[_initials(read, mentions[row])].append(row)
 
     found = {}
     for row in order:
@@ -41,26 +48,34 @@ def antecedents(
             continue
         (name,) = names[row]
         if mention.text.isupper() and len(name) > 2 and name in acronyms:
-            found[row] = acronyms[name]
+            sides = _around(acronyms[name], mention, mentions)
         elif np.exp(mention.types[_PERSON]) >= _LEAST_PERSON:
-            rows = people.get(name[:2], [])
-            place = bisect_left(rows, mention.span, key=lambda other: mentions[other].span)
             initial = next((form for form in forms[row] if form != name), "")
-            earlier, later = (
+            sides = [
                 [
                     other
                     for other in side
-                    if forms[other][0].startswith(initial)
-                    and any(_same_name(name, full) for full in names[other])
+                    if forms[other][0].startswith(initial) and _names(name, names[other])
                 ]
-                for side in (
-                    rows[max(0, place - _NEAREST) : place][::-1],
-                    rows[place : place + _NEAREST],
-                )
-            )
-            if earlier or later:
-                found[row] = _likeliest(mention, earlier or later, links)
+                for side in _around(people.get(name[:2], []), mention, mentions)
+            ]
+        else:
+            continue
+        if any(sides):
+            found[row] = _likeliest(mention, sides[0] or sides[1], links)
     return found
+
+
+def _around(rows: list[int], mention: Mention, mentions: Sequence[Mention]) -> list[list[int]]:
+    """Return the rows before the mention and those after it, the nearest first."""
+    place = bisect_left(rows, mention.span, key=lambda other: mentions[other].span)
+    return [rows[max(0, place - _NEAREST) : place][::-1], rows[place : place + _NEAREST]]
+
+
+def _names(word: str, full_name: list[str]) -> bool:
+    # In Latin letters a first name with an ending is usually another name: Daniel, Daniela.
+    inflected = full_name[-1:] if word.isascii() else full_name
+    return word in full_name or any(_same_name(word, other) for other in inflected)
 
 
 def _likeliest(short: Mention, nearest_first: list[int], links: Sequence[Link]) -> int:

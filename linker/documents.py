@@ -1,7 +1,7 @@
 """Documents to link, and the passages that they are read in."""
 
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +16,10 @@ MAX_DOCUMENT_CHARS = 5_000_000
 Span = tuple[int, int]
 
 _FEWEST_WORDS, _MOST_WORDS, _MOST_CHARS = 10, 70, 400
-_SENTENCE_END = regex.compile(r"\p{Sentence_Terminal}|\n")
+_SENTENCE_END = regex.compile(r"\p{Sentence_Terminal}")
+_WRAPPED_LINE = 45
+_TAG = regex.compile(r"</?([A-Za-z][A-Za-z0-9]*)(?:\s[^<>]{0,500}=[^<>]{0,500})?\s?/?>")
+_INLINE_TAGS = {"a", "abbr", "b", "em", "font", "i", "mark", "small", "span", "strong", "u"}
 
 
 class Document(NamedTuple):
@@ -54,36 +57,69 @@ def check_document(document: Document) -> None:
 def in_context(mention: str, context: str | None, lang: str | None) -> Document:
     """Return a document whose one span is the mention, where it stands in the context or before."""
     context = context or ""
-    found = (
-        regex.search(rf"(?<!\w){regex.escape(mention)}(?!\w)", context) if mention.strip() else None
-    )
-    if found:
-        return Document(context, lang, [found.span()])
+    # Scripts without case also lack spaces, or attach particles to a name.
+    edge = r"[\p{Cased}\p{Nd}]"
+    pattern = rf"(?<!{edge}){regex.escape(mention)}(?!{edge})"
+    if mention.strip() and (found := regex.search(pattern, context, regex.IGNORECASE)):
+        return Document(
+            context[: found.start()] + mention + context[found.end() :],
+            lang,
+            [(found.start(), found.start() + len(mention))],
+        )
     return Document(f"{mention}, {context}" if context else mention, lang, [(0, len(mention))])
 
 
-def passages(text: str, words: Sequence[Word]) -> Iterator[Passage]:
-    """Cut a text at sentence ends into pieces that the encoder reads whole."""
+def without_tags(text: str) -> str:
+    """Blank out HTML tags, keeping every offset. All but inline tags end a line."""
+    return _TAG.sub(
+        lambda tag: ("" if tag[1].lower() in _INLINE_TAGS else "\n\n").ljust(len(tag[0])), text
+    )
+
+
+def passages(text: str, words: Sequence[Word], names: Iterable[Span]) -> Iterator[Passage]:
+    """Cut a text at sentence ends into pieces that the encoder reads whole.
+
+    Where a sentence is too long, it is cut at punctuation, and not inside the runs in `names`.
+    """
+    gaps = _gaps(text, words)
+    inside = {word for first, end in names for word in range(first, end - 1)}
+
+    def fitness_to_end(last: int) -> tuple[bool, bool, bool, int]:
+        capitals = text[words[last].start].isupper() and text[words[last + 1].start].isupper()
+        return gaps[last].strip(" -'’") != "", not capitals, last not in inside, last
+
     first = 0
     for last, word in enumerate(words):
-        following = words[last + 1] if last + 1 < len(words) else None
-        count = last + 1 - first
-        if (
-            following is None
-            or count >= _MOST_WORDS
-            or following.end - words[first].start > _MOST_CHARS
-            or (count >= _FEWEST_WORDS and _ends_sentence(word, text[word.end : following.start]))
-        ):
-            yield _passage(text, words, range(first, last + 1))
-            first = last + 1
+        count, end = last + 1 - first, None
+        if last + 1 == len(words) or (count >= _FEWEST_WORDS and _ends_sentence(word, gaps[last])):
+            end = last + 1
+        elif count >= _MOST_WORDS or words[last + 1].end - words[first].start > _MOST_CHARS:
+            end = max(range(first + count // 2, last + 1), key=fitness_to_end) + 1
+        if end:
+            yield _passage(text, words, gaps, range(first, end))
+            first = end
+
+
+def _gaps(text: str, words: Sequence[Word]) -> list[str]:
+    """What follows each word, cut short. A line that was merely wrapped leaves a space."""
+    gaps, line_start = [], 0
+    for word, end in zip(words, [*(word.start for word in words[1:]), len(text)], strict=False):
+        gap = text[word.end : end]
+        marks = clean(gap.strip()[:40])[:6]
+        if breaks := gap.count("\n"):
+            if not marks and (breaks > 1 or word.end - line_start < _WRAPPED_LINE):
+                gap, marks = ". ", "."
+            line_start = end
+        gaps.append(" " * (gap[:1].isspace() and bool(marks)) + marks + " " * gap[-1:].isspace())
+    return gaps
 
 
 def _ends_sentence(word: Word, gap: str) -> bool:
-    is_abbreviation = gap.startswith(".") and (len(word.form) < 3 or gap == ".") and "\n" not in gap
+    is_abbreviation = gap.startswith(".") and (len(word.form) < 3 or gap == ".")
     return bool(_SENTENCE_END.search(gap)) and not is_abbreviation
 
 
-def _passage(text: str, words: Sequence[Word], numbers: range) -> Passage:
+def _passage(text: str, words: Sequence[Word], gaps: list[str], numbers: range) -> Passage:
     """Normalise word by word, which keeps track of where each word lands."""
     opening = words[numbers.start].start
     shouted = text[opening : words[numbers.stop - 1].end].isupper() and len(numbers) > 1
@@ -94,7 +130,5 @@ def _passage(text: str, words: Sequence[Word], numbers: range) -> Passage:
         starts.append(len(built))
         built += written.lower() if shouted else written
         ends.append(len(built))
-        gap = text[word.end : words[number + 1].start if number + 1 < len(words) else len(text)]
-        marks = clean(gap[:40])[:6]
-        built += " " * (gap[:1].isspace() and bool(marks)) + marks + " " * gap[-1:].isspace()
+        built += gaps[number]
     return Passage(numbers, built, np.array(starts), np.array(ends))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp
+from scipy.special import logsumexp, softmax
 
 from pivotlink.alignment.vectors import cosines, unit
 from pivotlink.linker.mentions import Mention
@@ -18,6 +18,7 @@ ENTITY_FEATURES = (
     "retrieval, strong",
     "retrieval, weak",
     "retrieval in text",
+    "retrieval in a small catalogue",
     "fame",
     "fame in text",
     "fame of a place",
@@ -42,12 +43,25 @@ ENTITY_FEATURES = (
 )
 # From here on a feature is evidence from the document, which may only count in favour.
 FIRST_OF_CONTEXT = ENTITY_FEATURES.index("type")
-NONE_FEATURES = ("bias", "in text", "one word", "many rivals", "catalogue size", *TYPES)
+NONE_FEATURES = (
+    "bias",
+    "in text",
+    "one word",
+    "many rivals",
+    "small catalogue",
+    "in text, small catalogue",
+    "fame",
+    "fame in text",
+    "fame of a place",
+    "aliases in text",
+    *TYPES,
+)
 
 _WORDS_AROUND = 30
 _MENTIONS_AROUND = 10
 _SURE = 0.35
 _WORDINGS = 20
+_FEWEST_TO_COMPARE = 4
 
 
 class Features(NamedTuple):
@@ -57,7 +71,9 @@ class Features(NamedTuple):
 
 class Featurer:
     def __init__(self, index: Index, profiles: Profiles) -> None:
-        self._catalogue, self._vectors, self._profiles = index.catalogue, index.vectors, profiles
+        self._catalogue, self._profiles, self._words = index.catalogue, profiles, profiles.words
+        # From 1 at 10,000 names to 0 at a million.
+        self._small = float(np.clip(3 - np.log10(len(index.catalogue.name_entities)) / 2, 0, 1))
 
     def of_document(self, read: ReadDocument, mentions: Sequence[Mention]) -> list[Features]:
         # For each entity, the surest link to it by each wording, with the wording's length.
@@ -97,39 +113,55 @@ class Featurer:
         context = read.meanings[np.setdiff1d(around, read.meaning_rows[first:end])]
         in_text, one_word = min(len(context) / 4, 1), end - first == 1
         entities, logits = mention.ranking.entities, mention.logits
-        rivals = logsumexp(logits) - logits.max() if len(logits) else 0
-        size = np.log(len(self._catalogue.name_entities)) / 15
-        none = np.array([1, in_text, one_word, rivals, size, *(in_text * np.exp(mention.types))])
         if not len(entities):
-            return Features(np.empty((0, len(ENTITY_FEATURES))), none)
+            return Features(np.empty((0, len(ENTITY_FEATURES))), np.zeros(len(NONE_FEATURES)))
 
         known = self._profiles.of([*entities.tolist(), *others])
         own = [known[entity] for entity in entities.tolist()]
-        fame = self._catalogue.fame[entities] / 5
-        kind = np.log(
-            np.exp([profile.types + mention.types for profile in own]).sum(axis=1) * 6 + 0.1
+        agreement = np.exp([profile.types + mention.types for profile in own]).sum(axis=1)
+        kind = np.log(len(TYPES) * agreement + 0.1)
+        place = np.exp(mention.types[TYPES.index("GPE")]) * in_text
+        priors = np.array(
+            [
+                self._catalogue.fame[entities] / 5,
+                np.log1p(self._catalogue.alias_counts[entities]) / 3,
+                np.log1p([max(profile.namesakes, 0) for profile in own]) / 2,
+            ]
         )
-        aliases = np.log1p(self._catalogue.alias_counts[entities])
-        bare = np.log1p([max(profile.namesakes, 0) for profile in own]) / 2
-        place = np.exp(mention.types[TYPES.index("GPE")])
+        # Priors choose among the candidates. Only in a large catalogue does their level also say
+        # how likely the name is to be there at all.
+        usual = priors @ softmax(logits)
+        fame, aliases, bare = priors - usual[:, None]
+        large = 1 - self._small
+        none = [
+            1,
+            in_text,
+            one_word,
+            logsumexp(logits) - logits.max(),
+            self._small,
+            self._small * in_text,
+        ]
+        none += [large * usual[0] * factor for factor in (1, in_text, place)]
+        none += [large * usual[1] * in_text, *(large * in_text * np.exp(mention.types))]
         columns = [
             logits,
             np.maximum(logits - 3, 0),
             np.minimum(logits + 3, 0),
             logits * in_text,
-            *(fame * factor for factor in (1, in_text, place * in_text, one_word)),
-            aliases / 3,
-            aliases / 3 * in_text,
+            logits * self._small,
+            *(fame * factor for factor in (1, in_text, place, one_word)),
+            aliases,
+            aliases * in_text,
             # A bare name with many qualified namesakes is often just a list of them.
             bare,
-            bare * np.exp(-aliases),
+            priors[2] * np.exp(-3 * priors[1]) * large,
             kind,
             kind * in_text,
             *self._context_columns(read, mention, own, context),
             *self._coherence_columns(entities, own, others, known),
             *linked,
         ]
-        return Features(np.array(columns).T, none)
+        return Features(np.array(columns).T, np.array(none))
 
     def _context_columns(
         self, read: ReadDocument, mention: Mention, own: list[Profile], context: np.ndarray
@@ -183,17 +215,17 @@ class Featurer:
     def _overlap(self, lists: list[np.ndarray], context: np.ndarray) -> np.ndarray:
         """How many of each list's English words have a translation in the context."""
         words, which = np.unique(np.concatenate(lists), return_inverse=True)
-        nearest = cosines(self._vectors.word_meanings[words], context).max(axis=1)
-        evidence = np.clip(5 * (nearest - self._vectors.word_hubness[words]), 0, 1) ** 2
-        return _totals(lists, (evidence * self._profiles.weights(words))[which])
+        nearest = cosines(self._words.meanings(words), context).max(axis=1)
+        evidence = np.clip(5 * (nearest - self._words.hubness(words)), 0, 1) ** 2
+        return _totals(lists, (evidence * self._words.weights(words))[which])
 
     def _shared_words(self, lists: list[np.ndarray], wanted: np.ndarray) -> np.ndarray:
         words = np.concatenate(lists)
-        return _totals(lists, np.isin(words, wanted) * self._profiles.weights(words))
+        return _totals(lists, np.isin(words, wanted) * self._words.weights(words))
 
     def _above_background(self, own: list[Profile], values: np.ndarray) -> np.ndarray:
         """Take off what an unrelated description gets; no description gets zero."""
-        usual = values[len(own) :].mean() if len(values) > len(own) else 0
+        usual = values[len(own) :].sum() / max(len(values) - len(own), _FEWEST_TO_COMPARE)
         return (values[: len(own)] - usual) * [len(profile.about_words) > 0 for profile in own]
 
 

@@ -88,11 +88,11 @@ class DocumentLinker:
         self, read: ReadDocument, mentions: list[Mention], features: list[Features]
     ) -> dict[int, int]:
         """Map the short forms among the mentions to the mentions that they stand for."""
-        return antecedents(read, mentions, self._alone(mentions, features))
+        return antecedents(self.reader, read, mentions, self._alone(mentions, features))
 
     def _link(self, read: ReadDocument, mentions: list[Mention], settings: Settings) -> list[Link]:
         links = self._alone(mentions, self.featurer.of_document(read, mentions), settings.explain)
-        followed = antecedents(read, mentions, links)
+        followed = antecedents(self.reader, read, mentions, links)
         return [
             links[followed.get(row, row)]._replace(span=link.span) for row, link in enumerate(links)
         ]
@@ -120,6 +120,8 @@ class DocumentLinker:
 
     def _kind(self, mention: Mention, ranking: Ranking) -> str:
         """The catalogue's type for a likely entity; else its description's and the context's."""
+        if mention.run[0] == mention.run[1]:
+            return "MISC"
         evidence = mention.types
         if len(ranking.entities):
             entity, chance = int(ranking.entities[0]), ranking.scores[0]

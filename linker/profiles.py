@@ -15,6 +15,7 @@ from pivotlink.indexer.analysis import MINOR_WORDS
 from pivotlink.indexer.catalogue import take
 from pivotlink.indexer.sources.iris import name_from_id
 from pivotlink.indexer.type_keys import type_keys
+from pivotlink.linker.profile_words import ProfileWords
 from pivotlink.linker.types import TYPES, implied_type
 from pivotlink.retriever.index import Index
 from pivotlink.textio.tokens import search_words, without_qualifier
@@ -32,7 +33,7 @@ _BACKGROUND = 16
 
 
 class Profile(NamedTuple):
-    """Words are catalogue word numbers. Vectors are centred, and zero if there are no words."""
+    """Words are `ProfileWords` numbers. Vectors are centred, and zero if there are no words."""
 
     name_words: np.ndarray
     about_words: np.ndarray  # of the description and types, without those of the name
@@ -44,9 +45,10 @@ class Profile(NamedTuple):
 
 
 class Profiles:
-    def __init__(self, index: Index, infer_types: bool, type_weights: Path = ENTITY_TYPES) -> None:
+    def __init__(self, index: Index, infer_types: bool) -> None:
         self._catalogue, self._vectors = index.catalogue, index.vectors
-        self._type_weights = load_file(type_weights) if infer_types else None
+        self._type_weights = load_file(ENTITY_TYPES) if infer_types else None
+        self.words = ProfileWords(index)
         self._known: LRUCache[int, Profile] = LRUCache(20_000)
         encoder = index.vectors.encoder
         # What all English text has in common, whatever the catalogue.
@@ -69,32 +71,23 @@ class Profiles:
             found |= fresh
         return found
 
-    def weights(self, words: np.ndarray) -> np.ndarray:
-        """Rarer words count for more, from about a half to one."""
-        return np.sqrt(self._catalogue.idf(words) / np.log1p(len(self._catalogue.name_entities)))
-
     def _make(self, entities: np.ndarray) -> list[Profile]:
         catalogue, meanings = self._catalogue, self._vectors.name_meanings
         descriptions = take(catalogue.entities["description"], entities).to_pylist()
         types = take(catalogue.entities["types"], entities)
         labels = catalogue.name_entities.searchsorted(entities)
+        said = list(map(_about_forms, types.to_pylist(), descriptions))
+        self.words.learn(form for forms in said for form in forms)
         names, abouts = [], []
-        for label, description, own_types in zip(
-            labels, descriptions, types.to_pylist(), strict=True
-        ):
-            words = catalogue.name_words[
-                catalogue.name_starts[label] : catalogue.name_starts[label + 1]
+        for label, forms in zip(labels, said, strict=True):
+            start, end = catalogue.name_starts[label : label + 2]
+            words = [
+                word
+                for word in catalogue.name_words[start:end].tolist()
+                if word < self.words.encoded
             ]
-            names.append(self._usable(words.tolist(), []))
-            text = " ".join([*map(name_from_id, own_types[:4]), description or ""])
-            forms = [
-                form
-                for form in search_words(text[:_DESCRIPTION_CHARS])
-                if form not in _FUNCTION_WORDS
-            ]
-            abouts.append(
-                self._usable(catalogue.find_words(forms).tolist() if forms else [], words.tolist())
-            )
+            names.append(self._usable(words, []))
+            abouts.append(self._usable(self.words.numbers(forms) if forms else [], words))
         name_vectors = np.zeros((len(entities), len(self._centre)), np.float32)
         encoded = entities < len(meanings)
         name_vectors[encoded] = unit(meanings[entities[encoded]]) - self._centre
@@ -129,14 +122,11 @@ class Profiles:
 
     def _usable(self, words: list[int], excluded: list[int]) -> np.ndarray:
         skipped = {*excluded, *self._catalogue.minor_words.tolist()}
-        encoded = len(self._vectors.word_meanings)
-        kept = [
-            word for word in dict.fromkeys(words) if 0 <= word < encoded and word not in skipped
-        ]
+        kept = [word for word in dict.fromkeys(words) if word not in skipped]
         return np.array(kept[:_DESCRIPTION_WORDS], np.int64)
 
     def _sum(self, words: np.ndarray) -> np.ndarray:
-        return (unit(self._vectors.word_meanings[words]) - self._centre).sum(axis=0)
+        return (unit(self.words.meanings(words)) - self._centre).sum(axis=0)
 
     def _type_chances(
         self, names: np.ndarray, abouts: np.ndarray, stated: list[str | None]
@@ -148,3 +138,8 @@ class Profiles:
             if kind:
                 logits[row] = [5.0 * (kind == other) for other in TYPES]
         return log_softmax(logits, axis=1)
+
+
+def _about_forms(types: list[str], description: str | None) -> list[str]:
+    text = " ".join([*map(name_from_id, types[:4]), description or ""])[:_DESCRIPTION_CHARS]
+    return [form for form in search_words(text) if form not in _FUNCTION_WORDS]

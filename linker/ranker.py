@@ -68,6 +68,8 @@ class Ranker(NamedTuple):
 
 
 def check_free(path: FilePath) -> None:
+    if not Path(path).parent.is_dir():
+        raise InputError(path, "there is no such folder")
     if Path(path).exists():
         with Path(path).open("rb") as file:
             if FORMAT.encode() not in file.read(100):

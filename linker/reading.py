@@ -13,7 +13,7 @@ from pivotlink.alignment.encoder import Encoder, Reading
 from pivotlink.alignment.runtime import start_session
 from pivotlink.indexer.catalogue import ENTITY_KIND
 from pivotlink.indexer.lookup import hash_keys
-from pivotlink.linker.documents import Document, Passage, Span, passages
+from pivotlink.linker.documents import Document, Passage, Span, passages, without_tags
 from pivotlink.linker.types import TYPES
 from pivotlink.retriever.index import shared_encoder
 from pivotlink.retriever.retriever import Retriever
@@ -25,6 +25,8 @@ TAGGER_MODEL = "sentence-transformers/LaBSE"
 OUTSIDE, BEGIN, INSIDE, END, SINGLE = TAGS = range(5)
 WORD_CUES = 16
 
+_TITLES = "Mr Mrs Ms Miss Madam Sir Dr Doctor Prof Professor President Minister Chancellor Senator"
+_LIKE_A_TITLE = 0.84
 _LONGEST_EXACT = 8
 _PASSAGES_AT_ONCE = 256
 
@@ -76,12 +78,14 @@ class Reader:
 
     def prepare(self, documents: Sequence[Document]) -> list[ReadDocument]:
         """Fill in all but the passage vectors, tags and types."""
+        # Given spans may mean the tags themselves.
+        documents = [
+            one._replace(text=without_tags(one.text)) if one.spans is None else one
+            for one in documents
+        ]
         words = [split_words(document.text) for document in documents]
         written = [
-            [
-                clean(document.text[word.start : word.end])[:MAX_WORD_CHARS].capitalize()
-                for word in own
-            ]
+            [clean(document.text[start:end])[:MAX_WORD_CHARS].capitalize() for _, start, end in own]
             for document, own in zip(documents, words, strict=True)
         ]
         nearest = self._retriever.word_meanings([text for own in written for text in own])
@@ -94,7 +98,9 @@ class Reader:
         read = []
         for document, own, texts in zip(documents, words, written, strict=True):
             rows = {text: row for row, text in enumerate(dict.fromkeys(texts))}
-            pieces = list(passages(document.text, own))
+            exact = self._exact_runs(own)
+            pieces = list(passages(document.text, own, exact))
+            piece_rows = np.repeat(np.arange(len(pieces)), [len(piece.words) for piece in pieces])
             width = self._encoder.dimension
             read.append(
                 ReadDocument(
@@ -106,9 +112,13 @@ class Reader:
                     ),
                     np.array([rows[text] for text in texts], np.int64),
                     np.array([closeness[text] for text in texts], np.float32),
-                    self._exact_runs(own, pieces),
+                    {
+                        run: entity
+                        for run, entity in exact.items()
+                        if piece_rows[run[0]] == piece_rows[run[1] - 1]
+                    },
                     pieces,
-                    np.repeat(np.arange(len(pieces)), [len(piece.words) for piece in pieces]),
+                    piece_rows,
                     np.zeros((len(pieces), width), np.float32),
                     np.zeros((len(own), len(TAGS)), np.float32),
                     np.zeros((len(own), len(TYPES)), np.float32),
@@ -147,18 +157,26 @@ class Reader:
     def _tagger(self) -> Any:
         return start_session(TAGGER)
 
+    def is_title(self, read: ReadDocument, word: int) -> bool:
+        """Tell whether a word, in any language, is one like `Dr` or `President`."""
+        return bool((self._titles @ read.meanings[read.meaning_rows[word]]).max() > _LIKE_A_TITLE)
+
+    @cached_property
+    def _titles(self) -> np.ndarray:
+        return self._encoder.encode(_TITLES.split())
+
     def _closeness(self, vector: np.ndarray, word: int) -> float:
         meaning = self._retriever.index.vectors.word_meanings[word].astype(np.float32)
         return float(meaning @ vector / np.sqrt(meaning @ meaning))
 
-    def _exact_runs(self, words: list[Word], pieces: list[Passage]) -> dict[Span, int]:
+    def _exact_runs(self, words: list[Word]) -> dict[Span, int]:
         forms, catalogue = [word.form for word in words], self._catalogue
         exact = {}
-        for piece in pieces:
+        for start in range(0, len(words), 5000):
             runs = [
                 (first, end)
-                for first in piece.words
-                for end in range(first + 1, min(first + _LONGEST_EXACT, piece.words.stop) + 1)
+                for first in range(start, min(start + 5000, len(words)))
+                for end in range(first + 1, min(first + _LONGEST_EXACT, len(words)) + 1)
             ]
             names = catalogue.exact.first_rows(hash_keys("".join(forms[a:b]) for a, b in runs))
             for place in np.flatnonzero(names >= 0):

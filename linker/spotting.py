@@ -48,6 +48,7 @@ def propose(read: ReadDocument, catalogue: Catalogue) -> list[Span]:
     )
     if size <= _MOST_NAMES_FOR_TRANSLATED:
         runs.update(_translated_runs(read))
+    runs = {_without_suffix(read, run) for run in runs}
     spans = (read.characters_of(run) for run in runs if all(_is_boundary(read, at) for at in run))
     return sorted(span for span in spans if span[1] - span[0] <= MAX_MENTION_CHARS)
 
@@ -68,6 +69,8 @@ def span_features(
         named = np.log1p(-np.exp(read.tags[first:end, OUTSIDE]).clip(max=0.999)).mean()
         before = np.exp(read.tags[first - 1, [BEGIN, INSIDE]]).sum() if first else 0
         after = np.exp(read.tags[end, [INSIDE, END]]).sum() if end < len(read.words) else 0
+        if end < len(read.words) and _without_suffix(read, (first, end + 1)) == mention.run:
+            after = 0
         general = [1, odds, named, max(before, after), found, found * several, fame, exact]
         by_size = [small * value for value in (1, found, exact, odds)]
         rows.append([*general, exact and several, np.log(end - first), *by_size])
@@ -87,8 +90,14 @@ def choose(mentions: Sequence[Mention], logits: np.ndarray) -> list[Mention]:
 
 
 def _tagged(read: ReadDocument, run: Span) -> float:
-    """The log chance of the run's tags, tempered by length since they are far from independent."""
     first, last = run[0], run[1] - 1
+    if run[1] < len(read.words) and _without_suffix(read, (first, last + 2)) == run:
+        return max(_chance_of_tags(read, first, last), _chance_of_tags(read, first, last + 1))
+    return _chance_of_tags(read, first, last)
+
+
+def _chance_of_tags(read: ReadDocument, first: int, last: int) -> float:
+    """The log chance of a name's tags, tempered by length since they are far from independent."""
     if first == last:
         return float(read.tags[first, SINGLE])
     inside = read.tags[first + 1 : last, INSIDE].sum()
@@ -114,6 +123,21 @@ def _translated_runs(read: ReadDocument) -> Iterator[Span]:
                 yield first, last + 1
 
 
+def _without_suffix(read: ReadDocument, run: Span) -> Span:
+    """Cut `Oslo-based` back to the catalogue's name."""
+    first, end = run
+    if end - first < 2 or run in read.exact or (first, end - 1) not in read.exact:
+        return run
+    text, last = read.document.text, read.words[end - 1]
+    if (
+        text[last.start - 1] != "-"
+        or not text[last.start].islower()
+        or text[read.words[first].start].islower()
+    ):
+        return run
+    return first, end - 1
+
+
 def _is_boundary(read: ReadDocument, at: int) -> bool:
     """A span never ends inside what is written as one word, like `YouTube` or `B52`."""
     if at in (0, len(read.words)):
@@ -121,4 +145,6 @@ def _is_boundary(read: ReadDocument, at: int) -> bool:
     before, after = read.words[at - 1], read.words[at]
     if before.end < after.start or is_unspaced(before.form + after.form):
         return True
-    return before.form.isascii() and after.form.isalpha() and not after.form.isascii()
+    has_footnote = len(before.form) > 3 and before.form.isalpha() and after.form.isdigit()
+    has_particle = before.form.isascii() and after.form.isalpha() and not after.form.isascii()
+    return has_footnote or has_particle

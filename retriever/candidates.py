@@ -24,6 +24,7 @@ _LATTICE_DEPTH = 400
 _VECTOR_DEPTH = 100
 _NAMESAKES = 200
 _BY_INITIALS = 20
+_MOST_CELLS = 2_500_000
 # This many of the most useful catalogue words count as words when cutting compounds.
 _COMMON_WORDS = 60_000
 
@@ -66,7 +67,14 @@ class CandidateFinder:
             self._whole_meanings(mentions, pivots),
             self._whole_spellings(mentions),
         )
-        depth = max(_VECTOR_DEPTH, top // 2)
+        depth, few = max(_VECTOR_DEPTH, top // 2), np.empty(0, np.int64)
+        if allowed is not None:
+            # Vector search cannot filter: look at all of a rare type, and deeper for a common one.
+            typed = np.flatnonzero(allowed[catalogue.name_entities])
+            if len(typed) <= _LATTICE_DEPTH:
+                few = typed
+            else:
+                depth = min(depth * len(catalogue.name_entities) // len(typed), MAX_TOP)
         by_meaning = vectors.names_by_meaning.search(meanings, depth)
         by_spelling = vectors.names_by_spelling.search(spellings, depth)
         for row, mention in enumerate(mentions):
@@ -80,9 +88,15 @@ class CandidateFinder:
                 exact[: max(_NAMESAKES, top)],
                 translated,
                 list(initials),
+                few,
             ]
-            names = np.unique(np.concatenate([np.asarray(part, np.int64) for part in sources]))
-            names = permitted(catalogue, names, requests[row], allowed)
+            # Memory grows with units, slots and names together, so a very long mention gets fewer.
+            room = _MOST_CELLS // (len(mention.units) * (len(mention.slots) + 32))
+            kept = (
+                permitted(catalogue, np.asarray(part, np.int64), requests[row], allowed)
+                for part in sources
+            )
+            names = np.unique(np.concatenate([part[:room] for part in kept]))
             found = Candidates(names, meanings[row], spellings[row], exact, translated, initials)
             yield Found(mention, pivots[row], found)
 

@@ -31,9 +31,7 @@ def write_meanings(
     words = [word.capitalize() for word in catalogue.words[:word_budget].to_pylist()]
     batches = encode_cached(encoder, words, len(words), "Encoding words")
     meanings = _write_rows(folder / "word_meanings.npy", batches, len(words), encoder.dimension)
-    foreign = encoder.sample_words(_HUBNESS_WORDS)
-    batches = encode_cached(encoder, foreign, len(foreign), "Encoding foreign words")
-    others = unit(np.concatenate(list(batches)))
+    others = foreign_vectors(encoder)
     hubs = [hubness(unit(meanings[rows]), others) for rows in _blocks(len(words), "Finding hubs")]
     np.save(folder / "word_hubness.npy", np.concatenate(hubs))
     write_neighbours(
@@ -48,6 +46,14 @@ def write_meanings(
         folder / "name_meanings.faiss", meanings.__getitem__, len(names), "Indexing names"
     )
     return {"word_vectors": len(words), "name_vectors": len(names)}
+
+
+def foreign_vectors(encoder: Encoder) -> np.ndarray:
+    """Words of all languages, which an English word's hubness is measured against."""
+    words = encoder.sample_words(_HUBNESS_WORDS)
+    return unit(
+        np.concatenate(list(encode_cached(encoder, words, len(words), "Encoding foreign words")))
+    )
 
 
 def write_spellings(folder: Path, catalogue: Catalogue, network: Path) -> None:

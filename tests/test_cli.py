@@ -146,3 +146,28 @@ def test_mistakes_get_a_message(run, arguments, message):
 def test_help_loads_nothing_heavy():
     code = "import sys, pivotlink.cli; print(*{'numpy', 'pyarrow', 'httpx'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code]).strip() == b""
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("in.jsonl", b'{"mention": "Oslo"}\n{"mention": "K\xf6ln"}\n{"mention": "Paris"}\n'),
+        ("in.csv", b"id,mention\n1,Oslo\n2,Apollo, 11\n3,Paris\n"),
+        ("-", b"id;mention\n1;Oslo\n2;Apollo; 11\n3;Paris\n"),
+        ("-", b'{ "mention": "Oslo"}\n{ "name": 1}\n{ "mention": "Paris"}\n'),
+    ],
+)
+def test_a_bad_row_spoils_no_other(run, tmp_path, name, content):
+    (tmp_path / name).write_bytes(content)
+    result = run("retrieve", "--input", name, "--format", "jsonl", "--top", 1, stdin=content)
+    found = [
+        [candidate["label"] for candidate in line["candidates"]] for line in json_lines(result)
+    ]
+    assert (found, result.exit_code) == ([["Oslo"], [], ["Paris"]], 1)
+
+
+def test_a_mention_without_gold_is_not_skipped_silently(run, tmp_path):
+    (tmp_path / "g.jsonl").write_text(
+        '{"mention": "a", "gold": "b"}\n{"mention": "a", "entity": "b"}\n'
+    )
+    assert 'line 2: a "mention" needs a "gold"' in run("evaluate", "g.jsonl").stderr

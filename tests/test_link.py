@@ -229,3 +229,47 @@ def test_other_ranker_files_are_refused(tmp_path, content, message):
     (tmp_path / "ranker.json").write_text(content)
     with pytest.raises(PivotlinkError, match=message):
         Linker.open(ranker=tmp_path / "ranker.json")
+
+
+def test_descriptions_choose_among_a_users_namesakes(build):
+    rows = ["1\tJohn Smith\tsales manager", "2\tJohn Smith\tsoftware engineer", "3\tAnn Lee\tcook"]
+    linker = build(*rows, header="id\tlabel\tdescription")
+    jobs = ["Softwareentwickler", "responsable des ventes"]
+    assert [m.entity for m in linker.link_names(["John Smith"] * 2, context=jobs)] == ["2", "1"]
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        (
+            "Yesterday evening after a long day at work we finally flew on to Buenos\nAires.",
+            ["Buenos\nAires"],
+        ),
+        ("and so on " * 23 + "Buenos Aires is a city.", ["Buenos Aires"]),
+        ('<p>We met <b>Thomas Müller</b> in <a href="/x">Oslo</a>.</p>', ["Thomas Müller", "Oslo"]),
+        ("She works for an Oslo-based firm.", ["Oslo"]),
+        ("Oslo\nBuenos Aires\nZürich\n", ["Oslo", "Buenos Aires", "Zürich"]),
+    ],
+    ids=["wrapped", "endless", "html", "suffix", "list"],
+)
+def test_layout_does_not_change_the_spans(sample, text, names):
+    assert [mention.text for mention in sample.link(text)] == names
+
+
+def test_a_title_does_not_make_a_new_person(sample):
+    text = "Herta Müller kam. Später sprach Frau Müller, und Dr. Müller ging."
+    assert {m.entity for m in sample.link(text, spans=[(0, 12), (32, 43), (49, 59)])} == {
+        "dbr:Herta_Müller"
+    }
+
+
+def test_a_longer_first_name_is_another_person(build):
+    linker = build("1\tDaniel Weber", "2\tDaniela Koch")
+    assert linker.link("Daniel Weber came. Later Daniela left.")[-1].entity != "1"
+
+
+def test_gaps_in_a_column_are_blank(sample):
+    found = sample.link_names([None, float("nan"), "Oslo"], context=[None, "x", float("nan")])
+    assert [(m.entity, m.type) for m in found] == [(None, None), (None, None), ("dbr:Oslo", "GPE")]
+    with pytest.raises(PivotlinkError, match="pairs of whole numbers"):
+        sample.link("Oslo", spans=(0, 4))

@@ -172,3 +172,11 @@ def test_any_text_gets_distinct_candidates_in_order(sample, mention):
     assert scores == sorted(scores, reverse=True)
     assert sum(scores) <= 1.001
     assert len(set(ids(found))) == len(found)
+
+
+def test_a_rare_type_is_found_among_many_nearer_names(build):
+    parts = [f"p{n}\tBicycle {n}\tPart" for n in range(150)]
+    linker = build(
+        *parts, "v\tVelocipede\tVehicle", "s\tSubmarine\tVehicle", header="id\tlabel\ttype"
+    )
+    assert ids(linker.retrieve("自転車", types="Vehicle")) == ["v", "s"]

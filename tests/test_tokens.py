@@ -21,7 +21,7 @@ from pivotlink.textio.tokens import fold, search_words, split_words
         ("WH-1000XM5", "wh 1000 xm 5"),
         ("Apollo ١١ １２ १३", "apollo 11 12 13"),
         ("दिल्ली", "दिल्ली"),
-        ("我去北京", "我 去 北京"),
+        ("明天去北京", "明天 去 北京"),
         ("!!!", "!!!"),
         (" \t", ""),
     ],

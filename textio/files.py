@@ -48,12 +48,12 @@ def open_bytes(path: FilePath) -> Iterator[IO[bytes]]:
 
 
 def read_lines(
-    path: FilePath, encoding: str | None = None, newline: str | None = ""
+    path: FilePath, encoding: str | None = None, newline: str | None = "", errors: str = "strict"
 ) -> Iterator[str]:
-    """Yield a text file's lines with their endings. `newline` is as for `open`."""
+    """Yield a text file's lines with their endings. `newline` and `errors` are as for `open`."""
     with open_bytes(path) as stream:
         try:
-            text = io.TextIOWrapper(stream, encoding or "utf-8-sig", newline=newline)
+            text = io.TextIOWrapper(stream, encoding or "utf-8-sig", errors, newline)
         except LookupError:
             raise PivotlinkError(f"--encoding {encoding} is not a known encoding") from None
         number = 0
@@ -66,19 +66,23 @@ def read_lines(
         except UnicodeError as error:
             if isinstance(error, UnicodeDecodeError):
                 number += error.object.count(b"\n", 0, error.start)
-            cause = (
-                f"not {encoding or 'UTF-8'} text; name its encoding with --encoding "
-                "(Windows programs often write cp1252 or utf-16)"
-            )
-            raise InputError(path, cause, number + 1) from None
+            raise wrong_encoding(path, encoding, number + 1) from None
         except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
             raise InputError(path, _cause(error), number + 1) from None
+
+
+def wrong_encoding(path: FilePath, encoding: str | None, line: int) -> InputError:
+    cause = (
+        f"not {encoding or 'UTF-8'} text; name its encoding with --encoding "
+        "(Windows programs often write cp1252 or utf-16)"
+    )
+    return InputError(path, cause, line)
 
 
 def parse_json_object(line: str, path: FilePath, number: int) -> dict[str, Any]:
     """Parse one line of a JSON Lines file."""
     try:
-        value = json.loads(line)
+        value = json.loads(line.removeprefix("\ufeff"), parse_constant=lambda _: None)
     except (ValueError, RecursionError) as error:
         raise InputError(path, f"not valid JSON ({getattr(error, 'msg', error)})", number) from None
     if not isinstance(value, dict):

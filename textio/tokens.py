@@ -99,6 +99,11 @@ def without_qualifier(name: str) -> str:
     return _QUALIFIER.sub("", name)
 
 
+def has_surrogates(text: str) -> bool:
+    """Tell whether the text holds halves of characters, as badly decoded text does."""
+    return _SURROGATES.search(text) is not None
+
+
 def is_unspaced(text: str) -> bool:
     """Tell whether the text has letters of a script that is written without spaces."""
     return _HAS_UNSPACED.search(text) is not None

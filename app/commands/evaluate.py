@@ -50,7 +50,7 @@ def evaluate(
     from pivotlink.textio.progress import log
 
     report = open_linker().evaluate(files, **settings)
-    if absent := report.get("not_in_catalogue"):
+    if absent := report.get("not_in_catalogue", 0) + report.get("links_not_in_catalogue", 0):
         log.warning(f"{absent:,} gold entities are not in this index; they count as misses")
     if not misses:
         report = {key: part for key, part in report.items() if key not in _LISTS}

@@ -56,6 +56,8 @@ def retrieve(
         mentions, input_file = (), "-"
     if bool(mentions) == bool(input_file):
         raise click.UsageError("give either mentions or --input FILE")
+    if settings["explain"] and output_format == "csv":
+        raise click.UsageError("--explain needs --format table or jsonl")
 
     from pivotlink.batch_input import Line, answer_lines, read_items
     from pivotlink.records import text_field

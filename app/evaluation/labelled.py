@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from pivotlink.linker.documents import Document
-from pivotlink.records import read_document, text_field, text_list
+from pivotlink.records import language, read_document, text_field, text_list
 from pivotlink.retriever.retriever import check_mention
 from pivotlink.textio.errors import InputError, PivotlinkError
 from pivotlink.textio.files import FilePath, read_json_lines
 
 
 class Question(NamedTuple):
-    """A keyword question. A mention is one with a single keyword and a single entity."""
+    """A keyword question. A mention has one keyword, and one entity unless it is NIL."""
 
     id: Any
     lang: str | None
@@ -19,6 +19,7 @@ class Question(NamedTuple):
     entities: list[str]
     context: str | None
     text: str | None
+    is_mention: bool
 
 
 class Gold(NamedTuple):
@@ -70,13 +71,22 @@ def parse_labelled(record: dict[str, Any]) -> Question | LabelledDocument:
         return LabelledDocument(
             record.get("id"), document, golds, [gold.entity for gold in golds if gold.entity]
         )
-    lang, context, text, gold = (
-        text_field(record, name, required=False) for name in ("lang", "context", "text", "gold")
-    )
+    context, text = (text_field(record, name, required=False) for name in ("context", "text"))
     if "keywords" in record:
         keywords, entities = text_list(record, "keywords"), text_list(record, "entities")
+    elif "gold" not in record:
+        raise PivotlinkError('a "mention" needs a "gold": an entity, or null')
     else:
+        gold = text_field(record, "gold", required=False)
         keywords, entities = [text_field(record, "mention") or ""], [gold] if gold else []
     for keyword in keywords:
         check_mention(keyword)
-    return Question(record.get("id"), lang, keywords, entities, context, text)
+    return Question(
+        record.get("id"),
+        language(record),
+        keywords,
+        entities,
+        context,
+        text,
+        "keywords" not in record,
+    )

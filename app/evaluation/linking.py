@@ -60,6 +60,7 @@ def score_linking(
         "linking": languages,
         "linking_all": scorer.overall.scores(),
         "wrong_links": scorer.wrong,
+        "links_not_in_catalogue": scorer.absent,
     }
 
 
@@ -70,6 +71,9 @@ class _Scorer:
         self._session, self._threshold = session, threshold
         self._numbers = session.catalogue.find_entities(
             [e for one in documents for e in one.entities]
+        )
+        self.absent = sum(
+            entity not in self._numbers for one in documents for entity in one.entities
         )
         self.tallies: dict[str, _Tally] = defaultdict(_Tally)
         self.overall = _Tally()
@@ -87,7 +91,9 @@ class _Scorer:
             for link, gold in zip(links, one.golds, strict=True):
                 first, answer = next(firsts).entities.tolist(), link.entity(self._threshold)
                 if gold.type:
-                    self._count(one, {"typed": 1, "type right": link.kind == gold.type})
+                    self._count(
+                        one, {"typed": 1, "type right": link.kind == gold.type.strip().upper()}
+                    )
                 if not gold.scored:
                     continue
                 entity = self._number(gold.entity)

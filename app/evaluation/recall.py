@@ -11,7 +11,7 @@ from pivotlink.indexer.catalogue import take
 from pivotlink.retriever.results import Request
 from pivotlink.retriever.retriever import MethodChoice
 from pivotlink.session import Session
-from pivotlink.textio.progress import batches_with_progress
+from pivotlink.textio.progress import batches_with_progress, log
 
 
 def score_recall(
@@ -22,6 +22,11 @@ def score_recall(
     disambiguate: bool,
 ) -> dict[str, Any]:
     """A gold entity counts at N if any keyword of its question has it in the top N."""
+    if nils := sum(question.is_mention and not question.entities for question in questions):
+        log.warning(f"{nils:,} mentions have a null gold, which recall does not score")
+    if method != "default" and any(question.context for question in questions):
+        log.warning("Only the default method uses context; it is left out")
+        questions = [question._replace(context=None) for question in questions]
     numbers = session.catalogue.find_entities([gold for q in questions for gold in q.entities])
     ranks: dict[str, list[float]] = defaultdict(list)
     misses = []
