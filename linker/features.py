@@ -172,7 +172,9 @@ class Featurer:
         passage = read.passage_vectors[read.passage_at(mention.span)]
         # What the passage says beyond the mention itself.
         said = unit(read.meanings[read.meaning_rows[first:end]].sum(axis=0, keepdims=True))[0]
-        topic = unit((passage - said * (said @ passage))[None])[0]
+        topic = passage - said * (said @ passage)
+        # If that is little, scaling it to length 1 would make a signal of noise.
+        topic /= max(float(np.linalg.norm(topic)), 0.7)
         compared = own + self._profiles.background
         about_topic = np.array([profile.about_vector for profile in compared]) @ topic
         name_topic = np.array([profile.name_vector for profile in own]) @ topic

@@ -26,7 +26,7 @@ OUTSIDE, BEGIN, INSIDE, END, SINGLE = TAGS = range(5)
 WORD_CUES = 16
 
 _TITLES = "Mr Mrs Ms Miss Madam Sir Dr Doctor Prof Professor President Minister Chancellor Senator"
-_LIKE_A_TITLE = 0.84
+_LIKE_A_TITLE = 0.64
 _LONGEST_EXACT = 8
 _PASSAGES_AT_ONCE = 256
 

@@ -23,7 +23,7 @@ def ids(candidates):
         ("Erdnussbutter", "Peanut_butter"),
         ("曼哈頓大橋", "Manhattan_Bridge"),
         ("เชียงใหม่", "Chiang_Mai"),
-        ("ហ្វាំងឡង់", "Finland"),
+        ("ប៉ារីស", "Paris"),
         ("బ్యూనస్ ఎయిర్స్", "Buenos_Aires"),
         ("Финляндией", "Finland"),
         ("베이징에서", "Beijing"),
