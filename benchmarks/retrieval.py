@@ -82,7 +82,7 @@ def names(data: Path, index: str, titles: bool) -> None:
 @data_argument
 @index_option
 @click.option("--server", required=True, help="The same catalogue's index on a server.")
-@click.option("--every", default=3, help="Use one question in this many.")
+@click.option("--every", default=4, help="Use one question in this many.")
 def engines(data: Path, index: str, server: str, every: int) -> None:
     """The embedded engine against a server, on QALD."""
     files = [cache_folder("benchmarks") / "engines.jsonl"]

@@ -218,12 +218,11 @@ def test_whoever_can_read_the_folder_can_read_the_weights(saved):
 
 def test_a_failed_save_keeps_the_old_reranker(classifier, saved, monkeypatch):
     def fill_the_disk(folder):
-        folder.mkdir()
         (folder / "model.safetensors").write_bytes(b"half")
         raise OSError("No space left on device")
 
     monkeypatch.setattr(classifier.model, "save_pretrained", fill_the_disk)
-    with pytest.raises(OSError, match="No space"):
+    with pytest.raises(PivotlinkError, match="No space"):
         classifier.save(saved)
     assert list(saved.parent.iterdir()) == [saved]
     assert BertReranker(saved)(PAIRS) == pytest.approx(classifier.predict(PAIRS))
