@@ -92,7 +92,8 @@ def analyse_mention(typed: str, is_common: IsCommon) -> Mention:
     if len(words) > 1:
         form = "".join(word.form for word in words)
         units.append(Unit(Kind.WHOLE, form, text, range(len(slots))))
-    capitals = [word.form[0] for word in words if text[word.start].isupper()]
+    # Capitals that we supplied ourselves say nothing about an acronym.
+    capitals = [w.form[0] for w in words if text[w.start].isupper() and not typed.islower()]
     if 3 <= len(capitals) <= MAX_INITIALS and len(words) < len("".join(w.form for w in words)):
         units.append(Unit(Kind.INITIALS, romanise("".join(capitals)) or "_", "", range(len(slots))))
     return Mention(text, search_words(text), slots, units)

@@ -20,6 +20,7 @@ def units(text, kind):
         ("서울에", Kind.STEM, [("서울", [0])]),
         ("Abu Dhabi Mall", Kind.RUN, [("abudhabi", [0, 1]), ("dhabimall", [1, 2])]),
         ("Bank of New Zealand", Kind.INITIALS, [("bnz", [0, 1, 2, 3])]),
+        ("bank of new zealand", Kind.INITIALS, []),
     ],
 )
 def test_units(text, kind, expected):
