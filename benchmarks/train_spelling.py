@@ -13,10 +13,8 @@ from splits import train_titles
 from pivotlink.alignment.spelling.examples import Example, mine_examples, respelled
 from pivotlink.alignment.spelling.model import DEFAULT_NETWORK, PAPER_NETWORK, SpellingModel
 from pivotlink.alignment.spelling.training import train_spelling
-from pivotlink.alignment.vectors import unit
 from pivotlink.alignment.word_links import english_title
 from pivotlink.textio.files import cache_folder, read_json_lines
-from pivotlink.textio.tokens import split_words, without_qualifier
 
 # Large languages are cut and small ones repeated, so that no script drowns the others.
 MOST_LATIN, MOST, FEWEST = 15_000, 110_000, 40_000
@@ -51,16 +49,6 @@ def balanced(by_language: dict[str, list[Example]]) -> list[Example]:
     return examples + respelled(examples, len(examples) // 15, rng)
 
 
-def name_vectors(model: SpellingModel, names: list[str], english: bool) -> np.ndarray:
-    split = [
-        [word.form for word in split_words(without_qualifier(name), segment=False)] or ["_"]
-        for name in names
-    ]
-    lengths = np.array([len(words) for words in split])
-    vectors = model.embed([word for words in split for word in words], english)
-    return unit(np.add.reduceat(vectors, np.cumsum(lengths) - lengths))
-
-
 def recall_by_spelling(path: Path, data: Path) -> dict[str, float]:
     """R@10 by this network alone, among the dev entities and 100,000 other titles."""
     dev = {
@@ -71,10 +59,10 @@ def recall_by_spelling(path: Path, data: Path) -> dict[str, float]:
     pool = sorted({*golds, *(gold for _, gold in train_titles(data)["de"])})
     place = {gold: number for number, gold in enumerate(pool)}
     model = SpellingModel(path)
-    titles = name_vectors(model, [english_title(gold) for gold in pool], english=True)
+    titles = model.embed_names([english_title(gold) for gold in pool], english=True)
     recall = {}
     for language, rows in dev.items():
-        cosines = name_vectors(model, [row["mention"] for row in rows], english=False) @ titles.T
+        cosines = model.embed_names([row["mention"] for row in rows], english=False) @ titles.T
         right = cosines[np.arange(len(rows)), [place[row["gold"]] for row in rows]]
         recall[language] = round(float(np.mean((cosines >= right[:, None]).sum(1) <= 10)), 3)
     return recall

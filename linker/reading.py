@@ -11,6 +11,7 @@ from scipy.special import log_softmax
 
 from pivotlink.alignment.encoder import Encoder, Reading
 from pivotlink.alignment.runtime import start_session
+from pivotlink.alignment.vectors import cosines
 from pivotlink.indexer.catalogue import ENTITY_KIND
 from pivotlink.indexer.lookup import hash_keys
 from pivotlink.linker.documents import Document, Passage, Span, passages, without_tags
@@ -166,8 +167,8 @@ class Reader:
         return self._encoder.encode(_TITLES.split())
 
     def _closeness(self, vector: np.ndarray, word: int) -> float:
-        meaning = self._retriever.index.vectors.word_meanings[word].astype(np.float32)
-        return float(meaning @ vector / np.sqrt(meaning @ meaning))
+        meanings = self._retriever.index.vectors.word_meanings
+        return float(cosines(meanings[[word]], vector[None])[0, 0])
 
     def _exact_runs(self, words: list[Word]) -> dict[Span, int]:
         forms, catalogue = [word.form for word in words], self._catalogue

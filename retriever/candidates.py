@@ -8,7 +8,6 @@ import numpy as np
 
 from pivotlink.alignment.csls import WordSpace
 from pivotlink.alignment.lexicon import Lexicon, for_language
-from pivotlink.alignment.vectors import unit as normalised
 from pivotlink.indexer.analysis import MAX_INITIALS, initials_key
 from pivotlink.indexer.catalogue import ENTITY_KIND, Catalogue
 from pivotlink.indexer.engines.store import MAX_TOP
@@ -18,7 +17,7 @@ from pivotlink.retriever.lattice import lattice_query
 from pivotlink.retriever.pivots import PivotFinder, Pivots
 from pivotlink.retriever.results import Request
 from pivotlink.retriever.units import Kind, Mention, analyse_mention
-from pivotlink.textio.tokens import romanise, split_words, without_qualifier
+from pivotlink.textio.tokens import romanise
 
 _LATTICE_DEPTH = 400
 _VECTOR_DEPTH = 100
@@ -63,10 +62,8 @@ class CandidateFinder:
         hits = self._index.snapshot.search(
             queries, min(max(_LATTICE_DEPTH, 2 * top), MAX_TOP), keys
         )
-        meanings, spellings = (
-            self._whole_meanings(mentions, pivots),
-            self._whole_spellings(mentions),
-        )
+        meanings = self._whole_meanings(mentions, pivots)
+        spellings = vectors.spelling.embed_names([mention.text for mention in mentions])
         depth, few = max(_VECTOR_DEPTH, top // 2), np.empty(0, np.int64)
         if allowed is not None:
             # Vector search cannot filter: look at all of a rare type, and deeper for a common one.
@@ -131,16 +128,6 @@ class CandidateFinder:
                 for mention, whole in zip(mentions, wholes, strict=True)
             ]
         )
-
-    def _whole_spellings(self, mentions: Sequence[Mention]) -> np.ndarray:
-        names = [
-            [word.form for word in split_words(without_qualifier(mention.text), segment=False)]
-            or mention.forms
-            for mention in mentions
-        ]
-        lengths = np.array([len(words) for words in names])
-        vectors = self._index.vectors.spelling.embed([word for words in names for word in words])
-        return normalised(np.add.reduceat(vectors, np.cumsum(lengths) - lengths))
 
     def _translated(self, mention: Mention, pivots: list[Pivots]) -> np.ndarray:
         """The names that a dictionary gives for the whole mention."""

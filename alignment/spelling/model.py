@@ -7,7 +7,9 @@ import numpy as np
 
 from pivotlink.alignment.runtime import on_all_cores, start_session
 from pivotlink.alignment.spelling.letters import spell_out
+from pivotlink.alignment.vectors import unit
 from pivotlink.textio.errors import InputError
+from pivotlink.textio.tokens import search_words, split_words, without_qualifier
 
 FORMAT_VERSION = "1"
 DEFAULT_NETWORK = Path(__file__).parent / "data" / "convolution.onnx"
@@ -39,3 +41,14 @@ class SpellingModel:
 
         on_all_cores(embed_from, range(0, len(words), _WORDS_PER_JOB))
         return vectors
+
+    def embed_names(self, names: Sequence[str], english: bool = False) -> np.ndarray:
+        """Return a unit vector for each name, without its qualifier if it has other words."""
+        split = [
+            [word.form for word in split_words(without_qualifier(name), segment=False)]
+            or search_words(name)
+            for name in names
+        ]
+        lengths = np.array([len(words) for words in split])
+        vectors = self.embed([word for words in split for word in words], english)
+        return unit(np.add.reduceat(vectors, np.cumsum(lengths) - lengths))
