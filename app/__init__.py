@@ -5,15 +5,24 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from pivotlink.api import Linker
-    from pivotlink.results import Candidate, Mention, Retrieval
+    from pivotlink.results import Candidate, Entity, Mention, Retrieval
     from pivotlink.retriever.paper import PaperSettings
     from pivotlink.textio.errors import PivotlinkError
 
-__all__ = ["Candidate", "Linker", "Mention", "PaperSettings", "PivotlinkError", "Retrieval"]
+__all__ = [
+    "Candidate",
+    "Entity",
+    "Linker",
+    "Mention",
+    "PaperSettings",
+    "PivotlinkError",
+    "Retrieval",
+]
 
 # Imported on first use, so that the command line starts without numpy or the model.
 _HOMES = {
     "Candidate": "results",
+    "Entity": "results",
     "Linker": "api",
     "Mention": "results",
     "PaperSettings": "retriever.paper",

@@ -13,10 +13,18 @@ from pivotlink.indexer.sources.options import SourceOptions
 from pivotlink.linker.documents import Document, Span, check_document, in_context
 from pivotlink.linker.pipeline import CANDIDATES, Settings
 from pivotlink.linker.ranker import DEFAULT_RANKER, Ranker
-from pivotlink.results import Mention, Retrieval, describe, describe_links
+from pivotlink.results import (
+    Entity,
+    Mention,
+    Retrieval,
+    describe,
+    describe_entities,
+    describe_links,
+)
 from pivotlink.retriever.index import Index
+from pivotlink.retriever.methods import MethodChoice
 from pivotlink.retriever.results import Request
-from pivotlink.retriever.retriever import MethodChoice, Retriever
+from pivotlink.retriever.retriever import Retriever
 from pivotlink.sample import sample_index
 from pivotlink.session import Session
 from pivotlink.textio.errors import PivotlinkError
@@ -92,6 +100,25 @@ class Linker:
     def info(self) -> dict[str, Any]:
         """What `pivotlink info` shows."""
         return dict(self._session.retriever.index.manifest)
+
+    def refresh(self) -> bool:
+        """Move to the index's newest build or update, if there is one, and tell whether there was.
+
+        Calls that are under way finish on the old one.
+        """
+        if self._session.retriever.index.is_current():
+            return False
+        self._session = self._open_session()
+        return True
+
+    def entities(self, ids: str | Iterable[str]) -> list[Entity | None]:
+        """Return the entity with each id, or None where the catalogue has none."""
+        wanted = arguments.texts(ids)
+        return describe_entities(self._session.catalogue, wanted)
+
+    def types(self) -> dict[str, int]:
+        """Return the catalogue's types, each with its number of entities, commonest first."""
+        return dict(self._session.catalogue.type_counts)
 
     def retrieve(
         self,

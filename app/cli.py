@@ -2,23 +2,29 @@
 
 import logging
 import sys
+from importlib import import_module
+from pkgutil import iter_modules
 from typing import Any
 
 import click
 
-from pivotlink.commands.align import align
-from pivotlink.commands.evaluate import evaluate
-from pivotlink.commands.fetch import fetch
-from pivotlink.commands.index import index
-from pivotlink.commands.info import info
-from pivotlink.commands.link import link
-from pivotlink.commands.retrieve import retrieve
-from pivotlink.commands.train import train
-from pivotlink.commands.train_reranker import train_reranker
+from pivotlink import commands
 from pivotlink.textio.errors import PivotlinkError
 
 
 class _Commands(click.Group):
+    """Each module in `commands` holds the command of its name, and is imported when needed."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        modules = {module.name for module in iter_modules(commands.__path__)} - {"options"}
+        return sorted(module.replace("_", "-") for module in modules)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        module = cmd_name.replace("-", "_")
+        return getattr(import_module(f"{commands.__name__}.{module}"), module)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -36,7 +42,6 @@ class _Notes(logging.Handler):
 
 @click.group(
     cls=_Commands,
-    commands=[align, evaluate, fetch, index, info, link, retrieve, train, train_reranker],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(package_name="pivotlink")

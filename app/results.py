@@ -1,6 +1,6 @@
 """The results that the public API returns."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,6 +11,22 @@ from pivotlink.linker.mentions import Link
 from pivotlink.retriever.results import Ranking
 
 _WORTH_SHOWING = 0.001
+
+
+@dataclass(frozen=True)
+class Entity:
+    """What the catalogue holds for one id."""
+
+    id: str
+    label: str
+    description: str | None
+    qid: str | None
+    types: tuple[str, ...]
+    aliases: tuple[str, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the JSON form, which leaves out what is not known."""
+        return {key: value for key, value in vars(self).items() if value}
 
 
 @dataclass(frozen=True)
@@ -69,6 +85,18 @@ class Mention:
         }
 
 
+def describe_entities(catalogue: Catalogue, ids: Sequence[str]) -> list[Entity | None]:
+    found = catalogue.find_entities(ids)
+    rows = _entity_rows(catalogue, np.array(list(found.values()), np.int64))
+    entities = {
+        asked: Entity(id_, label, description, qid, tuple(types), catalogue.aliases(number))
+        for (asked, number), (id_, label, description, qid, types) in zip(
+            found.items(), rows, strict=True
+        )
+    }
+    return [entities.get(id_) for id_ in ids]
+
+
 def describe_links(
     catalogue: Catalogue, text: str, links: Sequence[Link], threshold: float, runners_up: int
 ) -> list[Mention]:
@@ -98,9 +126,8 @@ def describe(catalogue: Catalogue, rankings: Sequence[Ranking]) -> list[Retrieva
         return []
     entities = np.concatenate([ranking.entities for ranking in rankings])
     names = np.concatenate([ranking.names for ranking in rankings])
-    columns = ("id", "label", "description", "qid", "types")
-    values = [take(catalogue.entities[column], entities).to_pylist() for column in columns]
-    rows = zip(*values, take(catalogue.name_texts, names).to_pylist(), strict=True)
+    texts = take(catalogue.name_texts, names).to_pylist()
+    rows = zip(_entity_rows(catalogue, entities), texts, strict=True)
     retrievals = []
     for ranking in rankings:
         reasons = ranking.reasons or [{} for _ in ranking.scores]
@@ -108,9 +135,15 @@ def describe(catalogue: Catalogue, rankings: Sequence[Ranking]) -> list[Retrieva
             Candidate(
                 id_, label, float(f"{score:.4g}"), matched, description, qid, tuple(types), why
             )
-            for score, why, (id_, label, description, qid, types, matched) in zip(
+            for score, why, ((id_, label, description, qid, types), matched) in zip(
                 ranking.scores.tolist(), reasons, rows, strict=False
             )
         ]
         retrievals.append(Retrieval(candidates, ranking.pivots))
     return retrievals
+
+
+def _entity_rows(catalogue: Catalogue, entities: np.ndarray) -> Iterator[tuple[Any, ...]]:
+    columns = ("id", "label", "description", "qid", "types")
+    values = [take(catalogue.entities[column], entities).to_pylist() for column in columns]
+    return zip(*values, strict=True)

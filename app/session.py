@@ -7,8 +7,9 @@ from pivotlink.linker.documents import check_document, in_context
 from pivotlink.linker.pipeline import CANDIDATES, DocumentLinker, Settings
 from pivotlink.linker.ranker import Ranker
 from pivotlink.linker.reranking import Reranker
+from pivotlink.retriever.methods import MethodChoice
 from pivotlink.retriever.results import Ranking, Request
-from pivotlink.retriever.retriever import MethodChoice, Retriever
+from pivotlink.retriever.retriever import Retriever
 from pivotlink.textio.errors import PivotlinkError
 
 

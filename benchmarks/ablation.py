@@ -121,7 +121,7 @@ def main(data: Path, index: str, every: int) -> None:
         row: list[object] = [name]
         with ExitStack() as stack:
             session = fused.start_session(work / "ablated.onnx")
-            stack.enter_context(patch.object(retriever.default_method, "_network", session))
+            stack.enter_context(patch.object(retriever.methods.default, "_network", session))
             without(signal, opened, stack)
             for pairs in sets:
                 rankings = retriever.rank([Request(text) for text, _ in pairs], 30)

@@ -5,6 +5,7 @@ order, each label before its aliases; words are numbered with the most useful fi
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -66,6 +67,17 @@ class Catalogue:
             for text in texts[::-1]
             if text in here
         }
+
+    def aliases(self, entity: int) -> tuple[str, ...]:
+        bounds = np.array([entity, entity + 1], self.name_entities.dtype)
+        names = np.arange(*self.name_entities.searchsorted(bounds))
+        return tuple(take(self.name_texts, names[self.name_roles[names] == ALIAS_ROLE]).to_pylist())
+
+    @cached_property
+    def type_counts(self) -> list[tuple[str, int]]:
+        counts = pc.value_counts(pc.list_flatten(self.entities["types"]))
+        pairs = zip(*(column.to_pylist() for column in counts.flatten()), strict=True)
+        return sorted(pairs, key=lambda pair: (-pair[1], pair[0]))
 
     def find_words(self, forms: Sequence[str]) -> np.ndarray:
         """Return each folded word's number, or -1."""

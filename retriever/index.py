@@ -18,6 +18,7 @@ def shared_encoder(model: str) -> Encoder:
 class Index:
     def __init__(self, store: Store, model: str | None = None) -> None:
         """`model` says where the index's model is on this machine, if not where it was."""
+        self._store = store
         self.snapshot = store.open()
         self.manifest = self.snapshot.manifest
         encoder = shared_encoder(model or self.manifest["model"])
@@ -32,3 +33,6 @@ class Index:
             self.vectors = CatalogueVectors(self.snapshot.folder, self.catalogue, encoder)
         except FileNotFoundError:
             raise IndexReplaced("the index was rebuilt while it was being opened") from None
+
+    def is_current(self) -> bool:
+        return self._store.manifest()["generation"] == self.manifest["generation"]

@@ -3,21 +3,17 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
 from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
 from pivotlink.alignment.aligned_space import AlignedSpace
-from pivotlink.alignment.csls import WordSpace
 from pivotlink.alignment.lexicon import Lexicon
 from pivotlink.alignment.runtime import CORES, on_all_cores
-from pivotlink.alignment.spelling.fallback import WithCharacters
-from pivotlink.retriever.fused import FusedMethod
 from pivotlink.retriever.index import Index
-from pivotlink.retriever.paper import PaperMethod, PaperSettings
+from pivotlink.retriever.methods import MethodChoice, Methods
 from pivotlink.retriever.pivots import Near
-from pivotlink.retriever.results import Method, Ranking, Request
+from pivotlink.retriever.results import Ranking, Request
 from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.tokens import split_words
 
@@ -28,8 +24,6 @@ MAX_CANDIDATES = 5000
 _BATCH = 64
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
-
-MethodChoice = str | PaperSettings
 
 
 def check_mention(mention: str) -> None:
@@ -48,7 +42,7 @@ class Retriever:
         self, index: Index, lexicons: Sequence[Lexicon] = (), space: AlignedSpace | None = None
     ) -> None:
         self.index = index
-        self._lexicons, self._space = lexicons, space
+        self.methods = Methods(index, lexicons, space)
         self._thread_pools = ThreadpoolController()
         self._busy = threading.RLock()
 
@@ -65,14 +59,14 @@ class Retriever:
         distinct = list(dict.fromkeys(requests))
         for request in distinct:
             check_mention(request.mention)
-        ranker = self._method(method)
+        ranker = self.methods.get(method)
         ranked = self._in_batches(lambda batch: ranker.rank(batch, top, types, explain), distinct)
         by_request = dict(zip(distinct, ranked, strict=True))
         return [by_request[request] for request in requests]
 
     def word_meanings(self, words: Sequence[str]) -> dict[str, Near]:
         """Return each word's vector and its nearest catalogue words."""
-        meanings = self.default_method.finder.pivot_finder.meanings
+        meanings = self.methods.default.finder.pivot_finder.meanings
         return dict(
             self._in_batches(lambda batch: meanings(batch).items(), list(dict.fromkeys(words)))
         )
@@ -95,25 +89,3 @@ class Retriever:
 
         with self.single_threaded():
             return [result for part in on_all_cores(on_one_core, batches) for result in part]
-
-    def _method(self, choice: MethodChoice) -> Method:
-        if choice == "default":
-            return self.default_method
-        if choice != "paper" and not isinstance(choice, PaperSettings):
-            raise PivotlinkError(f"there is no method {choice!r}; use default or paper")
-        if self._lexicons:
-            raise PivotlinkError("the paper's method has no use for a dictionary; leave it out")
-        settings = choice if isinstance(choice, PaperSettings) else PaperSettings()
-        space: WordSpace = self.index.vectors
-        if self._space is not None:
-            space = self._space_with_characters if settings.characters else self._space
-        return PaperMethod(self.index, space, settings)
-
-    @cached_property
-    def default_method(self) -> FusedMethod:
-        return FusedMethod(self.index, self._lexicons, self._space)
-
-    @cached_property
-    def _space_with_characters(self) -> WithCharacters:
-        assert self._space is not None
-        return WithCharacters(self._space)

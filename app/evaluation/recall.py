@@ -8,8 +8,8 @@ import numpy as np
 
 from pivotlink.evaluation.labelled import Question
 from pivotlink.indexer.catalogue import take
+from pivotlink.retriever.methods import MethodChoice
 from pivotlink.retriever.results import Request
-from pivotlink.retriever.retriever import MethodChoice
 from pivotlink.session import Session
 from pivotlink.textio.progress import batches_with_progress, log
 
