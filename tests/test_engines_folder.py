@@ -8,7 +8,7 @@ import sys
 import pyarrow as pa
 import pytest
 
-from pivotlink.indexer.engines import embedded, folder, open_store
+from pivotlink.indexer.engines import folder_generation, open_store
 from pivotlink.indexer.query import Term
 from pivotlink.textio.errors import PivotlinkError
 
@@ -83,17 +83,11 @@ def test_opening_while_a_build_finishes_gives_the_new_index(tmp_path, monkeypatc
     def rebuild_then_open(*arguments):
         monkeypatch.undo()
         build(tmp_path, "bergen", "oslo")
-        return folder.FolderSnapshot(*arguments)
+        folder_generation.check_files(*arguments)
 
     build(tmp_path, "oslo")
-    monkeypatch.setattr(folder, "FolderSnapshot", rebuild_then_open)
+    monkeypatch.setattr(folder_generation, "check_files", rebuild_then_open)
     assert found(tmp_path, "oslo") == [1]
-
-
-def test_names_beyond_one_segment_are_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(embedded, "_WRITER_BYTES", 15_000_000)
-    with pytest.raises(PivotlinkError, match="build it on a server"):
-        build(tmp_path, *(f"{number:0100}" for number in range(150_000)))
 
 
 def test_a_read_only_copy_without_hidden_files_can_be_searched(tmp_path, monkeypatch):

@@ -11,9 +11,9 @@ from pivotlink.textio.progress import progress
 _ROWS = 10_000
 
 
-def in_order(batches: Iterable[pa.RecordBatch], total: int) -> Iterator[pa.RecordBatch]:
-    """Yield small batches with a progress bar, checking that names run from 0 to `total` - 1."""
-    done = 0
+def in_order(batches: Iterable[pa.RecordBatch], first: int, total: int) -> Iterator[pa.RecordBatch]:
+    """Yield small batches with a progress bar, checking that `total` names run on from `first`."""
+    done = first
     with progress("Indexing names", total, "names") as bar:
         for batch in batches:
             for start in range(0, len(batch), _ROWS):
@@ -23,5 +23,5 @@ def in_order(batches: Iterable[pa.RecordBatch], total: int) -> Iterator[pa.Recor
                 yield rows
                 done += len(rows)
                 bar.update(len(rows))
-    if done != total:
-        raise ValueError(f"{total:,} names were announced and {done:,} given")
+    if done - first != total:
+        raise ValueError(f"{total:,} names were announced and {done - first:,} given")

@@ -1,112 +1,205 @@
-"""The names in a tantivy index: one segment, in which a name's number is its document's."""
+"""The names in a tantivy index, whose segments each hold a run of name numbers in order.
 
+tantivy would merge segments in any order, so each is written as an index of its own, and the
+list of them is ours. Recent additions share the last segment, which every update writes anew.
+"""
+
+import json
 import os
-from collections.abc import Callable, Iterable, Sequence
+import shutil
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from operator import attrgetter, itemgetter
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pyarrow as pa
 import tantivy
 from tantivy import Occur
 from tantivy import Query as Native
 
-from pivotlink.indexer.engines.batches import in_order
-from pivotlink.indexer.engines.ranking import best_hits, hits_to_fetch
-from pivotlink.indexer.engines.store import Hits
+from pivotlink.indexer.engines.ranking import Ranked
 from pivotlink.indexer.query import Max, Query, Term
 from pivotlink.textio.errors import PivotlinkError
 
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+# A segment ends at either limit, which bounds the writer's memory.
+SEGMENT_NAMES = 8_000_000
+_SEGMENT_BYTES = 400_000_000
+# The most names that an update indexes again, in order to keep the segments few.
+RECENT_NAMES = 250_000
+
 # The most that tantivy allows, taken only as needed. It starts a second segment beyond this.
 _WRITER_BYTES = 4_000_000_000
-
-_SCHEMA = (
-    tantivy.SchemaBuilder()
-    .add_text_field("words", tokenizer_name="whitespace", index_option="freq")
-    .add_text_field("types", tokenizer_name="raw", index_option="basic")
-    .build()
-)
+_META = "meta.json"
+_RECENT = "recent.arrow"
 
 
-def write_names(folder: Path, batches: Iterable[pa.RecordBatch], total: int) -> None:
+def _text_field(name: str, **indexing: object) -> dict[str, Any]:
+    options = {"indexing": indexing, "stored": False, "fast": False}
+    return {"name": name, "type": "text", "options": options}
+
+
+_FIELDS = [
+    _text_field("words", record="freq", fieldnorms=True, tokenizer="whitespace"),
+    _text_field("types", record="basic", fieldnorms=False, tokenizer="raw"),
+]
+
+
+def write_names(
+    folder: Path, batches: Iterator["pa.RecordBatch"], total: int, base: Path | None
+) -> list[str]:
+    """Index names after those in `base`, and return the files needed from there."""
     folder.mkdir()
-    index = tantivy.Index(_SCHEMA, str(folder))
+    segments = _read_segments(base) if base else []
+    if base and not total:
+        list(batches)  # checks that there are none
+        return [file.name for file in base.glob("[!.]*")]
+    if base:
+        if (base / _RECENT).exists():
+            total += segments.pop()["max_doc"]
+        batches = _after_recent(base, batches, folder if total <= RECENT_NAMES else None)
+    kept = [file.name for one in segments if base for file in base.glob(f"{_stem(one)}.*")]
+    for first in batches:
+        segments.append(_write_segment(folder, _one_segment(chain([first], batches))))
+    _write_meta(folder, segments)
+    return kept
+
+
+def _after_recent(
+    base: Path, batches: Iterable["pa.RecordBatch"], keep_in: Path | None
+) -> Iterator["pa.RecordBatch"]:
+    import pyarrow as pa
+
+    schema = pa.schema({"words": pa.large_string(), "types": pa.large_list(pa.large_string())})
+    batches = (batch.select(schema.names).cast(schema) for batch in batches)
+    if (base / _RECENT).exists():
+        batches = chain(pa.ipc.open_stream((base / _RECENT).read_bytes()), batches)
+    if keep_in:
+        table = pa.Table.from_batches(batches, schema).combine_chunks()
+        batches = table.to_batches(10_000)
+        if table.nbytes < _SEGMENT_BYTES and len(table) <= SEGMENT_NAMES:
+            with pa.ipc.new_stream(str(keep_in / _RECENT), schema) as stream:
+                stream.write_table(table, 10_000)
+    return iter(batches)
+
+
+def _one_segment(batches: Iterable["pa.RecordBatch"]) -> Iterator[tuple[str, list[str] | None]]:
+    names = size = 0
+    for batch in batches:
+        words, types = batch["words"], batch["types"]
+        yield from zip(words.to_pylist(), types.to_pylist(), strict=True)
+        names, size = names + len(batch), size + words.nbytes + types.nbytes
+        if names >= SEGMENT_NAMES or size >= _SEGMENT_BYTES:
+            return
+
+
+def _write_segment(folder: Path, rows: Iterable[tuple[str, list[str] | None]]) -> dict[str, Any]:
+    scratch = folder / "scratch"
+    segment = _write_index(scratch, rows)
+    for file in scratch.glob(f"{_stem(segment)}.*"):
+        file.rename(folder / file.name)
+    shutil.rmtree(scratch)
+    # No document is ever fetched, yet their store takes a quarter of the room. Any other will do.
+    blank = _write_index(scratch, [("", None)])
+    (scratch / f"{_stem(blank)}.store").replace(folder / f"{_stem(segment)}.store")
+    shutil.rmtree(scratch)
+    return segment
+
+
+def _write_index(folder: Path, rows: Iterable[tuple[str, list[str] | None]]) -> dict[str, Any]:
+    folder.mkdir()
+    _write_meta(folder, [])
+    index = _writing(tantivy.Index.open, str(folder))
     index.config_reader("manual")
     # A single thread numbers documents as they come. tantivy breaks ties by that number.
-    writer = index.writer(_WRITER_BYTES, num_threads=1)
+    writer = _writing(index.writer, _WRITER_BYTES, 1)
     try:
-        for batch in in_order(batches, total):
-            rows = zip(batch["words"].to_pylist(), batch["types"].to_pylist(), strict=True)
-            for words, types in rows:
-                document = tantivy.Document()
-                document.add_text("words", words)
-                for key in types or ():
-                    document.add_text("types", key)
-                _writing(writer.add_document, document)
+        for words, types in rows:
+            document = tantivy.Document()
+            document.add_text("words", words)
+            for key in types or ():
+                document.add_text("types", key)
+            _writing(writer.add_document, document)
         _writing(writer.commit)
     finally:
         with suppress(ValueError):  # a failed writer repeats its error here
             writer.wait_merging_threads()
-    # tantivy leaves this file readable by its owner alone, unlike the rest.
-    (folder / "meta.json").chmod(folder.stat().st_mode & 0o666)
-    index.reload()
-    searcher = index.searcher()
-    if searcher.num_segments > 1 or searcher.num_docs != total:
+    segment, *others = _read_segments(folder)
+    if others:
         raise PivotlinkError(
-            f"{total:,} names are more than an index in a folder can hold; "
+            "these names have too many different words for an index in a folder; "
             "build it on a server, with --index http://host:port/name"
         )
+    return segment
 
 
-def _writing(step: Callable[..., int], *arguments: object) -> None:
+def _writing(step: Callable[..., Any], *arguments: object) -> Any:
     try:
-        step(*arguments)
+        return step(*arguments)
     except ValueError as error:  # how tantivy reports a full disk
         raise PivotlinkError(f"the index could not be written: {error}") from None
+
+
+def _stem(segment: dict[str, Any]) -> str:
+    return segment["segment_id"].replace("-", "")
+
+
+def _read_segments(folder: Path) -> list[dict[str, Any]]:
+    return json.loads((folder / _META).read_bytes())["segments"]
+
+
+def _write_meta(folder: Path, segments: list[dict[str, Any]]) -> None:
+    (folder / _META).write_text(json.dumps({"segments": segments, "schema": _FIELDS, "opstamp": 0}))
 
 
 class NameSearcher:
     """Maps the index's files at once, so it keeps answering after they are unlinked."""
 
     def __init__(self, folder: Path) -> None:
+        self._starts = np.cumsum([0] + [one["max_doc"] for one in _read_segments(folder)])[:-1]
         if os.access(folder, os.W_OK):
-            self._searcher = _open(folder)
+            self._open(folder)
             return
         # Even a reader takes a lock file, so a read-only index is opened through links.
         with TemporaryDirectory() as links:
             for file in folder.glob("[!.]*"):
                 Path(links, file.name).symlink_to(file.absolute())
-            self._searcher = _open(Path(links))
+            self._open(Path(links))
 
-    def search(self, queries: Sequence[Query], top: int, types: Sequence[str]) -> list[Hits]:
-        limit = hits_to_fetch(top)
-        wanted = Native.const_score_query(Native.term_set_query(_SCHEMA, "types", list(types)), 0)
-        results = []
+    def search(self, queries: Sequence[Query], limit: int, types: Sequence[str]) -> list[Ranked]:
+        natives = self._translate(queries)
+        if types:
+            keys = Native.term_set_query(self._schema, "types", list(types))
+            wanted = Occur.Must, Native.const_score_query(keys, 0)
+            natives = [Native.boolean_query([(Occur.Must, one), wanted]) for one in natives]
+        return [self._unpack(self._searcher.search(one, limit, False).hits) for one in natives]
+
+    def _open(self, folder: Path) -> None:
+        index = tantivy.Index.open(str(folder))
+        index.config_reader("manual")
+        self._schema, self._searcher = index.schema, index.searcher()
+
+    def _translate(self, queries: Sequence[Query]) -> list[Native]:
+        schema, term, boosted = self._schema, Native.term_query, Native.boost_query
+        natives = []
         for query in queries:
-            native = _translate(query)
-            if types:
-                native = Native.boolean_query([(Occur.Must, native), (Occur.Must, wanted)])
-            hits = self._searcher.search(native, limit, count=False).hits
-            documents = map(attrgetter("doc"), map(itemgetter(1), hits))
-            names = np.fromiter(documents, np.int64, len(hits))
-            scores = np.fromiter(map(itemgetter(0), hits), np.float32, len(hits))
-            results.append(best_hits(names, scores, top))
-        return results
+            content, boost = query
+            if type(query) is Term:
+                native = term(schema, "words", content, "freq")
+            elif type(query) is Max:
+                native = Native.disjunction_max_query(self._translate(query.clauses))
+            else:
+                clauses = self._translate(content)  # type: ignore[arg-type]
+                native = Native.boolean_query([(Occur.Should, one) for one in clauses])
+            natives.append(native if boost == 1 else boosted(native, boost))
+        return natives
 
-
-def _open(folder: Path) -> tantivy.Searcher:
-    index = tantivy.Index.open(str(folder))
-    index.config_reader("manual")
-    return index.searcher()
-
-
-def _translate(query: Query) -> Native:
-    if isinstance(query, Term):
-        native = Native.term_query(_SCHEMA, "words", query.word, "freq")
-    elif isinstance(query, Max):
-        native = Native.disjunction_max_query([_translate(clause) for clause in query.clauses])
-    else:
-        native = Native.boolean_query([(Occur.Should, _translate(c)) for c in query.clauses])
-    return native if query.boost == 1 else Native.boost_query(native, query.boost)
+    def _unpack(self, hits: list[tuple[float, tantivy.DocAddress]]) -> Ranked:
+        names = np.array([address.doc for _, address in hits], np.int64)
+        if len(self._starts) > 1:
+            names += self._starts[np.array([address.segment_ord for _, address in hits], np.intp)]
+        return names, np.array([score for score, _ in hits], np.float32)

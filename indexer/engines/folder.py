@@ -1,27 +1,23 @@
 """An index in a folder.
 
-Each build fills a `generation-*` subfolder. One small record names the current generation, so
-renaming a new record over it replaces the index. Nothing else in the folder is ever touched.
+Each build or update fills a `generation-*` subfolder. One small record names the current
+generation, so renaming a new record over it replaces the index. Nothing else is ever touched.
 
 tantivy, numpy and pyarrow are imported late: reading the manifest must be quick.
 """
 
-import json
-import os
 import re
 import shutil
-import uuid
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pivotlink.indexer.engines.store import Hits, check_format, damaged, no_index, stamp
-from pivotlink.indexer.query import Query
+from pivotlink.indexer.engines.store import damaged, no_index, unseal
 from pivotlink.textio.errors import PivotlinkError
 
 if TYPE_CHECKING:
-    import pyarrow as pa
+    from pivotlink.indexer.engines.folder_generation import FolderDraft, FolderSnapshot
 
 _RECORD = "pivotlink-index.json"
 _LOCK = ".pivotlink-build.lock"
@@ -34,23 +30,44 @@ class FolderStore:
     def __init__(self, path: Path) -> None:
         self._path = path
 
-    @contextmanager
-    def building(self) -> Iterator["FolderDraft"]:
-        with self._claimed():
-            self._remove_unused_generations()
-            try:
-                yield FolderDraft(self._path.absolute())
-            finally:
-                self._remove_unused_generations()
+    def building(self) -> AbstractContextManager["FolderDraft"]:
+        return self._drafting(is_update=False)
+
+    def updating(self) -> AbstractContextManager["FolderDraft"]:
+        self._record()  # without an index, no folder is made
+        return self._drafting(is_update=True)
 
     def manifest(self) -> dict[str, Any]:
         return self._record()["manifest"]
 
     def open(self) -> "FolderSnapshot":
+        return self._open(reread=False)
+
+    def verify(self) -> None:
+        self._open(reread=True)
+
+    @contextmanager
+    def _drafting(self, is_update: bool) -> Iterator["FolderDraft"]:
+        from pivotlink.indexer.engines.folder_generation import FolderDraft
+
+        with self._claimed():
+            self._remove_unused_generations()
+            try:
+                base = self.open() if is_update else None
+                draft = FolderDraft(self._path.absolute() / _RECORD, base)
+                yield draft
+            finally:
+                self._remove_unused_generations()
+            if self._current() == draft.root.name:
+                draft.note_whole()
+
+    def _open(self, reread: bool) -> "FolderSnapshot":
+        from pivotlink.indexer.engines.folder_generation import FolderSnapshot
+
         while True:
             record = self._record()
             try:
-                return FolderSnapshot(self._path.absolute(), record)
+                return FolderSnapshot(self._path.absolute(), record, reread)
             except PermissionError as error:
                 raise PivotlinkError(f"cannot read {error.filename}: permission denied") from None
             except (OSError, ValueError) as error:
@@ -60,17 +77,14 @@ class FolderStore:
 
     def _record(self) -> dict[str, Any]:
         try:
-            record = json.loads((self._path / _RECORD).read_bytes())
-            check_format(record["format"], self._path)
-            if isinstance(record["files"], dict) and _GENERATION.fullmatch(_subfolder(record)):
-                return record
+            record = unseal((self._path / _RECORD).read_bytes(), self._path)
         except (FileNotFoundError, NotADirectoryError):
             raise no_index(self._path) from None
         except OSError as error:
             raise PivotlinkError(f"cannot read {error.filename}: {error.strerror}") from None
-        except (ValueError, KeyError, TypeError):
-            pass
-        raise damaged(self._path, f"{_RECORD} is not as pivotlink wrote it")
+        if not record or not _GENERATION.fullmatch(_subfolder(record)):
+            raise damaged(self._path, f"{_RECORD} is not as pivotlink wrote it")
+        return record
 
     @contextmanager
     def _claimed(self) -> Iterator[None]:
@@ -112,11 +126,10 @@ class FolderStore:
     def _current(self) -> str | None:
         """Return the published subfolder's name. A later format is refused, not replaced."""
         try:
-            record = json.loads((self._path / _RECORD).read_bytes())
-            check_format(record["format"], self._path)
-            return _subfolder(record)
-        except (FileNotFoundError, ValueError, KeyError, TypeError):
+            record = unseal((self._path / _RECORD).read_bytes(), self._path)
+        except FileNotFoundError:
             return None
+        return _subfolder(record) if record else None
 
     def _generations(self) -> list[Path]:
         return [p for p in self._path.glob("generation-*") if _GENERATION.fullmatch(p.name)]
@@ -131,61 +144,5 @@ class FolderStore:
                 shutil.rmtree(generation, ignore_errors=True)
 
 
-class FolderDraft:
-    def __init__(self, store: Path) -> None:
-        self._generation = uuid.uuid4().hex
-        self._root = store / f"generation-{self._generation}"
-        self.folder = self._root / "files"
-        self.folder.mkdir(parents=True)
-
-    def add_names(self, batches: Iterable["pa.RecordBatch"], total: int) -> None:
-        from pivotlink.indexer.engines.embedded import write_names
-
-        write_names(self._root / "names", batches, total)
-
-    def publish(self, manifest: dict[str, Any]) -> None:
-        # tantivy's hidden files are locks and bookkeeping, which a copy may leave out.
-        files = [*self.folder.iterdir(), *(self._root / "names").glob("[!.]*")]
-        sizes = {file.relative_to(self._root).as_posix(): file.stat().st_size for file in files}
-        stamped = stamp(manifest, self._generation, "tantivy", sum(sizes.values()))
-        record = self._root / _RECORD
-        content = {"format": stamped["format"], "manifest": stamped, "files": sizes}
-        record.write_text(json.dumps(content, indent=1), "ascii")
-        store = self._root.parent
-        _sync(*files, record, self.folder, self._root / "names", self._root, store)
-        record.replace(store / _RECORD)
-        _sync(store, store.parent)
-
-
-class FolderSnapshot:
-    def __init__(self, store: Path, record: dict[str, Any]) -> None:
-        from pivotlink.indexer.engines.embedded import NameSearcher
-
-        root = store / _subfolder(record)
-        for name, size in record["files"].items():
-            if not (root / name).exists():
-                raise ValueError(f"{name} is missing")
-            if (found := (root / name).stat().st_size) != size:
-                raise ValueError(f"{name} has {found:,} bytes instead of {size:,}")
-        self.folder = root / "files"
-        self.manifest = record["manifest"]
-        self._names = NameSearcher(root / "names")
-
-    def search(self, queries: Sequence[Query], top: int, types: Sequence[str] = ()) -> list[Hits]:
-        return self._names.search(queries, top, types)
-
-
 def _subfolder(record: dict[str, Any]) -> str:
     return f"generation-{record['manifest']['generation']}"
-
-
-def _sync(*paths: Path) -> None:
-    for path in paths:
-        is_folder = path.is_dir()
-        # Windows, and some network file systems, cannot sync a folder.
-        with suppress(OSError) if is_folder else nullcontext():
-            descriptor = os.open(path, os.O_RDONLY if is_folder else os.O_RDWR)
-            try:
-                os.fsync(descriptor)
-            finally:
-                os.close(descriptor)

@@ -10,11 +10,19 @@ _NOISE = 1e-6
 # Hits fetched beyond the cut, for the tied names that this noise has pushed below it.
 _SPARE_HITS = 50
 
+# Name numbers and their scores, in descending order of score.
+Ranked = tuple[np.ndarray, np.ndarray]
+
 
 def hits_to_fetch(top: int) -> int:
     if not 1 <= top <= MAX_TOP:
         raise ValueError(f"top must be from 1 to {MAX_TOP:,}, not {top}")
     return min(top + _SPARE_HITS, MAX_TOP)
+
+
+def is_enough(count: int, top: int) -> bool:
+    """Whether the hits left after dropping removed names still have some to spare."""
+    return count >= min(top + _SPARE_HITS // 2, MAX_TOP)
 
 
 def best_hits(names: np.ndarray, scores: np.ndarray, top: int) -> Hits:

@@ -54,7 +54,7 @@ def load_names(
     # The server indexes one request while the next is being written.
     with ThreadPoolExecutor(1) as sender:
         sending: Future[None] | None = None
-        for documents in _bulks(in_order(batches, total)):
+        for documents in _bulks(in_order(batches, 0, total)):
             if sending:
                 sending.result()
             sending = sender.submit(connection.load, index, documents)

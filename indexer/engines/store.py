@@ -1,10 +1,13 @@
-"""What both engines offer: a place that holds one index, replaced whole by each build."""
+"""What both engines offer: a place that holds one index, replaced in one step."""
 
+import json
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+from xxhash import xxh3_64_hexdigest
 
 from pivotlink.indexer.query import Query
 from pivotlink.textio.errors import EngineError, PivotlinkError
@@ -20,7 +23,7 @@ MAX_TOP = 10_000
 
 
 class IndexReplaced(EngineError):
-    """A build has replaced the index that this snapshot was opened on. Open it again."""
+    """A build or update has replaced the index that this snapshot was opened on. Open it again."""
 
 
 class Hits(NamedTuple):
@@ -47,13 +50,30 @@ class Draft(Protocol):
 
 
 class Snapshot(Protocol):
-    """One generation of an index. The next build may unlink its side files in `folder`."""
+    """One generation of an index. The next one may unlink its side files in `folder`."""
 
     folder: Path
     manifest: dict[str, Any]
+    name_count: int  # with the removed ones
+    removed: "np.ndarray"  # their numbers, ascending
 
     def search(self, queries: Sequence[Query], top: int, types: Sequence[str] = ()) -> list[Hits]:
         """Return each query's best names, among those with any of `types` if some are given."""
+
+
+class Update(Draft, Protocol):
+    """A draft that starts as `base`. Side files not written to `folder` are carried over.
+
+    `add_names` is optional. Its `total` counts the new names, numbered from `base.name_count`.
+    """
+
+    base: Snapshot
+
+    def remove_names(self, numbers: "np.ndarray") -> None:
+        """Never return these names again. Their numbers are not reused."""
+
+    def start_afresh(self) -> None:
+        """Become an empty build, with an empty `folder`. `base` stays readable."""
 
 
 class Store(Protocol):
@@ -62,17 +82,44 @@ class Store(Protocol):
     def building(self) -> AbstractContextManager[Draft]:
         """Claim the place for one build. A draft that is not published is removed."""
 
+    def updating(self) -> AbstractContextManager[Update]:
+        """Claim the place as `building` does, to change the current generation."""
+
     def manifest(self) -> dict[str, Any]:
         """Return what `publish` was given, with `format`, `generation`, `engine` and `bytes`."""
 
     def open(self) -> Snapshot:
-        """Open the current generation for searching."""
+        """Open the current generation for searching, checking files that may have changed."""
+
+    def verify(self) -> None:
+        """Read the whole index, and raise if any of it is damaged."""
 
 
 def stamp(manifest: dict[str, Any], generation: str, engine: str, size: int) -> dict[str, Any]:
     """Return the manifest with the entries that a store adds."""
     added = {"format": FORMAT_VERSION, "generation": generation, "engine": engine, "bytes": size}
     return manifest | added
+
+
+def seal(manifest: dict[str, Any], names: int, files: Mapping[str, object], **more: object) -> str:
+    """Return the record of a generation, as JSON with a checksum of its own."""
+    record = {"format": manifest["format"], "manifest": manifest, "names": names, "files": files}
+    record = json.loads(json.dumps(record | more))
+    return json.dumps(record | {"xxh3": _digest(record)}, indent=1)
+
+
+def unseal(text: str | bytes, where: object) -> dict[str, Any] | None:
+    """Return a record, or None if it is not as `seal` wrote it."""
+    try:
+        record = json.loads(text)
+        check_format(record["format"], where)
+        return record if record.pop("xxh3") == _digest(record) else None
+    except (ValueError, KeyError, TypeError):
+        return None
+
+
+def _digest(record: dict[str, Any]) -> str:
+    return xxh3_64_hexdigest(json.dumps(record).encode())
 
 
 def check_format(version: int, where: object) -> None:

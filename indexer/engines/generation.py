@@ -1,0 +1,131 @@
+"""The files of one generation, which both engines lay out alike, and the draft that makes them.
+
+Neither engine deletes a removed name. Each keeps it, lists it in `removed.npy` and leaves it out
+of the hits, so their term statistics stay equal whatever segments they merge.
+"""
+
+import shutil
+import uuid
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pivotlink.indexer.engines.checksums import Checksum, checksum, content_states, note_whole
+from pivotlink.indexer.engines.disk import link, sync
+from pivotlink.indexer.engines.ranking import Ranked, best_hits, hits_to_fetch, is_enough
+from pivotlink.indexer.engines.store import Hits
+from pivotlink.indexer.query import Query
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_SIDE_FILES = "files"
+_REMOVED = "removed.npy"
+_DEEPER = 4
+
+
+class Generation(ABC):
+    """A published generation, whose checked files are under `root`."""
+
+    def __init__(self, root: Path, record: dict[str, Any]) -> None:
+        self.root, self.record = root, record
+        self.folder = root / _SIDE_FILES
+        self.manifest = record["manifest"]
+        self.name_count: int = record["names"]
+        self.removed = np.empty(0, np.uint32)
+        if _REMOVED in record["files"]:
+            self.removed = np.load(root / _REMOVED)
+            self._is_removed = np.zeros(self.name_count, bool)
+            self._is_removed[self.removed] = True
+
+    def search(self, queries: Sequence[Query], top: int, types: Sequence[str] = ()) -> list[Hits]:
+        limit = hits_to_fetch(top)
+        results = []
+        for query, ranked in zip(queries, self._best(queries, limit, types), strict=True):
+            depth = limit
+            while len(self.removed):
+                names, scores = ranked
+                kept = ~self._is_removed[names]
+                ranked = names[kept], scores[kept]
+                if len(names) < depth or is_enough(len(ranked[0]), top):
+                    break
+                depth *= _DEEPER
+                [ranked] = self._best([query], depth, types)
+            results.append(best_hits(*ranked, top))
+        return results
+
+    @abstractmethod
+    def _best(self, queries: Sequence[Query], limit: int, types: Sequence[str]) -> list[Ranked]:
+        """Return the engine's best names for each query, removed ones included."""
+
+
+class GenerationDraft(ABC):
+    """The next generation, written under `parent`: `base` with changes, or else a new index."""
+
+    def __init__(self, parent: Path, base: Any) -> None:
+        self.base = base
+        self.generation = uuid.uuid4().hex
+        self.root = generation_folder(parent, self.generation)
+        self.folder = self.root / _SIDE_FILES
+        self._files: dict[str, Checksum] = {}
+        self._contents = content_states(base.root, base.record["files"]) if base else set()
+        self._start(base)
+
+    def start_afresh(self) -> None:
+        shutil.rmtree(self.root)
+        self._start(None)
+
+    def remove_names(self, numbers: np.ndarray) -> None:
+        numbers = np.asarray(numbers)
+        if len(numbers) and not 0 <= numbers.min() <= numbers.max() < self._name_count:
+            raise ValueError(f"names to remove must be numbered below {self._name_count:,}")
+        self._removed = np.union1d(self._removed, numbers.astype(np.uint32))
+
+    def add_names(self, batches: Iterable["pa.RecordBatch"], total: int) -> None:
+        from pivotlink.indexer.engines.batches import in_order  # pyarrow, which readers can skip
+
+        if self._has_added:
+            raise ValueError("a draft takes its names in one call")
+        self._has_added = True
+        self._add(in_order(batches, self._name_count, total), total)
+        self._name_count += total
+
+    def note_whole(self) -> None:
+        """Spare readers a check of the published files, once the old generation has gone."""
+        note_whole(self.root, self._files, self._contents)
+
+    @abstractmethod
+    def _add(self, batches: Iterator["pa.RecordBatch"], total: int) -> None:
+        """Give the engine the names that follow those of `_kept`."""
+
+    def _start(self, kept: Any) -> None:
+        self._kept = kept  # the generation that this one adds to
+        self._name_count = kept.name_count if kept else 0
+        self._removed = kept.removed if kept else np.empty(0, np.uint32)
+        self._has_added = False
+        self.folder.mkdir(parents=True)
+
+    def _complete_files(self, engine_files: Iterable[str] = ()) -> dict[str, Checksum]:
+        """Make the new files durable, carry over side files and `engine_files`, and list all."""
+        if len(self._removed):
+            np.save(self.root / _REMOVED, self._removed)
+        written = sorted(path for path in self.root.rglob("*") if path.is_file())
+        sync(*written)
+        files = {path.relative_to(self.root).as_posix(): checksum(path) for path in written}
+        self._contents |= content_states(self.root, files)
+        if self._kept:
+            old = self._kept.record["files"]
+            side_files = [name for name in old if name.startswith(f"{_SIDE_FILES}/")]
+            for name in [*side_files, *engine_files]:
+                if name not in files:
+                    link(self._kept.root / name, self.root / name)
+                    files[name] = old[name]
+        self._files = files
+        return files
+
+
+def generation_folder(parent: Path, generation: str) -> Path:
+    return parent / f"generation-{generation}"
