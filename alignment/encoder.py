@@ -2,15 +2,17 @@
 
 import json
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from onnxruntime import InferenceSession
 from safetensors.numpy import load_file
 from tokenizers import Encoding, Tokenizer
 
-from pivotlink.alignment.encoder_files import converted_model
+from pivotlink.alignment.encoder_files import STUDENT_GRAPH, WHOLE_GRAPH, converted_model
 from pivotlink.alignment.runtime import has_gpu, like_sized_batches, on_all_cores, start_session
 from pivotlink.alignment.vectors import unit
 from pivotlink.textio.arrays import map_array
@@ -25,7 +27,10 @@ class Reading(NamedTuple):
 
 
 class Encoder:
-    """A sentence-transformers model, run in int8 on the CPU and in float32 on a GPU."""
+    """A sentence-transformers model, run in int8 on the CPU and in float32 on a GPU.
+
+    If the model has a student, that encodes; passages are read by the whole model.
+    """
 
     def __init__(self, model: str) -> None:
         self.on_gpu = has_gpu()
@@ -35,22 +40,25 @@ class Encoder:
         self._mean_pooled = settings["pooling"] == "mean"
         self._small = load_file(folder / "small.safetensors")
         self._tokens = map_array(folder / "tokens.npy")
-        self._session = start_session(folder / "graph.onnx", self.on_gpu, _int8_overflows(folder))
+        self._folder = folder
+        self.basis = self._small.get("basis")  # from the model's own axes to ours, with a student
+        self._student = self._whole if self.basis is None else self._start(STUDENT_GRAPH)
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(_MAX_TOKENS)
         # A label that happens to read "[SEP]" is text like any other.
         self._tokenizer.encode_special_tokens = True
-        self.dimension: int = len(self._small.get("linear.bias", self._tokens[0]))
+        last = self._small.get("basis", self._small.get("linear.bias", self._tokens))
+        self.dimension: int = last.shape[-1]
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:
         """Return a unit vector for each text. It does not depend on the other texts."""
         vectors = np.empty((len(texts), self.dimension), np.float32)
 
-        def keep(row: int, vector: np.ndarray, _: np.ndarray) -> None:
-            vectors[row] = vector
+        def keep(rows: np.ndarray, batch: np.ndarray, _: np.ndarray) -> None:
+            vectors[rows] = batch
 
-        self._each(self._tokenizer.encode_batch_fast(list(texts)), keep)
+        self._each(self._tokenizer.encode_batch_fast(list(texts)), self.basis is not None, keep)
         return vectors
 
     def read(self, texts: Sequence[str]) -> list[Reading]:
@@ -58,10 +66,12 @@ class Encoder:
         encodings = self._tokenizer.encode_batch(list(texts))
         readings = {}
 
-        def keep(row: int, vector: np.ndarray, states: np.ndarray) -> None:
-            readings[row] = Reading(vector, states[1:-1], np.array(encodings[row].offsets)[1:-1])
+        def keep(rows: np.ndarray, vectors: np.ndarray, states: np.ndarray) -> None:
+            ends = np.cumsum([len(encodings[row]) for row in rows])
+            for row, vector, own in zip(rows, vectors, np.split(states, ends[:-1]), strict=True):
+                readings[row] = Reading(vector, own[1:-1], np.array(encodings[row].offsets)[1:-1])
 
-        self._each(encodings, keep)
+        self._each(encodings, False, keep)
         return [readings[row] for row in range(len(texts))]
 
     def knows_word(self, word: str) -> bool:
@@ -76,40 +86,59 @@ class Encoder:
         words = ((self._tokenizer.id_to_token(number) or "").lstrip("▁#") for number in numbers)
         return [word.capitalize() for word in words if word]
 
+    @cached_property
+    def _whole(self) -> InferenceSession:
+        return self._start(WHOLE_GRAPH)
+
+    def _start(self, graph: str) -> InferenceSession:
+        return start_session(self._folder / graph, self.on_gpu, _int8_overflows(self._folder))
+
     def _each(
-        self, encodings: list[Encoding], keep: Callable[[int, np.ndarray, np.ndarray], None]
+        self,
+        encodings: list[Encoding],
+        by_student: bool,
+        keep: Callable[[np.ndarray, np.ndarray, np.ndarray], None],
     ) -> None:
+        """Give `keep` each batch's rows, their vectors, and their tokens' states."""
         lengths = np.array([len(encoding) for encoding in encodings], dtype=np.int64)
+        session = self._student if by_student else self._whole
 
         def run_batch(rows: np.ndarray) -> None:
-            vectors, states = self._run([encodings[row].ids for row in rows], lengths[rows])
-            for row, vector, end in zip(rows, vectors, np.cumsum(lengths[rows]), strict=True):
-                keep(row, vector, states[end - lengths[row] : end])
+            ids = np.fromiter(chain.from_iterable(encodings[row].ids for row in rows), np.int64)
+            computed, places, layout = _lay_out(lengths[rows], by_student)
+            tokens = self._tokens[ids[computed]] * self._small["token_scales"][ids[computed], None]
+            tokens += self._small["positions"][places]
+            states, middle = session.run(None, layout | {"tokens": tokens})
+            keep(rows, self._pooled(states, layout["firsts"]), middle)
 
-        on_all_cores(run_batch, like_sized_batches(lengths, 8192 if self.on_gpu else 256))
+        on_all_cores(run_batch, like_sized_batches(lengths, 8192 if self.on_gpu else 320))
 
-    def _run(self, ids: list[list[int]], lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        flat = np.fromiter(chain.from_iterable(ids), np.int64)
-        firsts = np.cumsum(lengths) - lengths
-        places = np.arange(lengths.max())
-        mask = places < lengths[:, None]
-        tokens = self._tokens[flat] * self._small["token_scales"][flat, None]
-        tokens += self._small["positions"][np.nonzero(mask)[1]]
-        inputs = {
-            "tokens": tokens,
-            "grid": (firsts[:, None] + places) * mask,
-            "mask": mask.astype(np.int32),
-            "cells": np.flatnonzero(mask),
-            "firsts": firsts,
-        }
-        states, middle = self._session.run(None, inputs)
+    def _pooled(self, states: np.ndarray, firsts: np.ndarray) -> np.ndarray:
         if self._mean_pooled:
+            lengths = np.diff(firsts, append=len(states))
             states = np.add.reduceat(states, firsts) / lengths[:, None].astype(np.float32)
         if "linear.weight" in self._small:
-            # einsum keeps to this thread and gives the same sums for any batch size.
-            dense = np.einsum("ij,kj->ik", states, self._small["linear.weight"])
-            states = np.tanh(dense + self._small["linear.bias"])
-        return unit(states), middle
+            states = np.tanh(states @ self._small["linear.weight"].T + self._small["linear.bias"])
+        return unit(states @ self.basis if self.basis is not None else states)
+
+
+def _lay_out(
+    lengths: np.ndarray, for_student: bool
+) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]:
+    """Return which tokens enter the graph, their places in their texts, and its other inputs."""
+    mask = np.arange(lengths.max()) < lengths[:, None]
+    cells, (texts, places) = np.flatnonzero(mask), np.nonzero(mask)
+    opens, closes = places == 0, places == lengths[texts] - 1
+    early = ~(opens | closes) if for_student else np.ones(len(cells), bool)
+    late = ~closes if for_student else early
+    early_rows = np.where(early, np.cumsum(early) - 1, early.sum() + closes)
+    late_rows = np.cumsum(late) - 1
+    firsts = late_rows[opens]
+    grids = np.zeros((2, *mask.shape), np.int64)
+    grids[:, mask] = early_rows, np.where(late, late_rows, firsts[texts])
+    layout = {"early_grid": grids[0], "early_cells": cells[early], "spread": early_rows[late]}
+    layout |= {"grid": grids[1], "cells": cells[late], "firsts": firsts}
+    return early, places[early], layout | {"mask": mask.astype(np.int32)}
 
 
 def _int8_overflows(folder: Path) -> bool:

@@ -9,12 +9,16 @@ import numpy as np
 import xxhash
 from filelock import FileLock
 
+from pivotlink.alignment.student import Student, student_file
 from pivotlink.alignment.vectors import quantise
 from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.files import cache_folder
 from pivotlink.textio.progress import log
 
-_CONVERSION_VERSION = 2
+WHOLE_GRAPH, STUDENT_GRAPH = "whole.onnx", "student.onnx"
+
+_TOKEN_TABLE = "embeddings.word_embeddings.weight"
+_CONVERSION_VERSION = 3  # raise it when a shipped student changes, too
 # RoBERTa models number their positions from 2.
 _FIRST_POSITION = {"bert": 0, "roberta": 2, "xlm-roberta": 2}
 _NEEDED = ["*.json", "model.safetensors", "*Dense/model.safetensors"]
@@ -36,6 +40,11 @@ def converted_model(model: str, int8: bool) -> Path:
                 _convert(model, source, draft, int8)
                 draft.rename(folder)
     return folder
+
+
+def teacher_fingerprint(model: str) -> str:
+    """Return the hash of a model's own weights, by which its student is found."""
+    return _read_json(converted_model(model, True) / "settings.json")["teacher"]
 
 
 def _locate(model: str) -> Path:
@@ -69,7 +78,7 @@ def _write_files(source: Path, target: Path, int8: bool) -> None:
     from safetensors import safe_open
     from safetensors.numpy import save_file
 
-    from pivotlink.alignment.encoder_graph import build_graph, build_overflow_probe
+    from pivotlink.alignment.encoder_graph import Weights, build_graph, build_overflow_probe
 
     config = _read_json(source / "config.json")
     if config["model_type"] not in _FIRST_POSITION or config["hidden_act"] != "gelu":
@@ -79,19 +88,22 @@ def _write_files(source: Path, target: Path, int8: bool) -> None:
     digest = xxhash.xxh3_64(json.dumps(settings).encode())
 
     def weights(name: str) -> np.ndarray:
-        tensor = stored.get_tensor(name).astype(np.float32, copy=False)
-        digest.update(tensor.data)
-        return tensor
+        return stored.get_tensor(name).astype(np.float32, copy=False)
 
-    graph = build_graph(weights, config, settings["pooling"] == "cls", int8)
-    (target / "graph.onnx").write_bytes(graph.SerializeToString())
+    def write_graph(name: str, tensors: Weights, markers: np.ndarray | None) -> None:
+        graph = build_graph(tensors, config, settings["pooling"] == "cls", int8, markers)
+        (target / name).write_bytes(graph.SerializeToString())
+
+    for name in sorted(set(stored.keys()) - {_TOKEN_TABLE}):
+        digest.update(stored.get_tensor(name).tobytes())
+    write_graph(WHOLE_GRAPH, weights, None)
     (target / "probe.onnx").write_bytes(build_overflow_probe().SerializeToString())
     positions = weights("embeddings.position_embeddings.weight")
     small["positions"] = (
         positions[_FIRST_POSITION[config["model_type"]] :]
         + weights("embeddings.token_type_embeddings.weight")[0]
     )
-    table = stored.get_slice("embeddings.word_embeddings.weight")
+    table = stored.get_slice(_TOKEN_TABLE)
     rows, width = table.get_shape()
     tokens = np.lib.format.open_memmap(target / "tokens.npy", "w+", np.int8, (rows, width))
     small["token_scales"] = np.empty(rows, np.float32)
@@ -102,6 +114,14 @@ def _write_files(source: Path, target: Path, int8: bool) -> None:
         tokens[part] = quantise(block)
         small["token_scales"][part] = np.abs(block).max(axis=1) / 127
     tokens.flush()
+    settings["teacher"] = digest.hexdigest()
+    if student_file(settings["teacher"]).exists():
+        student = Student(student_file(settings["teacher"]))
+        write_graph(
+            STUDENT_GRAPH, lambda name: student.altered(name, weights(name)), student.markers
+        )
+        small["basis"] = student.basis
+        digest.update(student.basis.tobytes())
     save_file(small, target / "small.safetensors")
     shutil.copyfile(source / "tokenizer.json", target / "tokenizer.json")
     (target / "settings.json").write_text(json.dumps(settings | {"weights": digest.hexdigest()}))

@@ -15,6 +15,7 @@ from pivotlink.textio.progress import progress
 RowVectors = Callable[[np.ndarray], np.ndarray]
 
 _MOST_EXACT = 12_000
+_MOST_LISTS = 4096  # each row is compared with all of them, so more would make building quadratic
 _BLOCK = 50_000
 
 
@@ -22,33 +23,42 @@ def write_neighbours(path: Path, vectors: RowVectors, count: int, step: str) -> 
     """Save an approximate index of `count` rows, if there are enough to need one."""
     if count <= _MOST_EXACT:
         return
-    lists = int(count**0.5)
+    lists = min(int(count**0.5), _MOST_LISTS)
     sample = np.random.default_rng(0).choice(count, min(count, 40 * lists), replace=False)
     training = unit(vectors(np.sort(sample)))
     width = training.shape[1]
     index: Any = faiss.index_factory(width, f"IVF{lists},PQ{width // 2}x4fs")
     index.cp.niter, index.cp.spherical = 8, True
     index.pq.cp.niter = 8
-    with progress(step, count, "vectors") as bar:
-        index.train(training)
-        for start in range(0, count, _BLOCK):
-            rows = np.arange(start, min(start + _BLOCK, count))
-            index.add(unit(vectors(rows)))
-            bar.update(len(rows))
+    index.train(training)
+    _fill(index, vectors, count, step)
     faiss.write_index(index, str(path))
 
 
 class Neighbours:
+    """Searches `count` rows. Any that the saved index lacks are added to it in memory."""
+
     def __init__(self, path: Path, vectors: RowVectors, count: int, probes: int) -> None:
-        self._all = unit(vectors(np.arange(count))) if count <= _MOST_EXACT else None
-        if self._all is None:
+        self._all = None
+        if count <= 2 * _MOST_EXACT and not path.exists():
+            self._all = unit(vectors(np.arange(count)))
+        else:
             path.stat()  # faiss would report a missing file as a RuntimeError
             self._index = faiss.read_index(str(path))
             faiss.extract_index_ivf(self._index).nprobe = probes
+            _fill(self._index, vectors, count, "Indexing updates")
 
     def search(self, queries: np.ndarray, count: int) -> list[np.ndarray]:
         """Return about the `count` nearest rows to each query, roughly nearest first."""
         if self._all is not None:
             return list(best_columns(queries @ self._all.T, count)[0])
         _, found = self._index.search(queries, count)
-        return [rows[rows >= 0] for rows in found]
+        return list(found) if (found >= 0).all() else [rows[rows >= 0] for rows in found]
+
+
+def _fill(index: Any, vectors: RowVectors, count: int, step: str) -> None:
+    with progress(step, count - index.ntotal, "vectors") as bar:
+        for start in range(index.ntotal, count, _BLOCK):
+            rows = np.arange(start, min(start + _BLOCK, count))
+            index.add(unit(vectors(rows)))
+            bar.update(len(rows))

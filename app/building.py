@@ -8,7 +8,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from pivotlink.alignment.spelling.model import DEFAULT_NETWORK
 from pivotlink.defaults import MODEL, NAME_VECTORS, WORD_VECTORS
 from pivotlink.indexer.build import index_names
 from pivotlink.indexer.catalogue import ENTITIES_FILE, NAMES_FILE, Catalogue
@@ -16,7 +15,7 @@ from pivotlink.indexer.engines import open_store
 from pivotlink.indexer.merge import merge_sources
 from pivotlink.indexer.sources.options import SourceOptions
 from pivotlink.retriever.index import shared_encoder
-from pivotlink.retriever.vector_build import write_meanings, write_sounds, write_spellings
+from pivotlink.retriever.vector_build import VectorWriter
 from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.files import FilePath
 
@@ -56,10 +55,15 @@ def build_index(
                 encoder = shared_encoder(model)
                 if name_vectors is None:
                     name_vectors = report.names if encoder.on_gpu else NAME_VECTORS
-                counts = write_meanings(folder, catalogue, encoder, word_vectors, name_vectors)
+                writer = VectorWriter(folder, catalogue)
+                counts = {
+                    "word_vectors": writer.write_word_meanings(encoder, word_vectors),
+                    "name_vectors": writer.write_name_meanings(encoder, name_vectors),
+                    "budgets": {"words": word_vectors, "names": name_vectors},
+                }
             with timed("spelling vectors"):
-                write_spellings(folder, catalogue, DEFAULT_NETWORK)
-                write_sounds(folder, catalogue)
+                writer.write_spellings()
+                writer.write_sounds()
             about = {
                 "built": datetime.now(UTC).isoformat(timespec="seconds"),
                 "sources": [Path(source).name for source in sources],

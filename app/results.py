@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from pivotlink.indexer.catalogue import Catalogue, take
+from pivotlink.indexer.catalogue import Catalogue
+from pivotlink.indexer.columns import take
 from pivotlink.linker.mentions import Link
 from pivotlink.retriever.results import Ranking
 

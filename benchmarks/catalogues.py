@@ -8,7 +8,8 @@ import numpy as np
 
 from pivotlink.alignment.vectors import unit
 from pivotlink.building import build_index
-from pivotlink.indexer.catalogue import Catalogue, take
+from pivotlink.indexer.catalogue import Catalogue
+from pivotlink.indexer.columns import take
 from pivotlink.indexer.engines import open_store
 from pivotlink.indexer.sources.options import SourceOptions
 from pivotlink.retriever.index import Index
@@ -44,10 +45,9 @@ def write_subset(
 
 def lookalikes(full: Index, ids: list[str]) -> list[str]:
     """Return entities whose labels are nearest to these entities' labels."""
+    entities = np.array(list(full.catalogue.find_entities(ids).values()))
     rows = [
-        row
-        for row in full.catalogue.find_entities(ids).values()
-        if row < len(full.vectors.name_meanings)
+        row for row in full.vectors.meaning_rows[full.catalogue.labels_of(entities)] if row >= 0
     ]
     if not rows:
         return []
@@ -58,7 +58,8 @@ def lookalikes(full: Index, ids: list[str]) -> list[str]:
             for row, near in zip(rows, nearest, strict=True)
         ]
     )
-    return take(full.catalogue.entities["id"], chosen).to_pylist()
+    owners = full.catalogue.name_entities[full.vectors.encoded_names[chosen]]
+    return take(full.catalogue.entities["id"], owners).to_pylist()
 
 
 def small_index(source: Path) -> Index:

@@ -8,7 +8,8 @@ from train_documents import Record
 
 from pivotlink.alignment.spelling.examples import mistype
 from pivotlink.indexer.analysis import MINOR_WORDS
-from pivotlink.indexer.catalogue import Catalogue, take
+from pivotlink.indexer.catalogue import Catalogue
+from pivotlink.indexer.columns import take
 from pivotlink.textio.tokens import spaced_out, without_qualifier
 
 Labelled = list[tuple[str, str]]

@@ -1,7 +1,8 @@
 """An index's entities, names and words, memory-mapped.
 
 Entities are numbered with classes first and then the best known; names follow their entities'
-order, each label before its aliases; words are numbered with the most useful first.
+order, each label before its aliases; words are numbered with the most useful first. What an update
+adds comes last, and what it removes stays, as entities of `REMOVED_KIND` and words in no name.
 """
 
 from collections.abc import Sequence
@@ -13,10 +14,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pivotlink.indexer.analysis import MINOR_WORDS
+from pivotlink.indexer.columns import map_table, take
 from pivotlink.indexer.lookup import Lookup, hash_keys
 from pivotlink.indexer.sources.iris import other_spellings
 from pivotlink.indexer.type_keys import type_key
-from pivotlink.textio.arrays import map_array
+from pivotlink.textio.arrays import map_array, places_in_runs
 from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.tokens import clean, has_surrogates
 
@@ -25,7 +27,7 @@ NAMES_FILE = "names.arrow"
 WORDS_FILE = "words.arrow"
 
 LABEL_ROLE, ALIAS_ROLE, LENT_ROLE = range(3)
-ENTITY_KIND, CLASS_KIND, CATEGORY_KIND = range(3)
+ENTITY_KIND, CLASS_KIND, CATEGORY_KIND, REMOVED_KIND = range(4)
 
 
 class Catalogue:
@@ -33,7 +35,9 @@ class Catalogue:
         def array(name: str) -> np.ndarray:
             return map_array(folder / f"{name}.npy")
 
+        self.folder = folder
         self.entities = map_table(folder / ENTITIES_FILE)
+        self.ids = Lookup(folder, "ids")
         self.fame = array("fame")
         self.alias_counts = array("alias_counts")
         self.kinds = array("kinds")
@@ -51,37 +55,51 @@ class Catalogue:
         self.words = map_table(folder / WORDS_FILE)["word"].chunk(0)
         self.word_counts = array("word_counts")
         self.word_numbers = array("word_numbers")
-        self._word_lookup = Lookup(folder, "words")
+        self.word_lookup = Lookup(folder, "words")
         self.minor_words = self.find_words(MINOR_WORDS)
         self._typed: dict[str, np.ndarray] = {}
 
     def find_entities(self, ids: Sequence[str]) -> dict[str, int]:
         """Return the numbers of the ids that are here, as written or as the same IRI."""
-        spellings = {id_: (id_, *other_spellings(id_)) for id_ in ids if not has_surrogates(id_)}
-        wanted = pa.array({text for texts in spellings.values() for text in texts}, pa.string())
-        rows = pc.indices_nonzero(pc.is_in(self.entities["id"], wanted)).to_numpy()
-        here = dict(zip(take(self.entities["id"], rows).to_pylist(), rows.tolist(), strict=True))
+        asked = [
+            (id_, text)
+            for id_ in ids
+            if not has_surrogates(id_)
+            for text in (id_, *other_spellings(id_))[::-1]
+        ]
+        rows = self.ids.first_rows(hash_keys(text for _, text in asked))
+        here = take(self.entities["id"], np.maximum(rows, 0)).to_pylist()
         return {
-            id_: here[text]
-            for id_, texts in spellings.items()
-            for text in texts[::-1]
-            if text in here
+            id_: row
+            for (id_, text), row, found in zip(asked, rows.tolist(), here, strict=True)
+            if row >= 0 and found == text
         }
 
+    def labels_of(self, entities: np.ndarray) -> np.ndarray:
+        """Return the numbers of the entities' first names."""
+        return self.name_entities.searchsorted(entities.astype(self.name_entities.dtype))
+
+    def names_of(self, entities: np.ndarray) -> np.ndarray:
+        starts = self.labels_of(entities)
+        counts = self.labels_of(entities + 1) - starts
+        return np.repeat(starts, counts) + places_in_runs(counts)
+
     def aliases(self, entity: int) -> tuple[str, ...]:
-        bounds = np.array([entity, entity + 1], self.name_entities.dtype)
-        names = np.arange(*self.name_entities.searchsorted(bounds))
+        names = self.names_of(np.array([entity]))
         return tuple(take(self.name_texts, names[self.name_roles[names] == ALIAS_ROLE]).to_pylist())
 
     @cached_property
     def type_counts(self) -> list[tuple[str, int]]:
-        counts = pc.value_counts(pc.list_flatten(self.entities["types"]))
+        counts = pc.value_counts(
+            pc.list_flatten(self.entities["types"].filter(self.kinds != REMOVED_KIND))
+        )
         pairs = zip(*(column.to_pylist() for column in counts.flatten()), strict=True)
         return sorted(pairs, key=lambda pair: (-pair[1], pair[0]))
 
     def find_words(self, forms: Sequence[str]) -> np.ndarray:
         """Return each folded word's number, or -1."""
-        return self._word_lookup.first_rows(hash_keys(forms))
+        words = self.word_lookup.first_rows(hash_keys(forms))
+        return np.where(self.word_counts[words] > 0, words, -1)
 
     def exact_names(self, forms: Sequence[str]) -> np.ndarray:
         """Return the names spelled like these folded words, spaces and qualifiers aside."""
@@ -109,22 +127,14 @@ class Catalogue:
         types = self.entities["types"]
         matches = pc.equal(type_key(pc.list_flatten(types)), key)
         found = pc.list_parent_indices(types).filter(matches).to_numpy()
+        found = found[self.kinds[found] != REMOVED_KIND]
         if len(found):
             self._typed[key] = found
         return found
 
 
-def map_table(path: Path) -> pa.Table:
-    return pa.ipc.open_file(pa.memory_map(str(path))).read_all()
-
-
-def take(column: pa.ChunkedArray, rows: np.ndarray) -> pa.Array:
-    """Return some rows of a column. Arrow's own `take` would first copy the whole of it."""
-    rows = rows.astype(np.int64)
-    starts = np.cumsum([0, *map(len, column.chunks)])
-    chunks = starts.searchsorted(rows, "right") - 1
-    places = rows - starts[chunks]
-    order = np.argsort(chunks, kind="stable")
-    groups = np.split(order, np.flatnonzero(np.diff(chunks[order])) + 1)
-    parts = [column.chunk(chunks[g[0]] if len(g) else 0).take(places[g]) for g in groups]
-    return pa.concat_arrays(parts).take(np.argsort(order))
+def standing(kinds: np.ndarray, fame: np.ndarray, alias_counts: np.ndarray) -> np.ndarray:
+    """Return a number for each entity that is higher the earlier a build would place it."""
+    # Floats that are not negative have the order of their bits.
+    by_fame = fame.view(np.uint32).astype(np.int64) << 24 | np.minimum(alias_counts, (1 << 24) - 1)
+    return by_fame | (kinds == CLASS_KIND) << 56

@@ -7,7 +7,8 @@ import numpy as np
 import torch
 import transformers
 
-from pivotlink.indexer.catalogue import Catalogue, take
+from pivotlink.indexer.catalogue import Catalogue
+from pivotlink.indexer.columns import take
 from pivotlink.linker.bert import PairClassifier
 from pivotlink.linker.reranking import entity_texts
 from pivotlink.textio.errors import PivotlinkError

@@ -12,7 +12,7 @@ from scipy.special import log_softmax
 
 from pivotlink.alignment.vectors import unit
 from pivotlink.indexer.analysis import MINOR_WORDS
-from pivotlink.indexer.catalogue import take
+from pivotlink.indexer.columns import take
 from pivotlink.indexer.sources.iris import name_from_id
 from pivotlink.indexer.type_keys import type_keys
 from pivotlink.linker.profile_words import ProfileWords
@@ -75,7 +75,7 @@ class Profiles:
         catalogue, meanings = self._catalogue, self._vectors.name_meanings
         descriptions = take(catalogue.entities["description"], entities).to_pylist()
         types = take(catalogue.entities["types"], entities)
-        labels = catalogue.name_entities.searchsorted(entities)
+        labels = catalogue.labels_of(entities)
         said = list(map(_about_forms, types.to_pylist(), descriptions))
         self.words.learn(form for forms in said for form in forms)
         names, abouts = [], []
@@ -89,8 +89,9 @@ class Profiles:
             names.append(self._usable(words, []))
             abouts.append(self._usable(self.words.numbers(forms) if forms else [], words))
         name_vectors = np.zeros((len(entities), len(self._centre)), np.float32)
-        encoded = entities < len(meanings)
-        name_vectors[encoded] = unit(meanings[entities[encoded]]) - self._centre
+        rows = self._vectors.meaning_rows[labels]
+        encoded = rows >= 0
+        name_vectors[encoded] = unit(meanings[rows[encoded]]) - self._centre
         about_vectors = name_vectors * 0
         for row, (name, about) in enumerate(zip(names, abouts, strict=True)):
             if len(name) and not encoded[row]:

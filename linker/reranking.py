@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from pivotlink.indexer.catalogue import Catalogue, take
+from pivotlink.indexer.catalogue import Catalogue
+from pivotlink.indexer.columns import take
 from pivotlink.linker.mentions import Link
 from pivotlink.linker.reading import ReadDocument
 from pivotlink.textio.tokens import spaced_out

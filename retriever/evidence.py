@@ -13,7 +13,8 @@ from rapidfuzz.process import cdist
 
 from pivotlink.alignment.sounds import Sounds, coarse, sounds
 from pivotlink.alignment.vectors import cosines
-from pivotlink.indexer.catalogue import CATEGORY_KIND, LABEL_ROLE, LENT_ROLE, Catalogue, take
+from pivotlink.indexer.catalogue import CATEGORY_KIND, LABEL_ROLE, LENT_ROLE, Catalogue
+from pivotlink.indexer.columns import take
 from pivotlink.retriever.pivots import Pivots
 from pivotlink.retriever.units import Kind, Mention
 from pivotlink.retriever.vectors import CatalogueVectors
@@ -223,10 +224,8 @@ class EvidenceGatherer:
     ) -> np.ndarray:
         catalogue, vectors, names = self._catalogue, self._vectors, found.names
         entities, roles = catalogue.name_entities[names], catalogue.name_roles[names]
-        # An alias that was not encoded borrows its entity's label.
-        rows = vectors.meaning_rows(names)
-        rows = np.where(rows < len(vectors.name_meanings), rows, entities)
-        encoded = rows < len(vectors.name_meanings)
+        rows = vectors.meaning_rows[names]
+        encoded = rows >= 0
         meaning = np.zeros(len(names), np.float32)
         meaning[encoded] = cosines(vectors.name_meanings[rows[encoded]], found.meaning[None])[:, 0]
         spelling = cosines(vectors.name_spellings(names), found.spelling[None])[:, 0]

@@ -1,6 +1,10 @@
-"""Writes a catalogue's vectors: what its words and names mean, and how they are spelled."""
+"""Writes a catalogue's vectors: what its words and names mean, and how they are spelled.
+
+With the `base` folder of an index that is being updated, only what it lacks is worked out.
+"""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -8,44 +12,21 @@ import pyarrow as pa
 
 from pivotlink.alignment.csls import hubness
 from pivotlink.alignment.encoder import Encoder
-from pivotlink.alignment.neighbours import write_neighbours
+from pivotlink.alignment.neighbours import RowVectors, write_neighbours
 from pivotlink.alignment.sounds import sounds
-from pivotlink.alignment.spelling.model import SpellingModel
+from pivotlink.alignment.spelling.model import DEFAULT_NETWORK, SpellingModel
 from pivotlink.alignment.vector_cache import encode_cached
 from pivotlink.alignment.vectors import quantise, unit
-from pivotlink.indexer.catalogue import LABEL_ROLE, Catalogue, take
-from pivotlink.indexer.lookup import hash_keys, write_lookup
+from pivotlink.indexer.catalogue import LABEL_ROLE, REMOVED_KIND, Catalogue, standing
+from pivotlink.indexer.columns import map_table, take, write_table
+from pivotlink.indexer.lookup import Keyed, Lookup, hash_keys, write_lookup
 from pivotlink.retriever.vectors import SOUNDS_FILE, SPELLING_FILE, NameSpellings
-from pivotlink.textio.arrays import map_array
+from pivotlink.textio.arrays import map_array, write_array
 from pivotlink.textio.progress import progress
 from pivotlink.textio.tokens import capitalised, spaced_out
 
 _HUBNESS_WORDS = 3000
 _BLOCK = 50_000
-
-
-def write_meanings(
-    folder: Path, catalogue: Catalogue, encoder: Encoder, word_budget: int, name_budget: int
-) -> dict[str, int]:
-    """Encode the most useful words, and names: labels before aliases, the best known first."""
-    words = [word.capitalize() for word in catalogue.words[:word_budget].to_pylist()]
-    batches = encode_cached(encoder, words, len(words), "Encoding words")
-    meanings = _write_rows(folder / "word_meanings.npy", batches, len(words), encoder.dimension)
-    others = foreign_vectors(encoder)
-    hubs = [hubness(unit(meanings[rows]), others) for rows in _blocks(len(words), "Finding hubs")]
-    np.save(folder / "word_hubness.npy", np.concatenate(hubs))
-    write_neighbours(
-        folder / "word_meanings.faiss", meanings.__getitem__, len(words), "Indexing words"
-    )
-
-    names = np.argsort(catalogue.name_roles != LABEL_ROLE, kind="stable")[:name_budget]
-    np.save(folder / "encoded_names.npy", names.astype(np.uint32))
-    batches = encode_cached(encoder, _as_prose(catalogue, names), len(names), "Encoding names")
-    meanings = _write_rows(folder / "name_meanings.npy", batches, len(names), encoder.dimension)
-    write_neighbours(
-        folder / "name_meanings.faiss", meanings.__getitem__, len(names), "Indexing names"
-    )
-    return {"word_vectors": len(words), "name_vectors": len(names)}
 
 
 def foreign_vectors(encoder: Encoder) -> np.ndarray:
@@ -56,60 +37,108 @@ def foreign_vectors(encoder: Encoder) -> np.ndarray:
     )
 
 
-def write_spellings(folder: Path, catalogue: Catalogue, network: Path) -> None:
-    """Embed every word and name. The network goes into the index, which then outlives it."""
-    (folder / SPELLING_FILE).write_bytes(network.read_bytes())
-    model, count = SpellingModel(network), len(catalogue.words)
-    scales = np.empty(count, np.float32)
+class VectorWriter:
+    def __init__(self, folder: Path, catalogue: Catalogue, base: Path | None = None) -> None:
+        self._folder, self._catalogue, self._base = folder, catalogue, base
 
-    def embedded() -> Iterator[np.ndarray]:
-        for rows in _blocks(count, "Spelling out words"):
-            vectors = model.embed(catalogue.words.take(rows).to_pylist(), english=True)
-            scales[rows] = np.abs(vectors).max(axis=1) / 127
-            yield quantise(vectors)
+    def write_word_meanings(self, encoder: Encoder, budget: int) -> int:
+        """Encode the most useful words, and return how many have a vector."""
+        first = self._known("word_meanings")
+        words = [word.capitalize() for word in self._catalogue.words[first:budget].to_pylist()]
+        batches = encode_cached(encoder, words, len(words), "Encoding words")
+        meanings = self._extend("word_meanings", batches, (len(words), encoder.dimension), np.int8)
+        others = foreign_vectors(encoder)
+        blocks = _blocks(first, len(meanings), "Finding hubs")
+        hubs = (hubness(unit(meanings[rows]), others) for rows in blocks)
+        self._extend("word_hubness", hubs, (len(words),), np.float32)
+        self._index("word_meanings", meanings.__getitem__, len(meanings))
+        return len(meanings)
 
-    words = _write_rows(folder / "word_spellings.npy", embedded(), count, model.dimension)
-    np.save(folder / "word_scales.npy", scales)
-    write_neighbours(
-        folder / "word_spellings.faiss", words.__getitem__, count, "Indexing spellings"
-    )
-    names = NameSpellings(catalogue, words, scales)
-    write_neighbours(
-        folder / "name_spellings.faiss", names, len(catalogue.name_entities), "Indexing spellings"
-    )
+    def write_name_meanings(self, encoder: Encoder, budget: int) -> int:
+        """Encode names, labels before aliases and the best known first. Return their number."""
+        catalogue, first = self._catalogue, self._known("meaning_rows")
+        owners, is_label = catalogue.name_entities, catalogue.name_roles == LABEL_ROLE
+        standings = standing(catalogue.kinds, catalogue.fame, catalogue.alias_counts)[owners]
+        standings[is_label] += standings.max() + 1
+        standings[catalogue.kinds[owners] == REMOVED_KIND] = -1
+        chosen = np.argsort(-standings, kind="stable")[:budget]
+        names = np.sort(chosen[chosen >= first])
+        self._extend("encoded_names", [names], names.shape, np.uint32)
+
+        rows = np.full(len(owners) - first, -1, np.int32)
+        rows[names - first] = self._known("name_meanings") + np.arange(len(names))
+        # An alias that is not encoded borrows its entity's label.
+        borrowed = rows[is_label[first:]][np.cumsum(is_label[first:]) - 1]
+        self._extend("meaning_rows", [np.where(rows < 0, borrowed, rows)], rows.shape, np.int32)
+
+        batches = encode_cached(encoder, self._as_prose(names), len(names), "Encoding names")
+        meanings = self._extend("name_meanings", batches, (len(names), encoder.dimension), np.int8)
+        self._index("name_meanings", meanings.__getitem__, len(meanings))
+        return len(meanings)
+
+    def write_spellings(self) -> None:
+        """Embed every word and name. The network goes into the index, which then outlives it."""
+        if self._base is None:
+            (self._folder / SPELLING_FILE).write_bytes(DEFAULT_NETWORK.read_bytes())
+        model = SpellingModel((self._base or self._folder) / SPELLING_FILE)
+        words, first = self._catalogue.words, self._known("word_spellings")
+        count, scales = len(words) - first, []
+
+        def embedded() -> Iterator[np.ndarray]:
+            for rows in _blocks(first, len(words), "Spelling out words"):
+                vectors = model.embed(words.take(rows).to_pylist(), english=True)
+                scales.append(np.abs(vectors).max(axis=1) / 127)
+                yield quantise(vectors)
+
+        spellings = self._extend("word_spellings", embedded(), (count, model.dimension), np.int8)
+        all_scales = self._extend("word_scales", scales, (count,), np.float32)
+        self._index("word_spellings", spellings.__getitem__, len(spellings))
+        names = NameSpellings(self._catalogue, spellings, all_scales)
+        self._index("name_spellings", names, len(self._catalogue.name_entities))
+
+    def write_sounds(self) -> None:
+        """Write every word's phonetic keys, and a look-up by its consonants."""
+        words, keys = self._catalogue.words, [np.empty(0, np.uint64)]
+        parts = [] if self._base is None else [map_table(self._base / SOUNDS_FILE)]
+        first = sum(map(len, parts))
+        for rows in _blocks(first, len(words), "Sounding out words"):
+            letters, consonants = zip(*map(sounds, words.take(rows).to_pylist()), strict=True)
+            parts.append(pa.table({"letters": letters, "consonants": consonants}))
+            keys.append(hash_keys(consonants))
+        write_table(self._folder / SOUNDS_FILE, pa.concat_tables(parts).combine_chunks())
+        keyed = Keyed(np.concatenate(keys), np.arange(first, len(words)))
+        if self._base is None:
+            write_lookup(self._folder, "consonants", *keyed)
+        else:
+            Lookup(self._base, "consonants").amend(self._folder, keyed)
+
+    def _known(self, name: str) -> int:
+        return 0 if self._base is None else len(map_array(self._base / f"{name}.npy"))
+
+    def _extend(
+        self, name: str, parts: Iterable[np.ndarray], shape: tuple[int, ...], dtype: type
+    ) -> np.ndarray:
+        """Write the base's rows and then `parts`, which have `shape` in all. Return the whole."""
+        old = [] if self._base is None else [map_array(self._base / f"{name}.npy")]
+        whole = (self._known(name) + shape[0], *shape[1:])
+        write_array(self._folder / f"{name}.npy", chain(old, parts), whole, dtype)
+        return map_array(self._folder / f"{name}.npy")
+
+    def _index(self, name: str, vectors: RowVectors, count: int) -> None:
+        # The rows that an update adds join the index when it is opened.
+        if self._base is None:
+            step = f"Indexing {name.replace('_', ' ')}"
+            write_neighbours(self._folder / f"{name}.faiss", vectors, count, step)
+
+    def _as_prose(self, names: np.ndarray) -> Iterator[str]:
+        for start in range(0, len(names), _BLOCK):
+            for text in take(self._catalogue.name_texts, names[start : start + _BLOCK]).to_pylist():
+                yield capitalised(spaced_out(text))
 
 
-def _as_prose(catalogue: Catalogue, names: np.ndarray) -> Iterator[str]:
-    for start in range(0, len(names), _BLOCK):
-        for text in take(catalogue.name_texts, names[start : start + _BLOCK]).to_pylist():
-            yield capitalised(spaced_out(text))
-
-
-def _write_rows(path: Path, batches: Iterable[np.ndarray], count: int, width: int) -> np.ndarray:
-    with path.open("wb") as file:
-        header = {"descr": "|i1", "fortran_order": False, "shape": (count, width)}
-        np.lib.format.write_array_header_1_0(file, header)
-        for batch in batches:
-            file.write(batch.tobytes())
-    return map_array(path)
-
-
-def _blocks(count: int, step: str) -> Iterator[np.ndarray]:
-    with progress(step, count, "words") as bar:
-        for start in range(0, count, _BLOCK):
-            rows = np.arange(start, min(start + _BLOCK, count))
+def _blocks(first: int, end: int, step: str) -> Iterator[np.ndarray]:
+    with progress(step, end - first, "words") as bar:
+        for start in range(first, end, _BLOCK):
+            rows = np.arange(start, min(start + _BLOCK, end))
             yield rows
             bar.update(len(rows))
-
-
-def write_sounds(folder: Path, catalogue: Catalogue) -> None:
-    """Write every word's phonetic keys, and a look-up by its consonants."""
-    parts, keys = [], []
-    for rows in _blocks(len(catalogue.words), "Sounding out words"):
-        letters, consonants = zip(*map(sounds, catalogue.words.take(rows).to_pylist()), strict=True)
-        parts.append(pa.table({"letters": letters, "consonants": consonants}))
-        keys.append(hash_keys(consonants))
-    table = pa.concat_tables(parts).combine_chunks()
-    with pa.ipc.new_file(str(folder / SOUNDS_FILE), table.schema) as file:
-        file.write(table)
-    write_lookup(folder, "consonants", np.concatenate(keys), np.arange(len(table)))

@@ -11,7 +11,8 @@ from pivotlink.alignment.encoder import Encoder
 from pivotlink.alignment.neighbours import Neighbours, RowVectors
 from pivotlink.alignment.spelling.model import SpellingModel
 from pivotlink.alignment.vectors import cosines
-from pivotlink.indexer.catalogue import LABEL_ROLE, Catalogue, map_table
+from pivotlink.indexer.catalogue import Catalogue
+from pivotlink.indexer.columns import map_table
 from pivotlink.indexer.lookup import Lookup
 from pivotlink.textio.arrays import map_array, places_in_runs
 
@@ -55,6 +56,7 @@ class CatalogueVectors:
         self.word_sounds = map_table(folder / SOUNDS_FILE).to_batches()[0]
         self.words_by_consonants = Lookup(folder, "consonants")
         self.encoded_names = array("encoded_names")
+        self.meaning_rows = array("meaning_rows")  # each name's or its label's, or -1
         self.name_meanings = array("name_meanings")
         self.name_spellings = NameSpellings(catalogue, self.word_spellings, array("word_scales"))
         self.words_by_meaning = neighbours(
@@ -69,12 +71,6 @@ class CatalogueVectors:
         self.names_by_spelling = neighbours(
             "name_spellings", self.name_spellings, len(catalogue.name_entities), 160
         )
-
-    def meaning_rows(self, names: np.ndarray) -> np.ndarray:
-        """Return each name's row in `name_meanings`; past its end if it was not encoded."""
-        entities = self._catalogue.name_entities[names].astype(np.int64)
-        alias_rows = len(self._catalogue.entities) + names - entities - 1
-        return np.where(self._catalogue.name_roles[names] == LABEL_ROLE, entities, alias_rows)
 
     def nearest_words(self, vectors: np.ndarray, count: int) -> list[tuple[np.ndarray, np.ndarray]]:
         """Return the numbers and CSLS scores of the words nearest in meaning, best first."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pivotlink.evaluation.labelled import LabelledDocument
-from pivotlink.indexer.catalogue import take
+from pivotlink.indexer.columns import take
 from pivotlink.linker.mentions import Link
 from pivotlink.linker.pipeline import Settings
 from pivotlink.retriever.results import Request

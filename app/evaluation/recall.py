@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pivotlink.evaluation.labelled import Question
-from pivotlink.indexer.catalogue import take
+from pivotlink.indexer.columns import take
 from pivotlink.retriever.methods import MethodChoice
 from pivotlink.retriever.results import Request
 from pivotlink.session import Session

@@ -1,0 +1,42 @@
+"""A student: what to change in LaBSE's weights so that it gives the same vectors for less work.
+
+- It keeps some of each layer's heads and neurons, with output matrices refitted to them.
+- [CLS] and [SEP] hardly depend on the text until the last layers, so their states are constants.
+  After that they are alike, so one stands for both.
+- Vectors are cut to the axes that hold nearly all their length. Indexes store such vectors, so
+  a later student must keep `basis`.
+"""
+
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import load_file
+
+MARKER_LAYERS = 9
+
+_STUDENTS = Path(__file__).parent / "data"
+
+
+def student_file(fingerprint: str) -> Path:
+    """Return where the student of the model with these weights is, if it has one."""
+    return _STUDENTS / f"student-{fingerprint}.safetensors"
+
+
+class Student:
+    def __init__(self, path: Path) -> None:
+        self._parts = load_file(path)
+        self.markers = self._parts["markers"]  # [layers, 2, width], as each layer receives them
+        self.basis = self._parts["basis"]
+
+    def altered(self, name: str, teachers: np.ndarray) -> np.ndarray:
+        """Return the student's form of one of the teacher's tensors."""
+        module, _, kind = name.rpartition(".")
+        owner, _, last = module.rpartition(".")
+        if last == "dense" and f"{owner}.rows" in self._parts:
+            if kind == "bias":
+                return self._parts[f"{owner}.bias"]
+            return self._parts[f"{owner}.rows"] * self._parts[f"{owner}.scales"][:, None]
+        block, _, step = owner.rpartition(".")
+        if step in ("self", "intermediate"):
+            return teachers[self._parts[f"{block}.output.kept"]]
+        return teachers
