@@ -1,0 +1,1 @@
+"""Reading Wikimedia's dumps: pages, SQL tables and Wikidata items."""

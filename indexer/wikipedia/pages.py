@@ -1,0 +1,97 @@
+"""The articles of a Wikipedia XML dump as prose with links, parsed in parallel."""
+
+import signal
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from typing import NoReturn, TypeVar
+
+from pivotlink.indexer.wikipedia.export import Export, RawPage, dump_language
+from pivotlink.indexer.wikipedia.titles import Site
+from pivotlink.indexer.wikipedia.wikitext import Link, Prose, to_prose
+from pivotlink.indexer.wikipedia.workers import map_in_workers
+from pivotlink.textio.files import FilePath
+from pivotlink.textio.progress import log
+
+__all__ = ["Link", "Page", "dump_language", "map_pages", "read_pages"]
+
+BATCH_CHARS = 1_000_000
+BATCH_PAGES = 2_000
+MAX_PAGE_SECONDS = 10.0  # of processor time
+
+_Result = TypeVar("_Result")
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    """An article or a redirect. `text` has one paragraph on each line."""
+
+    id: int
+    title: str
+    redirect: str | None
+    is_disambiguation: bool
+    text: str
+    links: list[Link]
+
+
+def read_pages(path: FilePath, keep_partial: bool = False) -> Iterator[Page]:
+    """Yield the pages of the main namespace, in the dump's order."""
+    return chain.from_iterable(map_pages(path, list, keep_partial))
+
+
+def map_pages(
+    path: FilePath, work: Callable[[list[Page]], _Result], keep_partial: bool = False
+) -> Iterator[_Result]:
+    """Yield `work(pages)` for each batch of pages, in order, computed in worker processes."""
+    parse = partial(_parse_batch, work, MAX_PAGE_SECONDS)
+    for result, given_up in map_in_workers(parse, _batches(path, keep_partial)):
+        for title in given_up:
+            log.warning("%s: the markup of %r is too tangled; its text is left out", path, title)
+        yield result
+
+
+def _batches(path: FilePath, keep_partial: bool) -> Iterator[tuple[Site, list[RawPage]]]:
+    export = Export(path)
+    batch, size = [], 0
+    for page in export.pages(keep_partial):
+        batch.append(page)
+        size += len(page.wikitext)
+        if size >= BATCH_CHARS or len(batch) >= BATCH_PAGES:
+            yield export.site, batch
+            batch, size = [], 0
+    if batch:
+        yield export.site, batch
+
+
+def _parse_batch(
+    work: Callable[[list[Page]], _Result], seconds: float, batch: tuple[Site, list[RawPage]]
+) -> tuple[_Result, list[str]]:
+    site, raw_pages = batch
+    pages, given_up = [], []
+    for number, title, redirect, wikitext in raw_pages:
+        prose = Prose("", [], False)
+        try:
+            if wikitext:
+                prose = _prose_within(seconds, wikitext, site)
+        except (TimeoutError, RecursionError):
+            given_up.append(title)
+        listing = not redirect and (prose.is_disambiguation or title.endswith("(disambiguation)"))
+        pages.append(Page(number, title, redirect, listing, prose.text, prose.links))
+    return work(pages), given_up
+
+
+def _prose_within(seconds: float, wikitext: str, site: Site) -> Prose:
+    """Limit the time, since thousands of unclosed brackets take any parser quadratic time."""
+    if not hasattr(signal, "setitimer"):  # Windows
+        return to_prose(wikitext, site)
+    signal.signal(signal.SIGVTALRM, _give_up)
+    signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
+    try:
+        return to_prose(wikitext, site)
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+
+
+def _give_up(*_: object) -> NoReturn:
+    raise TimeoutError
