@@ -1,0 +1,159 @@
+"""The JSON API's requests and answers, from which the OpenAPI document is made."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from pivotlink import defaults
+from pivotlink.linker.documents import Document
+from pivotlink.linker.pipeline import CANDIDATES
+from pivotlink.results import Candidate, Mention
+from pivotlink.retriever.retriever import MAX_MENTION_CHARS
+from pivotlink.service.calls import LinkNames, LinkTexts, Name, Retrieve
+from pivotlink.service.settings import LIMITS
+
+Short = Annotated[str, Field(max_length=MAX_MENTION_CHARS)]
+Context = Annotated[str, Field(max_length=LIMITS.context_characters)]
+Lang = Annotated[str, Field(max_length=35, description="A hint, such as de; never required")]
+Types = Annotated[
+    tuple[Short, ...], Field(max_length=100, description="Keep entities with any of these types")
+]
+_BATCH = Field(max_length=LIMITS.batch_items, fail_fast=True)
+
+
+class _Request(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    lang: Lang | None = None
+
+
+class _Item(_Request):
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, given: Any) -> Any:
+        """In a batch, a string stands for an object with only its required field."""
+        if not isinstance(given, str):
+            return given
+        return {name: given for name, field in cls.model_fields.items() if field.is_required()}
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, schema: Any, handler: Any) -> dict[str, Any]:
+        described = handler(schema)
+        if cls.__base__ is _Item:
+            handler.resolve_ref_schema(described)["type"] = ["object", "string"]
+        return described
+
+
+class MentionItem(_Item):
+    mention: Short = Field(examples=["pont de Manhattan"])
+    context: Context | None = None
+
+    def as_name(self, lang: str | None = None, context: str | None = None) -> Name:
+        return Name(self.mention, self.lang or lang, self.context or context)
+
+
+class NameItem(_Item):
+    name: Short = Field(examples=["Финляндия"])
+    context: Context | None = None
+
+    def as_name(self, lang: str | None, context: str | None) -> Name:
+        return Name(self.name, self.lang or lang, self.context or context)
+
+
+class TextItem(_Item):
+    text: str = Field(max_length=LIMITS.text_characters, examples=["Köln liegt am Rhein."])
+    spans: Annotated[list[tuple[int, int]], Field(max_length=LIMITS.spans)] | None = Field(
+        None, description="Link exactly these [start, end] pairs, in code points", examples=[None]
+    )
+
+    def as_document(self, lang: str | None = None) -> Document:
+        return Document(self.text, self.lang or lang, self.spans)
+
+
+class _RetrieveOptions(_Request):
+    context: Context | None = None
+    top: int = Field(10, ge=1, le=LIMITS.top)
+    method: Literal["default", "paper"] = "default"
+    types: Types = ()
+    explain: bool = False
+
+    def as_call(self) -> Retrieve:
+        return Retrieve(self.top, self.method, self.types, self.explain)
+
+
+class _LinkOptions(_Request):
+    threshold: float = Field(defaults.THRESHOLD, ge=0, le=1)
+    runners_up: int = Field(0, ge=0, lt=CANDIDATES)
+    types: Types = ()
+    classes: bool = Field(False, description="Link ontology classes and categories too")
+
+    def for_texts(self) -> LinkTexts:
+        return LinkTexts(self.threshold, self.runners_up, self.types, self.classes)
+
+    def for_names(self) -> LinkNames:
+        return LinkNames(self.threshold, self.runners_up, self.types, self.classes)
+
+
+class RetrieveRequest(MentionItem, _RetrieveOptions):
+    pass
+
+
+class RetrieveBatchRequest(_RetrieveOptions):
+    mentions: Annotated[list[MentionItem], _BATCH]
+
+
+class LinkRequest(TextItem, _LinkOptions):
+    pass
+
+
+class LinkBatchRequest(_LinkOptions):
+    documents: Annotated[list[TextItem], _BATCH]
+
+
+class LinkNamesRequest(_LinkOptions):
+    names: Annotated[list[NameItem], _BATCH]
+    context: Context | None = None
+
+
+class Retrieved(BaseModel):
+    mention: str
+    candidates: list[Candidate]
+    pivots: list[dict[str, Any]] = Field([], description="Present with explain")
+
+
+class RetrievedBatch(BaseModel):
+    results: list[Retrieved]
+
+
+class Linked(BaseModel):
+    text: str
+    mentions: list[Mention]
+
+
+class LinkedBatch(BaseModel):
+    results: list[Linked]
+
+
+class LinkedNames(BaseModel):
+    results: list[Mention]
+
+
+class KnownEntity(BaseModel):
+    id: str
+    label: str
+    description: str | None = None
+    qid: str | None = None
+    types: list[str] = []
+    aliases: list[str] = []
+
+
+class Health(BaseModel):
+    status: Literal["ok"]
+    version: str
+    index: dict[str, Any]
+    queue: int
+    limits: dict[str, int]
+
+
+class Error(BaseModel):
+    error: str

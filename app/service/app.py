@@ -1,0 +1,60 @@
+"""Puts the service together."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import FastAPI
+
+from pivotlink.api import Linker
+from pivotlink.service import api_routes
+from pivotlink.service.api_models import Error
+from pivotlink.service.backend import Backend
+from pivotlink.service.guard import Guard
+from pivotlink.service.intake import Intake
+from pivotlink.service.responses import answer_errors
+from pivotlink.service.settings import Settings
+from pivotlink.service.static_routes import serve_files
+
+
+def create_app(linker: Linker, settings: Settings | None = None) -> FastAPI:
+    """Return the ASGI application that `pivotlink serve` runs."""
+    settings, backend = settings or Settings(), Backend(linker)
+    backend.warm_up()
+
+    @asynccontextmanager
+    async def following_the_index(app: FastAPI) -> AsyncIterator[None]:
+        following = asyncio.create_task(backend.follow_index(settings.refresh_seconds))
+        yield
+        following.cancel()
+
+    app = FastAPI(
+        title="pivotlink",
+        summary="Link names and text in any language to an English catalogue.",
+        version=version("pivotlink"),
+        openapi_url="/api/openapi.json",
+        docs_url=None,  # FastAPI's own pages load their scripts from other hosts
+        redoc_url=None,
+        lifespan=following_the_index,
+        responses={
+            "4XX": {"model": Error, "description": "The request is refused"},
+            503: {"model": Error, "description": "The search engine is unavailable"},
+        },
+    )
+    app.state.backend, app.state.settings = backend, settings
+    app.include_router(api_routes.router)
+    serve_files(app)
+    answer_errors(app)
+    app.add_middleware(Intake)
+    app.add_middleware(Guard, settings=settings)
+    if settings.token:
+        _declare_token(app)
+    return app
+
+
+def _declare_token(app: FastAPI) -> None:
+    """The guard checks the token; this tells the documentation page to ask for it."""
+    document = app.openapi()
+    document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+    document["security"] = [{"token": []}]

@@ -1,0 +1,113 @@
+"""The linker as every route sees it: awaited, batched, and kept on the newest index."""
+
+import asyncio
+from collections.abc import Sequence
+from itertools import islice
+from typing import TypeVar
+
+from fastapi import Request
+
+from pivotlink.api import Linker
+from pivotlink.linker.documents import Document, check_document
+from pivotlink.results import Entity, Mention, Retrieval
+from pivotlink.retriever.retriever import check_mention
+from pivotlink.service import sections
+from pivotlink.service.batching import Batcher, Call
+from pivotlink.service.calls import LinkNames, LinkTexts, LookUp, Name, Retrieve
+from pivotlink.service.settings import LIMITS
+from pivotlink.textio.errors import EngineError, PivotlinkError
+from pivotlink.textio.progress import log
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+
+class Backend:
+    def __init__(self, linker: Linker) -> None:
+        self.linker, self.batcher = linker, Batcher(linker)
+        self._trouble: Exception | None = None
+
+    async def retrieve(self, call: Retrieve, names: Sequence[Name]) -> list[Retrieval]:
+        if call.top * len(names) > LIMITS.candidates:
+            raise PivotlinkError(
+                f"a request may ask for {LIMITS.candidates:,} candidates in all; "
+                "send fewer mentions or lower top"
+            )
+        return await self._submit(call, _checked(names))
+
+    async def link_names(self, call: LinkNames, names: Sequence[Name]) -> list[Mention]:
+        return await self._submit(call, _checked(names))
+
+    async def link(self, call: LinkTexts, documents: Sequence[Document]) -> list[list[Mention]]:
+        _check_documents(documents)
+        parts = [sections.split(document) for document in documents]
+        linked = iter(await self._submit(call, [part.document for own in parts for part in own]))
+        return [sections.join(own, list(islice(linked, len(own)))) for own in parts]
+
+    async def entities(self, ids: Sequence[str]) -> list[Entity | None]:
+        return await self._submit(LookUp(), ids)
+
+    async def types(self) -> dict[str, int]:
+        return await asyncio.to_thread(self.linker.types)
+
+    def check_engine(self) -> None:
+        """Refuse at once during an outage, where each call would wait out its own retries."""
+        if isinstance(self._trouble, EngineError):
+            raise EngineError(str(self._trouble))
+
+    def warm_up(self) -> None:
+        """Load what the first request would otherwise wait for."""
+        self.linker.link("Wir fahren nach Köln.")
+        self.linker.types()
+
+    async def follow_index(self, seconds: float) -> None:
+        """Move to each new build, and notice when an outage starts and ends."""
+        while True:
+            await asyncio.sleep(seconds)
+            try:
+                if await asyncio.to_thread(self.linker.refresh):
+                    await asyncio.to_thread(self.warm_up)
+                    log.info("Now serving the index's newest version")
+            except Exception as error:  # whatever it is, the open index may still serve
+                self._note(error)
+            else:
+                if self._trouble is not None:
+                    log.info("The index can be reached again")
+                self._trouble = None
+
+    async def _submit(self, call: Call[_Item, _Result], items: Sequence[_Item]) -> list[_Result]:
+        self.check_engine()
+        try:
+            return await self.batcher.submit(call, items)
+        except EngineError as error:
+            self._note(error)
+            raise
+
+    def _note(self, error: Exception) -> None:
+        if str(error) != str(self._trouble):
+            log.warning(error)
+        self._trouble = error
+
+
+def backend_of(request: Request) -> Backend:
+    return request.app.state.backend
+
+
+def _checked(names: Sequence[Name]) -> Sequence[Name]:
+    for name in names:
+        check_mention(name.text)
+    return names
+
+
+def _check_documents(documents: Sequence[Document]) -> None:
+    if sum(len(document.text) for document in documents) > LIMITS.text_characters:
+        raise PivotlinkError(
+            f"a request may have {LIMITS.text_characters:,} characters of text; send it in parts"
+        )
+    if sum(len(document.spans or ()) for document in documents) > LIMITS.spans:
+        raise PivotlinkError(f"a request may have {LIMITS.spans:,} spans; send it in parts")
+    for number, document in enumerate(documents, 1):
+        try:
+            check_document(document)
+        except PivotlinkError as error:
+            raise PivotlinkError(f"text {number}: {error}") from None

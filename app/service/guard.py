@@ -1,0 +1,106 @@
+"""Who may ask: the Host header, the asking page's origin, and the token."""
+
+import hmac
+import re
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.responses import Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from pivotlink.service.responses import error_response
+from pivotlink.service.settings import Settings, address_of, host_name, is_loopback
+
+_OPENREFINE = ("http://127.0.0.1:3333", "http://localhost:3333")
+_TOKEN_IN_PATH = re.compile(r"/token/([^/]+)(?=/(?:reconcile|rest|nif)\b)")
+_HOLDS_NO_DATA = re.compile(r"/|/page/.*|/api/docs(/.*)?|/api/openapi\.json|/favicon\.ico")
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
+    "connect-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors "
+)
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+        self._app, self._token = app, settings.token
+        self._is_local = is_loopback(settings.host)
+        self._hosts = {host_name(name) or name for name in (settings.host, *settings.allowed_hosts)}
+        self._origins = [origin.rstrip("/").lower() for origin in settings.allowed_origins]
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        asked, path = Headers(scope=scope), scope["path"]
+        scheme, _, token = asked.get("authorization", "").partition(" ")
+        token = token.strip() if scheme.lower() == "bearer" else ""
+        if in_path := _TOKEN_IN_PATH.match(path):
+            token, path = in_path[1], path[in_path.end() :]
+            scope = {**scope, "root_path": in_path[0]}
+        reconciles = path.startswith("/reconcile")
+        origins = [*self._origins, *(_OPENREFINE if reconciles else ())]
+        added = {
+            "Content-Security-Policy": _POLICY + (" ".join(origins) if reconciles else "'none'"),
+            "X-Content-Type-Options": "nosniff",
+            "Referrer-Policy": "same-origin",
+            "Cache-Control": "no-cache",
+            "Vary": "Origin",
+        }
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(added)
+            await send(message)
+
+        answer = self._app
+        try:
+            self._check_host(asked.get("host", ""))
+            added |= _leave_to_read(asked, origins)
+            if scope["method"] == "OPTIONS" and "access-control-request-method" in asked:
+                answer = _preflight(asked)
+            elif not _HOLDS_NO_DATA.fullmatch(path):
+                self._check_token(token)
+        except HTTPException as refusal:
+            answer = error_response(scope, refusal.status_code, refusal.detail, refusal.headers)
+        return await answer(scope, receive, send_with_headers)
+
+    def _check_host(self, authority: str) -> None:
+        """A page can point a name of its own at this machine, and then counts as our origin."""
+        name = host_name(authority)
+        if name is None:
+            raise HTTPException(400, "the Host header is missing or malformed")
+        by_address = not self._is_local and address_of(name) is not None
+        if not (is_loopback(name) or by_address or self._hosts & {name, "*"}):
+            raise HTTPException(403, f"to serve as {name}, start with --allow-host {name}")
+
+    def _check_token(self, token: str) -> None:
+        if self._token and not hmac.compare_digest(token.encode(), self._token.encode()):
+            raise HTTPException(
+                401,
+                "the token is wrong" if token else "send the header Authorization: Bearer TOKEN",
+                {"WWW-Authenticate": "Bearer"},
+            )
+
+
+def _leave_to_read(asked: Headers, origins: list[str]) -> dict[str, str]:
+    """Return the CORS headers for the asking page, or refuse it before it costs any work."""
+    origin = asked.get("origin")
+    if origin is None:
+        # Script and image tags name no origin.
+        is_foreign = asked.get("sec-fetch-site") in ("cross-site", "same-site")
+        if is_foreign and asked.get("sec-fetch-mode") != "navigate":
+            raise HTTPException(403, "other sites may not embed these answers")
+        return {}
+    if origin.partition("://")[2] == asked["host"] or asked.get("sec-fetch-site") == "same-origin":
+        return {}
+    if origin in origins or "*" in origins:
+        return {"Access-Control-Allow-Origin": origin}
+    raise HTTPException(403, f"to serve pages of {origin}, start with --allow-origin {origin}")
+
+
+def _preflight(asked: Headers) -> Response:
+    headers = {
+        "Access-Control-Allow-Methods": "GET, POST",
+        "Access-Control-Allow-Headers": asked.get("access-control-request-headers", "*"),
+        "Access-Control-Max-Age": "600",
+    }
+    return Response(status_code=204, headers=headers)

@@ -1,0 +1,89 @@
+"""What a server allows, and how much of it."""
+
+import ipaddress
+import re
+from dataclasses import dataclass
+from typing import Literal
+from urllib.parse import urlsplit
+
+from pivotlink.textio.errors import PivotlinkError
+
+_MB = 1024 * 1024
+
+
+@dataclass(frozen=True)
+class Limits:
+    """`/api/health` states these, and docs/serving.md says what each one counts."""
+
+    body_bytes: int = 16 * _MB
+    upload_bytes: int = 64 * _MB
+    text_characters: int = 1_000_000
+    context_characters: int = 10_000
+    batch_items: int = 1000
+    spans: int = 20_000
+    top: int = 1000
+    candidates: int = 100_000
+    queue_requests: int = 256
+    queue_mentions: int = 50_000
+
+
+LIMITS = Limits()
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The options of `pivotlink serve`."""
+
+    host: str = "127.0.0.1"
+    token: str | None = None
+    no_token: bool = False
+    allowed_hosts: tuple[str, ...] = ()
+    allowed_origins: tuple[str, ...] = ()
+    iri_prefix: str = "urn:pivotlink:entity:"
+    spotlight_offsets: Literal["utf-16", "code-points"] = "utf-16"
+    refresh_seconds: float = 2.0
+
+    def __post_init__(self) -> None:
+        make_one = "make one with `openssl rand -hex 16`"
+        if self.token is None and not (self.no_token or is_loopback(self.host)):
+            raise PivotlinkError(
+                f"other machines can reach {self.host or 'every address'}, so set PIVOTLINK_TOKEN "
+                f"({make_one}), or pass --no-token to let anyone read the catalogue"
+            )
+        if self.token is not None and self.no_token:
+            raise PivotlinkError("there is both a token and --no-token; leave one out")
+        if self.token is not None and not re.fullmatch(r"[\w~-][\w.~-]*", self.token, re.ASCII):
+            raise PivotlinkError(f"a token may have letters, digits and -._~ only; {make_one}")
+        for origin in self.allowed_origins:
+            if not re.fullmatch(r"\*|https?://[^/\s*]+/?", origin):
+                raise PivotlinkError(f"an origin looks like https://example.org:8443, not {origin}")
+        for name in self.allowed_hosts:
+            if name != "*" and ("*" in name or not host_name(name)):
+                raise PivotlinkError(f"a host name looks like linker.example.org, not {name}")
+        if not re.fullmatch(r"[A-Za-z][A-Za-z0-9+.-]*:[^\s<>\"{}|\\^`]*", self.iri_prefix):
+            raise PivotlinkError(
+                f"an IRI prefix looks like https://example.org/id/, not {self.iri_prefix}"
+            )
+
+
+def host_name(authority: str) -> str | None:
+    """Return the name in `name:port`, or None if there is more to it than that."""
+    if not re.fullmatch(r"[\w.:\[\]-]+", authority, re.ASCII):
+        return None
+    try:
+        parts = urlsplit(f"//{authority}")
+        return parts.hostname if parts.port != 0 else None
+    except ValueError:
+        return None
+
+
+def address_of(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(host)
+    except ValueError:
+        return None
+
+
+def is_loopback(host: str) -> bool:
+    address = address_of(host)
+    return host == "localhost" if address is None else address.is_loopback
