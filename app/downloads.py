@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Sequence
+from importlib.metadata import version
 from pathlib import Path
 
 import httpx
@@ -81,8 +82,9 @@ class _PartFile:
 
 
 def _client() -> httpx.Client:
+    agent = f"pivotlink/{version('pivotlink')} (downloads dumps for entity linking)"
     # Ranges and sizes count the bytes of the file itself, so it must not be encoded in transit.
-    headers = {"User-Agent": "pivotlink", "Accept-Encoding": "identity"}
+    headers = {"User-Agent": agent, "Accept-Encoding": "identity"}
     return httpx.Client(headers=headers, follow_redirects=True, timeout=_TIMEOUT_SECONDS)
 
 

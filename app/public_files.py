@@ -7,7 +7,9 @@ from pivotlink.textio.errors import PivotlinkError
 
 DBPEDIA_HOST = "https://downloads.dbpedia.org"
 FASTTEXT_HOST = "https://dl.fbaipublicfiles.com"
+WIKIMEDIA_HOST = "https://dumps.wikimedia.org"
 PAPER_RELEASE = "2016-10"
+LATEST = "latest"
 
 # Each dataset's folder and file in the dated releases that followed the paper's.
 _DATED_DATASETS = {
@@ -19,6 +21,13 @@ _DATED_DATASETS = {
     "short_abstracts": ("text/short-abstracts", "short-abstracts_lang=en"),
 }
 DBPEDIA_DATASETS = (*_DATED_DATASETS, "ontology")
+
+WIKIPEDIA_DATASETS = {
+    "articles": "pages-articles.xml.bz2",
+    "langlinks": "langlinks.sql.gz",
+    "page": "page.sql.gz",
+    "redirect": "redirect.sql.gz",
+}
 
 
 class PublicFile(NamedTuple):
@@ -43,6 +52,29 @@ def dbpedia_file(release: str, dataset: str) -> PublicFile:
     folder, stem = _DATED_DATASETS[dataset]
     path = f"repo/dbpedia/{folder}/{release}/{stem}.ttl"
     return PublicFile(f"{stem}.ttl.bz2", (f"{path}.bz2", f"{path}.bzip2"))  # both are in use
+
+
+def wikipedia_file(language: str, date: str, dataset: str) -> PublicFile:
+    """Locate one of `WIKIPEDIA_DATASETS` in a dump of one language's Wikipedia."""
+    if not re.fullmatch(r"[a-z]{2,3}([-_][a-z]+)*|simple", language):
+        raise PivotlinkError(f"{language!r} is not a Wikipedia's code such as de or zh-yue")
+    wiki = f"{language.replace('-', '_')}wiki"
+    name = f"{wiki}-{_checked_date(date)}-{WIKIPEDIA_DATASETS[dataset]}"
+    return PublicFile(name, (f"{wiki}/{date}/{name}",))
+
+
+def wikidata_file(date: str) -> PublicFile:
+    """Locate the JSON dump of all Wikidata, as gzip, which unpacks many times faster than bzip2."""
+    if _checked_date(date) == LATEST:
+        return PublicFile("latest-all.json.gz", ("wikidatawiki/entities/latest-all.json.gz",))
+    name = f"wikidata-{date}-all.json.gz"
+    return PublicFile(name, (f"wikidatawiki/entities/{date}/{name}",))
+
+
+def _checked_date(date: str) -> str:
+    if date != LATEST and not re.fullmatch(r"\d{8}", date, re.ASCII):
+        raise PivotlinkError(f"--date {date} is neither {LATEST} nor of the form 20260101")
+    return date
 
 
 def aligned_vectors_file(language: str) -> PublicFile:

@@ -12,6 +12,7 @@ import duckdb
 import pyarrow as pa
 
 from pivotlink.indexer.sources import merge_sql as sql
+from pivotlink.indexer.sources import wiki_sql
 from pivotlink.indexer.sources.columns import HOW_TO_NAME
 from pivotlink.indexer.sources.facts import Reading
 from pivotlink.indexer.sources.formats import read_sources
@@ -58,6 +59,8 @@ class MergeReport:
     redirects_resolved: int
     redirect_loops: int
     redirect_dead_ends: int
+    foreign_pages_matched: int
+    foreign_pages_unmatched: int  # their English page is in no source
     disambiguation_pages: int
     repaired_lines: int
     malformed_lines: int
@@ -128,6 +131,9 @@ def _load(db: duckdb.DuckDBPyConnection, batches: Iterator[pa.Table]) -> None:
 
 def _merge(db: duckdb.DuckDBPyConnection) -> None:
     with progress("Merging", 2 + len(sql.STEPS), "steps") as bar:
+        db.execute(wiki_sql.JOIN_PAGE_NUMBERS)
+        if db.execute(wiki_sql.COUNT_TRANSLATIONS).fetchall()[0][0]:
+            db.execute(wiki_sql.FOLLOW_TRANSLATIONS)
         db.execute(sql.CHOOSE_LABELS)
         _name_from_ids(db)
         bar.update()
@@ -162,6 +168,12 @@ def _check(db: duckdb.DuckDBPyConnection, report: MergeReport, sources: Sequence
             f"{report.entities_without_label:,}",
             f"{report.entities:,}",
             db.execute(sql.FIRST_WITHOUT_LABEL).fetchall()[0][0],
+        )
+    if report.foreign_pages_unmatched:
+        log.warning(
+            "Left out %s of %s foreign pages with an English link: no source has that English page",
+            f"{report.foreign_pages_unmatched:,}",
+            f"{report.foreign_pages_unmatched + report.foreign_pages_matched:,}",
         )
     if report.malformed_lines > len(report.malformed_places):
         log.warning("%s lines in all were malformed", f"{report.malformed_lines:,}")

@@ -24,6 +24,13 @@ _mirror_option = click.option(
     callback=_check_mirror,
     help="A server with the same paths, used in place of the public host.",
 )
+_date_option = click.option(
+    "--date",
+    default=public_files.LATEST,
+    show_default=True,
+    help="The dump's date, such as 20260101.",
+)
+_DATE_ADVICE = "Wikimedia keeps only the dumps of the last few months."
 
 
 @click.group()
@@ -78,6 +85,59 @@ def vectors(languages: tuple[str, ...], output: Path, mirror: str | None) -> Non
     )
     for code, path in zip(codes, paths, strict=True):
         _suggest("align", path, english, "--output", f"space-{code}")
+
+
+@fetch.command()
+@click.argument("languages", metavar="LANG...", nargs=-1, required=True)
+@_date_option
+@click.option(
+    "--dataset",
+    "datasets",
+    multiple=True,
+    type=click.Choice(list(public_files.WIKIPEDIA_DATASETS)),
+    help="May be repeated.  [default: articles, and langlinks unless LANG is en]",
+)
+@click.option(
+    "--output", type=_FOLDER, default="wikipedia", show_default=True, help="Folder to fill."
+)
+@_mirror_option
+def wikipedia(
+    languages: tuple[str, ...],
+    date: str,
+    datasets: tuple[str, ...],
+    output: Path,
+    mirror: str | None,
+) -> None:
+    """Download the dumps of each LANG's Wikipedia, such as en and de."""
+    files = [
+        public_files.wikipedia_file(code, date, dataset)
+        for code in map(str.lower, languages)
+        for dataset in datasets or (("articles",) if code == "en" else ("articles", "langlinks"))
+    ]
+    paths = _fetch_all(
+        list(dict.fromkeys(files)),
+        mirror or public_files.WIKIMEDIA_HOST,
+        output,
+        advice=f"Check the language codes and --date. {_DATE_ADVICE}",
+    )
+    _suggest("index", *paths, "--index", "wikipedia-index")
+
+
+@fetch.command()
+@_date_option
+@click.option(
+    "--output", type=_FOLDER, default="wikidata", show_default=True, help="Folder to fill."
+)
+@_mirror_option
+def wikidata(date: str, output: Path, mirror: str | None) -> None:
+    """Download the JSON dump of all Wikidata, which is over 100 GB."""
+    paths = _fetch_all(
+        [public_files.wikidata_file(date)],
+        mirror or public_files.WIKIMEDIA_HOST,
+        output,
+        advice=f"Check --date. {_DATE_ADVICE}",
+    )
+    _suggest("index", *paths, "--wikipedia-only", "--index", "wikidata-index")
 
 
 def _fetch_all(

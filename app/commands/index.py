@@ -28,6 +28,16 @@ from pivotlink.commands.options import encoding_option, sheet_option
 @click.option("--alias-separator", metavar="TEXT", help="What stands between aliases in a cell.")
 @sheet_option
 @encoding_option
+@click.option(
+    "--keep-partial",
+    is_flag=True,
+    help="Use a truncated Wikipedia or Wikidata dump as far as it goes.",
+)
+@click.option(
+    "--wikipedia-only",
+    is_flag=True,
+    help="Leave out the Wikidata items that have no English Wikipedia page.",
+)
 @click.option("--model", default=defaults.MODEL, help="The encoder: a hub name or a folder.")
 @click.option(
     "--word-vectors",
@@ -47,11 +57,13 @@ def index(
     alias_separator: str | None,
     sheet: str | None,
     encoding: str | None,
+    keep_partial: bool,
+    wikipedia_only: bool,
     model: str,
     word_vectors: int,
     name_vectors: str | None,
 ) -> None:
-    """Index catalogue files: tables, lists of names or DBpedia dumps.
+    """Index catalogue files: tables, lists, or dumps of DBpedia, Wikipedia and Wikidata.
 
     The old index answers until the new one is whole. If a build is interrupted, run it again:
     what was encoded is kept.
@@ -69,7 +81,7 @@ def index(
     from pivotlink.textio.progress import log
 
     roles = dict(column.rsplit("=", 1) for column in columns)
-    options = SourceOptions(encoding, roles, alias_separator, sheet)
+    options = SourceOptions(encoding, roles, alias_separator, sheet, keep_partial, wikipedia_only)
     built = build_index(sources, where, options, model, word_vectors, budget)
     log.info(f"Indexed {built['entities']:,} entities with {built['names']:,} names.")
     log.info("Next: pivotlink retrieve MENTION --index %s", shlex.quote(where))

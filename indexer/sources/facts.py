@@ -32,6 +32,12 @@ class Fact(IntEnum):
     REDIRECTS_TO = 11
     DISAMBIGUATES = 12
     NOT_AN_ENTITY = 13  # such as an ontology's property, whatever labels it has
+    ANCHOR = 14  # the text of links to the subject, with how many pages use it in `number`
+    # SQL dumps know a page by its number alone. The subject of these is such a number.
+    NUMBER_OF = 15
+    NUMBER_REDIRECTS_TO = 16
+    NUMBER_IN_ENGLISH = 17
+    NUMBER_ALIAS = 18
 
 
 FactRow = tuple[str, Fact, str | None, str | None, float | None]
@@ -72,6 +78,7 @@ class Reading:
 
     options: SourceOptions
     columns_seen: set[str] = field(default_factory=set)
+    lending_languages: set[str] = field(default_factory=set)  # their pages name English ones
     repaired_lines: int = 0
     malformed_lines: int = 0
     malformed_places: list[str] = field(default_factory=list)

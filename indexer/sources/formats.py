@@ -16,15 +16,22 @@ from pivotlink.indexer.sources.json_lines import read_records
 from pivotlink.indexer.sources.name_list import read_names
 from pivotlink.indexer.sources.rdf import read_rdf
 from pivotlink.indexer.sources.table import read_table
+from pivotlink.indexer.sources.wikidata import is_wikidata, read_wikidata
+from pivotlink.indexer.sources.wikipedia import read_articles, read_sql_dump, survey_dumps
 from pivotlink.textio.errors import InputError, PivotlinkError
 from pivotlink.textio.files import FilePath, format_suffix, open_bytes, read_lines
 from pivotlink.textio.tables import HEADER_SEARCH_ROWS, WORKBOOK_SUFFIXES, column_key
 
 Reader = Callable[[FilePath, Reading], Iterator[pa.Table]]
 
+_DUMP_PART = re.compile(r"\.xml-p\d+p\d+.*")  # enwiki-latest-pages-articles1.xml-p1p41242.bz2
+_SQL_DUMP = re.compile(rb"-- (MySQL|MariaDB) dump")
+
 
 def read_by_content(path: FilePath, reading: Reading) -> Iterator[pa.Table]:
     """Read text whose name does not tell its format."""
+    if is_wikidata(path, reading.options.encoding):
+        return read_wikidata(path, reading)
     top = [line.strip() for line in _top(path, reading)]
     first = next((line for line in top if line and not line.startswith("#")), "")
     names = set(map(column_key, header_names(reading.options)))
@@ -41,6 +48,8 @@ def read_by_content(path: FilePath, reading: Reading) -> Iterator[pa.Table]:
 
 
 def _read_json(path: FilePath, reading: Reading) -> Iterator[pa.Table]:
+    if is_wikidata(path, reading.options.encoding):
+        return read_wikidata(path, reading)
     first = next((line.strip() for line in _top(path, reading) if line.strip()), "")
     if first.startswith("[") or first == "{":
         cause = "not JSON Lines, which has one object on each line; `jq -c '.[]'` converts a list"
@@ -56,6 +65,8 @@ READERS: dict[str, Reader] = {
     **dict.fromkeys((".csv", ".tsv", ".tab", ".psv", *WORKBOOK_SUFFIXES), read_table),
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), _read_json),
     **dict.fromkeys((".nt", ".ttl", ".nq", ".tql"), read_rdf),
+    ".xml": read_articles,
+    ".sql": read_sql_dump,
     **dict.fromkeys((".txt", ""), read_by_content),
 }
 
@@ -68,14 +79,34 @@ def read_sources(
         raise PivotlinkError("no catalogue files were named")
     for path in sources:
         _check(path)
+    readers: dict[FilePath, Reader] = {}
     for place, path in enumerate(dict.fromkeys(sources)):
-        reader = READERS[format_suffix(path)]
         if path == "-" or not Path(path).is_file():
-            path = _Piped.copy(path, scratch / f"piped-{place}{format_suffix(path)}")
+            path = _Piped.copy(path, scratch / f"piped-{place}{_suffix(path)}")
+        reader = READERS[_suffix(path)]
+        readers[path] = _dump_reader(path) or reader if reader is read_by_content else reader
+    reading.lending_languages = survey_dumps(
+        [path for path, reader in readers.items() if reader is read_articles],
+        [path for path, reader in readers.items() if reader is read_sql_dump],
+    )
+    for path, reader in readers.items():
         yield from reader(path, reading)
     for name, role in reading.options.columns.items():
         if column_key(name) not in reading.columns_seen:
             raise PivotlinkError(f"--column {name}={role}: no source has a column named {name!r}")
+
+
+def _suffix(path: FilePath) -> str:
+    return ".xml" if _DUMP_PART.search(Path(path).name) else format_suffix(path)
+
+
+def _dump_reader(path: FilePath) -> Reader | None:
+    """Recognise a MediaWiki dump whose name does not tell, such as one from a pipe."""
+    with open_bytes(path) as stream:
+        start = stream.read(1024)
+    if b"<mediawiki " in start:
+        return read_articles
+    return read_sql_dump if _SQL_DUMP.match(start) else None
 
 
 def _check(path: FilePath) -> None:
@@ -83,7 +114,9 @@ def _check(path: FilePath) -> None:
         raise InputError(path, "no such file")
     if Path(path).is_dir():
         raise InputError(path, f"is a folder; name the files in it, as in {Path(path) / '*'}")
-    if format_suffix(path) not in READERS:
+    if "-multistream-index" in Path(path).name:
+        raise InputError(path, "only lists where a dump's pages start; name the dump alone")
+    if _suffix(path) not in READERS:
         known = " ".join(filter(None, READERS))
         raise InputError(path, f"unknown kind of file; a catalogue's name ends in one of {known}")
 

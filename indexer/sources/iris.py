@@ -26,12 +26,17 @@ def canonical_id(text: str) -> str:
     if text[:4] in PREFIXES:
         text = PREFIXES[text[:4]] + text[4:]
     if page := _DBPEDIA_PAGE.match(text):
-        title = unicodedata.normalize("NFC", _decode(page[2])).replace(" ", "_")
-        return f"http://{page[1]}{_ESCAPED_IN_TITLE.sub(_encode, title)}"
+        return f"http://{page[1]}{_escaped_title(_decode(page[2]))}"
     if "%" in text and text.startswith(("http://", "https://")):
         # Outside DBpedia an escaped delimiter may differ from the delimiter, so it stays.
         return _ESCAPES.sub(lambda run: _ESCAPED_ELSEWHERE.sub(_encode, _decode(run[0])), text)
     return text
+
+
+def page_iri(title: str, language: str = "en") -> str:
+    """Return the DBpedia IRI of a Wikipedia page."""
+    base = RESOURCE if language == "en" else f"http://{language}.dbpedia.org/resource/"
+    return base + _escaped_title(title)
 
 
 def other_spellings(text: str) -> list[str]:
@@ -51,6 +56,10 @@ def name_from_id(text: str) -> str:
     else:
         return text
     return unquote(name).replace("_", " ").strip() or text
+
+
+def _escaped_title(title: str) -> str:
+    return _ESCAPED_IN_TITLE.sub(_encode, unicodedata.normalize("NFC", title).replace(" ", "_"))
 
 
 def _decode(text: str) -> str:

@@ -5,6 +5,7 @@ between values ends in a comparison of the values, so the order of the facts nev
 """
 
 from pivotlink.indexer.sources.facts import Fact
+from pivotlink.indexer.sources.wiki_sql import CHOOSE_ANCHORS
 
 MAX_ABSTRACT_CHARS = 500
 
@@ -127,6 +128,7 @@ CREATE TABLE aliases AS
     ), offered AS (
         SELECT *, 1 AS role FROM given
         UNION ALL SELECT *, 1 FROM redirected
+        UNION ALL SELECT *, 1 FROM anchors
         UNION ALL SELECT *, 2 FROM lent
     )
     -- A spelling that several languages share belongs to none of them.
@@ -146,8 +148,9 @@ CREATE TABLE traits AS
         SELECT subject AS id, kind, number FROM facts
         WHERE kind IN ({Fact.POPULARITY}, {Fact.CLASS})
         UNION ALL
-        SELECT coalesce(target, subject), kind, number
-        FROM facts LEFT JOIN resolved ON subject = source WHERE kind = {Fact.INCOMING_LINKS}
+        SELECT coalesce(target, subject), {Fact.INCOMING_LINKS}, number
+        FROM facts LEFT JOIN resolved ON subject = source
+        WHERE kind IN ({Fact.INCOMING_LINKS}, {Fact.ANCHOR})
         UNION ALL
         SELECT id, {Fact.ALIAS}, NULL FROM aliases WHERE role = 1)
     GROUP BY id;
@@ -170,18 +173,30 @@ CREATE TABLE entities AS
     ORDER BY kind <> 1, popularity DESC, alias_count DESC, length(label)::INTEGER, id;
 """
 
-STEPS = (_NAME_PAGES, _FOLLOW_REDIRECTS, _COLLECT_ALIASES, _SUM_UP, _NUMBER_ENTITIES)
+STEPS = (
+    _NAME_PAGES,
+    _FOLLOW_REDIRECTS,
+    CHOOSE_ANCHORS,
+    _COLLECT_ALIASES,
+    _SUM_UP,
+    _NUMBER_ENTITIES,
+)
 
 COUNTS = """
+WITH moved AS (FROM redirects ANTI JOIN translations USING (source))
 SELECT
     (SELECT count(*) FROM entities) AS entities,
     (SELECT count(*) FROM entities) + (SELECT count(*) FROM aliases) AS names,
     (SELECT count(*) FROM unnamed ANTI JOIN hidden USING (id)) AS entities_without_label,
-    (SELECT count(DISTINCT source) FROM resolved) AS redirects_resolved,
-    (SELECT count(DISTINCT source) FROM redirects ANTI JOIN chains USING (source))
-        AS redirect_loops,
-    (SELECT count(DISTINCT source) FROM chains ANTI JOIN resolved USING (source))
-        AS redirect_dead_ends,
+    (SELECT count(DISTINCT source) FROM moved SEMI JOIN resolved USING (source))
+        AS redirects_resolved,
+    (SELECT count(DISTINCT source) FROM moved ANTI JOIN chains USING (source)) AS redirect_loops,
+    (SELECT count(DISTINCT source) FROM moved SEMI JOIN chains USING (source)
+        ANTI JOIN resolved USING (source)) AS redirect_dead_ends,
+    (SELECT count(DISTINCT source) FROM translations SEMI JOIN resolved USING (source))
+        AS foreign_pages_matched,
+    (SELECT count(DISTINCT source) FROM translations ANTI JOIN resolved USING (source))
+        AS foreign_pages_unmatched,
     (SELECT count(DISTINCT page) FROM listings) AS disambiguation_pages
 """
 

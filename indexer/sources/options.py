@@ -10,12 +10,14 @@ ROLES = ("id", "label", "alias", "description", "type", "popularity", "qid", "la
 
 @dataclass(frozen=True)
 class SourceOptions:
-    """Options for tables and lists. RDF needs none: it is always UTF-8."""
+    """Options for tables, lists and Wikimedia's dumps. RDF needs none: it is always UTF-8."""
 
     encoding: str | None = None
     columns: Mapping[str, str] = field(default_factory=dict)  # the user's name -> one of ROLES
     alias_separator: str | None = None
     sheet: str | None = None
+    keep_partial: bool = False  # use a truncated dump as far as it goes
+    wikipedia_only: bool = False  # leave out the Wikidata items that have no English page
 
     def __post_init__(self) -> None:
         for name, role in self.columns.items():

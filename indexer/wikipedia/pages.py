@@ -8,7 +8,7 @@ from itertools import chain
 from typing import NoReturn, TypeVar
 
 from pivotlink.indexer.wikipedia.export import Export, RawPage, dump_language
-from pivotlink.indexer.wikipedia.titles import Site
+from pivotlink.indexer.wikipedia.titles import DISAMBIGUATION_SUFFIX, Site
 from pivotlink.indexer.wikipedia.wikitext import Link, Prose, to_prose
 from pivotlink.indexer.wikipedia.workers import map_in_workers
 from pivotlink.textio.files import FilePath
@@ -76,7 +76,9 @@ def _parse_batch(
                 prose = _prose_within(seconds, wikitext, site)
         except (TimeoutError, RecursionError):
             given_up.append(title)
-        listing = not redirect and (prose.is_disambiguation or title.endswith("(disambiguation)"))
+        listing = prose.is_disambiguation or (
+            not redirect and title.endswith(DISAMBIGUATION_SUFFIX)
+        )
         pages.append(Page(number, title, redirect, listing, prose.text, prose.links))
     return work(pages), given_up
 

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pivotlink.indexer.wikipedia.titles import Site, wikipedia_language
-from pivotlink.indexer.wikipedia.truncation import ended_early
+from pivotlink.indexer.wikipedia.truncation import DumpLines, ended_early
 from pivotlink.textio.errors import InputError
-from pivotlink.textio.files import FilePath, read_lines
+from pivotlink.textio.files import FilePath
 
 MAX_HEADER_LINES = 1_000
 
@@ -64,18 +64,11 @@ def read_rows(
     captured = [name for name in header.columns if name in columns]
     groups = [captured.index(name) + 1 for name in columns]
 
-    number = count = 0
+    count = 0
     inserting, complete = False, not header.has_closing_comment
     lines = _lines(path)
-    while True:
-        try:
-            line = next(lines, "")
-        except InputError:
-            number, complete = number + 1, False
-            break
-        if not line:
-            break
-        number, place = number + 1, 0
+    for line in lines:
+        number, place = lines.number, 0
         if not inserting and (insert := _INSERT.match(line)):
             if insert[1] != header.table:
                 raise InputError(path, "a second table; give each table its own file", number)
@@ -89,8 +82,8 @@ def read_rows(
                 raise InputError(path, cause, number)
             inserting = True
         complete = complete or line.startswith("-- Dump completed")
-    if inserting or not complete:
-        ended_early(path, number, f"{count:,} rows", keep_partial)
+    if inserting or not complete or lines.broken:
+        ended_early(path, lines.number, f"{count:,} rows", keep_partial)
 
 
 def english_titles(
@@ -106,9 +99,9 @@ def english_titles(
                 yield page, title
 
 
-def _lines(path: FilePath) -> Iterator[str]:
+def _lines(path: FilePath) -> DumpLines:
     # Columns are binary, and MediaWiki cuts long values in the middle of a character.
-    return read_lines(path, newline="\n", errors="replace")
+    return DumpLines(path, errors="replace")
 
 
 def _value(text: str) -> str | int | float | None:

@@ -8,6 +8,7 @@ from enum import Enum, auto
 from urllib.parse import unquote
 
 MAX_TITLE_CHARS = 255
+DISAMBIGUATION_SUFFIX = " (disambiguation)"
 FILE_NAMESPACE, CATEGORY_NAMESPACE = 6, 14
 
 # Every wiki knows these beside its own names for them.

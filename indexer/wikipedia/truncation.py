@@ -1,8 +1,37 @@
 """What happens when a dump ends early: an error, unless the user wants what was read."""
 
+from collections.abc import Iterator
+
 from pivotlink.textio.errors import InputError
-from pivotlink.textio.files import FilePath
+from pivotlink.textio.files import FilePath, read_lines
 from pivotlink.textio.progress import log
+
+
+class DumpLines:
+    """A dump's lines as far as they can be unpacked. `broken` then tells if that was the end."""
+
+    def __init__(self, path: FilePath, encoding: str | None = None, errors: str = "strict") -> None:
+        self._lines = read_lines(path, encoding, "\n", errors)
+        self.number = 0
+        self.broken = False
+
+    def __iter__(self) -> Iterator[str]:
+        try:
+            for line in self._lines:
+                self.number += 1
+                yield line
+        except InputError as error:
+            if not self.number or not _is_break(error.__context__):
+                raise
+            self.number += 1
+            self.broken = True
+
+
+def _is_break(cause: BaseException | None) -> bool:
+    """Tell a broken archive or a cut character from a wrong encoding and an overlong line."""
+    if isinstance(cause, UnicodeDecodeError):
+        return cause.reason in ("unexpected end of data", "truncated data")
+    return cause is not None and not isinstance(cause, UnicodeError)
 
 
 def ended_early(path: FilePath, line: int, last_read: str, keep_partial: bool) -> None:

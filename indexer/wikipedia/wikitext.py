@@ -29,6 +29,12 @@ _DISAMBIGUATION_TEMPLATE = re.compile(
     r"|aimai|曖昧さ回避|人名の曖昧さ回避|地名の曖昧さ回避|消歧义|消歧義|동음이의|แก้ความกำกวม"
     r"|توضيح|ابهام\u200cزدایی|פירושונים|बहुविकल्पी शब्द"
 )
+# Templates that stand for words of the sentence, and which of their arguments those are.
+_SHOWN_ARGUMENTS = {
+    **dict.fromkeys(("nowrap", "nihongo", "ill", "仮リンク", "読み仮名"), slice(0, 1)),
+    **dict.fromkeys(("lang", "langx"), slice(1, 2)),
+    **dict.fromkeys(("convert", "cvt"), slice(0, 2)),
+}
 _LINK_TRAIL = regex.compile(r"[\p{Ll}\p{M}]*")  # [[apple]]s
 _TABLE_EDGE = re.compile(r"\n[ \t:]*+(?:(\{\|)|\|\})|<(?:(table)|/table)\b[^<>]*>", re.IGNORECASE)
 _CLEANING = [
@@ -38,10 +44,12 @@ _CLEANING = [
         (r"\[(?:https?:|ftp:)?//[^\s\]]*+([^\]\n]*+)\]", r"\1"),
         (r"</?(?i:br|p|div|li|blockquote)\b[^<>\n]*>", " "),
         (r"</?[A-Za-z][A-Za-z0-9]*+(?:[\s/][^<>]*+)?>", ""),
+        (r"''(?<!''')''(?!')", "&#39;"),  # an apostrophe next to bold, as in Italian
         (r"''++", ""),
         (r"__[A-Z]++__", ""),
         # What pronunciation templates leave behind: "Oslo ( , ; born" and "Oslo ( )".
         (r"\([ ,;]++", "("),
+        (r", *+(?=[,;)])", ""),
         (r"\(\)|（[ ,;、，；]*+）", ""),
     )
 ]
@@ -105,7 +113,10 @@ def _mark_links(source: str, site: Site) -> tuple[str, list[str], set[str]]:
         done = end
         target, _, anchor = source[start + 2 : end - 2].partition("|")
         if source[start] == "{":
-            templates.add(target.replace("_", " ").strip().lower())
+            name = target.replace("_", " ").strip().lower()
+            templates.add(name)
+            if name in _SHOWN_ARGUMENTS:
+                pieces.append(_shown_words(anchor, _SHOWN_ARGUMENTS[name]))
         elif site.place(target) is not Place.OUT_OF_TEXT:
             if "{{" in target or "{{" in anchor or "[[" in anchor:
                 inside = _without_inner_parts(source, spans, place)
@@ -121,6 +132,11 @@ def _mark_links(source: str, site: Site) -> tuple[str, list[str], set[str]]:
             pieces.append(anchor)
     pieces.append(source[done:])
     return "".join(pieces), targets, templates
+
+
+def _shown_words(arguments: str, shown: slice) -> str:
+    words = " ".join([each for each in arguments.split("|") if "=" not in each][shown])
+    return "" if re.search(r"[\[\]{}]", words) else " ".join(words.split())
 
 
 def _without_inner_parts(source: str, spans: list[tuple[int, int]], place: int) -> str:

@@ -20,11 +20,15 @@ _Batch = TypeVar("_Batch")
 _Result = TypeVar("_Result")
 
 
+def worker_count() -> int:
+    return min(MAX_WORKERS, loky.cpu_count())
+
+
 def map_in_workers(
     work: Callable[[_Batch], _Result], batches: Iterable[_Batch]
 ) -> Iterator[_Result]:
     """Yield `work(batch)` for each batch. loky's workers never run the user's script again."""
-    count = min(MAX_WORKERS, loky.cpu_count())
+    count = worker_count()
     pool = loky.get_reusable_executor(count, initializer=_follow_parent, initargs=(os.getpid(),))
     waiting: deque[Future[_Result]] = deque()
     try:

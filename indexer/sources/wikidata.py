@@ -1,0 +1,154 @@
+"""What Wikidata's JSON dumps say: a list with one entity on each line, or the lines alone."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice
+from typing import Any
+
+import orjson
+import pyarrow as pa
+
+from pivotlink.indexer.sources.facts import MAX_NAME_CHARS, Fact, FactRow, Reading, facts_from_rows
+from pivotlink.indexer.sources.iris import page_iri
+from pivotlink.indexer.wikipedia.titles import Place, Site, wikipedia_language
+from pivotlink.indexer.wikipedia.truncation import DumpLines, ended_early
+from pivotlink.indexer.wikipedia.workers import map_in_workers
+from pivotlink.textio.files import FilePath, read_lines
+
+ENTITY = "http://www.wikidata.org/entity/"
+BATCH_CHARS = 4_000_000
+DISAMBIGUATION_TYPES = {"Q4167410", "Q22808320"}
+# Categories, templates, modules, project pages and portals.
+HOUSEKEEPING_TYPES = {"Q4167836", "Q11266439", "Q15184295", "Q14204246", "Q4663903"}
+
+_ENGLISH = Site()
+
+NumberedLines = list[tuple[int, str]]
+
+
+def is_wikidata(path: FilePath, encoding: str | None) -> bool:
+    """Tell whether a file starts with a Wikibase entity."""
+    texts = filter(None, (line.strip().lstrip("[") for line in read_lines(path, encoding)))
+    try:
+        first = orjson.loads("".join(islice(texts, 1)).rstrip(",] "))
+    except orjson.JSONDecodeError:
+        return False
+    if not isinstance(first, dict) or not re.fullmatch(r"[QPL]\d+", str(first.get("id"))):
+        return False
+    # A user's own export of Wikidata has plain strings where the dump has objects.
+    labels = first.get("labels")
+    has_terms = isinstance(labels, dict) and any(isinstance(term, dict) for term in labels.values())
+    return has_terms or (not labels and "claims" in first)
+
+
+def read_wikidata(path: FilePath, reading: Reading) -> Iterator[pa.Table]:
+    """Yield the facts of the items. A malformed line costs only itself."""
+    work = partial(_batch_facts, reading.options.wikipedia_only)
+    for facts, malformed in map_in_workers(work, _batches(path, reading)):
+        for line in malformed:
+            reading.malformed(path, line, "not a Wikidata entity in JSON")
+        yield facts
+
+
+def _batches(path: FilePath, reading: Reading) -> Iterator[NumberedLines]:
+    lines = DumpLines(path, reading.options.encoding)
+    batch: NumberedLines = []
+    size = count = 0
+    in_list = cut = False
+    for line in lines:
+        text = line.strip()
+        in_list = (in_list or text.startswith("[")) and not text.endswith("]")
+        text = text.strip("[], ")
+        if not line.endswith("\n") and text and not _is_json(text):
+            cut = True
+        elif text:
+            batch.append((lines.number, text))
+            size, count = size + len(text), count + 1
+        if size >= BATCH_CHARS:
+            yield batch
+            batch, size = [], 0
+    if in_list or cut or lines.broken:
+        ended_early(path, lines.number, f"{count:,} entities", reading.options.keep_partial)
+    yield batch
+
+
+def _is_json(text: str) -> bool:
+    try:
+        orjson.loads(text)
+    except orjson.JSONDecodeError:
+        return False
+    return True
+
+
+def _batch_facts(wikipedia_only: bool, lines: NumberedLines) -> tuple[pa.Table, list[int]]:
+    rows: list[FactRow] = []
+    malformed = []
+    for number, text in lines:
+        try:
+            rows += list(_item_facts(orjson.loads(text), wikipedia_only))
+        except (ValueError, LookupError, TypeError, AttributeError):
+            malformed.append(number)
+    return facts_from_rows(rows), malformed
+
+
+def _item_facts(item: dict[str, Any], wikipedia_only: bool) -> Iterator[FactRow]:
+    qid = item["id"].strip()
+    if not qid.startswith("Q"):  # a property or a lexeme
+        return
+    # Older dumps write an empty mapping as [].
+    labels, aliases, descriptions, sitelinks, claims = (
+        item.get(key) or {} for key in ("labels", "aliases", "descriptions", "sitelinks", "claims")
+    )
+    titles = {
+        language: link["title"].strip()
+        for site, link in sitelinks.items()
+        if site.endswith("wiki") and (language := wikipedia_language(site))
+    }
+    english, types = titles.get("en"), _types(claims)
+    if _ENGLISH.place(english or "") is not Place.ARTICLE or types & HOUSEKEEPING_TYPES:
+        return
+    subject = page_iri(english) if english else ENTITY + qid
+    if types & DISAMBIGUATION_TYPES:
+        yield subject, Fact.NOT_AN_ENTITY, None, None, None
+        return
+
+    offered = [(language, term["value"].strip()) for language, term in sorted(labels.items())]
+    offered.sort(key=lambda name: (name[0] != "en", name[0] != "mul", name[0][:3] != "en-"))
+    offered = [*([("en", english)] if english else []), *offered, *titles.items()]
+    offered += [(lang, term["value"].strip()) for lang, terms in aliases.items() for term in terms]
+    names = [(language, text) for language, text in offered if 0 < len(text) <= MAX_NAME_CHARS]
+    if not names or (wikipedia_only and not english):
+        return
+    language, label = names[0]
+    yield subject, Fact.LABEL, label, None if language == "mul" else language, 0
+    for text, shared_by in _languages_by_name(names).items():
+        if text != label:
+            yield subject, Fact.ALIAS, text, shared_by, None
+    for wanted in ("en", language):
+        if wanted in descriptions:
+            yield subject, Fact.DESCRIPTION, descriptions[wanted]["value"].strip(), wanted, None
+            break
+    yield subject, Fact.QID, qid, None, None
+    yield from ((subject, Fact.TYPE, ENTITY + kind, None, None) for kind in types)
+    if titles:
+        yield subject, Fact.INCOMING_LINKS, None, None, len(titles)
+
+
+def _languages_by_name(names: list[tuple[str, str]]) -> dict[str, str | None]:
+    """Give each spelling once, with its language if it has only one."""
+    languages: dict[str, str | None] = {}
+    for language, text in names:
+        own = language != "mul" and languages.get(text, language) == language
+        languages[text] = language if own else None
+    return languages
+
+
+def _types(claims: dict[str, Any]) -> set[str]:
+    """Return what the item is an instance of (P31)."""
+    values = (
+        claim["mainsnak"]["datavalue"]["value"]
+        for claim in claims.get("P31", ())
+        if claim.get("rank") != "deprecated" and "datavalue" in claim["mainsnak"]
+    )
+    return {value["id"].strip() if "id" in value else f"Q{value['numeric-id']}" for value in values}
