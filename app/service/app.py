@@ -8,7 +8,13 @@ from importlib.metadata import version
 from fastapi import FastAPI
 
 from pivotlink.api import Linker
-from pivotlink.service import api_routes
+from pivotlink.service import (
+    api_routes,
+    nif_routes,
+    reconcile_routes,
+    spotlight_routes,
+    table_routes,
+)
 from pivotlink.service.api_models import Error
 from pivotlink.service.backend import Backend
 from pivotlink.service.guard import Guard
@@ -43,7 +49,8 @@ def create_app(linker: Linker, settings: Settings | None = None) -> FastAPI:
         },
     )
     app.state.backend, app.state.settings = backend, settings
-    app.include_router(api_routes.router)
+    for routes in (api_routes, table_routes, reconcile_routes, spotlight_routes, nif_routes):
+        app.include_router(routes.router)
     serve_files(app)
     answer_errors(app)
     app.add_middleware(Intake)

@@ -13,7 +13,7 @@ from pivotlink.service.settings import Settings, address_of, host_name, is_loopb
 
 _OPENREFINE = ("http://127.0.0.1:3333", "http://localhost:3333")
 _TOKEN_IN_PATH = re.compile(r"/token/([^/]+)(?=/(?:reconcile|rest|nif)\b)")
-_HOLDS_NO_DATA = re.compile(r"/|/page/.*|/api/docs(/.*)?|/api/openapi\.json|/favicon\.ico")
+_HOLDS_NO_DATA = re.compile(r"/|/(page|static)/.*|/api/docs|/api/openapi\.json|/favicon\.ico")
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
     "connect-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors "

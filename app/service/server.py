@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from pivotlink.api import Linker
+from pivotlink.indexer.engines import connection
 from pivotlink.service.settings import Settings
 from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.progress import log
@@ -23,6 +24,8 @@ except ImportError as error:
 
 def run(open_linker: Callable[[], Linker], settings: Settings, port: int) -> None:
     """Serve until interrupted. The port is taken first, since opening an index takes a while."""
+    # A build does well to wait a minute for a search server; a client is better told at once.
+    connection.RETRY_PAUSES, connection._TIMEOUT = (0.25, 0.5, 1), 20  # type: ignore[assignment]
     with _listen(settings.host, port) as listener:
         server = make_server(open_linker(), settings)
         host = f"[{settings.host}]" if ":" in settings.host else settings.host

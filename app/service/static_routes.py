@@ -21,5 +21,5 @@ def serve_files(app: FastAPI) -> None:
 
     # A strict editable install links to each file.
     app.mount("/page", StaticFiles(directory=_PAGE, check_dir=False, follow_symlink=True))
-    app.mount("/api/docs/swagger", StaticFiles(packages=[("fastapi_swagger", "resources")]))
-    app.mount("/api/docs", StaticFiles(directory=_DATA, follow_symlink=True))
+    app.mount("/static/swagger", StaticFiles(packages=[("fastapi_swagger", "resources")]))
+    app.mount("/static", StaticFiles(directory=_DATA, follow_symlink=True))
