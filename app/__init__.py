@@ -5,9 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from pivotlink.api import Linker
+    from pivotlink.linker.wikime.model import WikiME
     from pivotlink.results import Candidate, Entity, Mention, Retrieval
+    from pivotlink.retriever.baselines.pbel import PbelSettings
     from pivotlink.retriever.paper import PaperSettings
     from pivotlink.textio.errors import PivotlinkError
+    from pivotlink.wikime import count_anchors, train_wikime
 
 __all__ = [
     "Candidate",
@@ -15,8 +18,12 @@ __all__ = [
     "Linker",
     "Mention",
     "PaperSettings",
+    "PbelSettings",
     "PivotlinkError",
     "Retrieval",
+    "WikiME",
+    "count_anchors",
+    "train_wikime",
 ]
 
 # Imported on first use, so that the command line starts without numpy or the model.
@@ -26,8 +33,12 @@ _HOMES = {
     "Linker": "api",
     "Mention": "results",
     "PaperSettings": "retriever.paper",
+    "PbelSettings": "retriever.baselines.pbel",
     "PivotlinkError": "textio.errors",
     "Retrieval": "results",
+    "WikiME": "linker.wikime.model",
+    "count_anchors": "wikime",
+    "train_wikime": "wikime",
 }
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from pivotlink import arguments, defaults
@@ -13,6 +14,7 @@ from pivotlink.indexer.sources.options import SourceOptions
 from pivotlink.linker.documents import Document, Span, check_document, in_context
 from pivotlink.linker.pipeline import CANDIDATES, Settings
 from pivotlink.linker.ranker import DEFAULT_RANKER, Ranker
+from pivotlink.linker.wikime.anchored import AnchoredRetriever, AnchorLexicon
 from pivotlink.results import (
     Entity,
     Mention,
@@ -22,11 +24,10 @@ from pivotlink.results import (
     describe_links,
 )
 from pivotlink.retriever.index import Index
-from pivotlink.retriever.methods import MethodChoice
 from pivotlink.retriever.results import Request
 from pivotlink.retriever.retriever import Retriever
 from pivotlink.sample import sample_index
-from pivotlink.session import Session
+from pivotlink.session import AnyMethod, Session
 from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.files import FilePath
 
@@ -58,11 +59,17 @@ class Linker:
     ) -> "Linker":
         """Open a folder or `http(s)://host:port/name`, or with no index the bundled sample.
 
-        `dictionaries` are files of word or title pairs, in `encoding`. `space` is a folder made by
-        `pivotlink align`; `ranker` and `reranker` are made by `pivotlink train` and
-        `pivotlink train-reranker`. `model` is where the index's model is, if it has moved.
+        `dictionaries` are files of word or title pairs, in `encoding`, or folders made by
+        `pivotlink anchors`. `space` is a folder made by `pivotlink align`; `ranker` and `reranker`
+        are made by `pivotlink train` and `pivotlink train-reranker`. `model` is where the index's
+        model is, if it has moved.
         """
-        lexicons = [Lexicon.read(path, encoding) for path in arguments.listed(dictionaries)]
+        lexicons = [
+            AnchorLexicon(path) if Path(path).is_dir() else Lexicon.read(path, encoding)
+            for path in arguments.listed(dictionaries)
+        ]
+        anchored = any(isinstance(lexicon, AnchorLexicon) for lexicon in lexicons)
+        retriever = AnchoredRetriever if anchored else Retriever
         aligned = None if space is None else AlignedSpace.open(space)
         weights = Ranker.load(ranker or DEFAULT_RANKER)
         classifier = None
@@ -72,7 +79,7 @@ class Linker:
             classifier = BertReranker(reranker)
         store = open_store(sample_index(model) if index is None else index)
         return cls(
-            lambda: Session(Retriever(Index(store, model), lexicons, aligned), weights, classifier)
+            lambda: Session(retriever(Index(store, model), lexicons, aligned), weights, classifier)
         )
 
     @classmethod
@@ -88,11 +95,15 @@ class Linker:
         model: str = defaults.MODEL,
         word_vectors: int = defaults.WORD_VECTORS,
         name_vectors: int | None = None,
+        keep_partial: bool = False,
+        wikipedia_only: bool = False,
     ) -> "Linker":
         """Index catalogue files and open the result. The options are those of `pivotlink index`."""
         from pivotlink.building import build_index
 
-        options = SourceOptions(encoding, columns or {}, alias_separator, sheet)
+        options = SourceOptions(
+            encoding, columns or {}, alias_separator, sheet, keep_partial, wikipedia_only
+        )
         build_index(arguments.listed(sources), index, options, model, word_vectors, name_vectors)
         return cls.open(index)
 
@@ -127,7 +138,7 @@ class Linker:
         top: int = 10,
         *,
         context: str | None = None,
-        method: MethodChoice = "default",
+        method: AnyMethod = "default",
         types: str | Iterable[str] = (),
         explain: bool = False,
     ) -> Retrieval:
@@ -143,7 +154,7 @@ class Linker:
         top: int = 10,
         *,
         context: OneOrEach = None,
-        method: MethodChoice = "default",
+        method: AnyMethod = "default",
         types: str | Iterable[str] = (),
         explain: bool = False,
     ) -> list[Retrieval]:
@@ -169,11 +180,12 @@ class Linker:
         runners_up: int = 0,
         types: str | Iterable[str] = (),
         classes: bool = False,
+        method: AnyMethod = "default",
     ) -> list[Mention]:
         """Find and link a text's mentions, or link exactly the given (start, end) `spans`.
 
         An entity whose chance is below `threshold` gives None. Ontology classes and categories
-        are linked only with `classes`.
+        are linked only with `classes`. `method` is "default" or a `WikiME`.
         """
         return self.link_batch(
             [text],
@@ -183,6 +195,7 @@ class Linker:
             runners_up=runners_up,
             types=types,
             classes=classes,
+            method=method,
         )[0]
 
     def link_batch(
@@ -195,12 +208,13 @@ class Linker:
         runners_up: int = 0,
         types: str | Iterable[str] = (),
         classes: bool = False,
+        method: AnyMethod = "default",
     ) -> list[list[Mention]]:
         """Link several texts at once. `spans` has each text's spans, or None for it."""
         listed = arguments.texts(texts)
         own_spans = [arguments.as_spans(own) for own in arguments.for_each(spans, listed, "spans")]
         documents = list(map(Document, listed, arguments.hints(lang, listed, "lang"), own_spans))
-        return self._link(documents, threshold, runners_up, types, classes)
+        return self._link(documents, threshold, runners_up, types, classes, method)
 
     def link_names(
         self,
@@ -212,6 +226,7 @@ class Linker:
         runners_up: int = 0,
         types: str | Iterable[str] = (),
         classes: bool = False,
+        method: AnyMethod = "default",
     ) -> list[Mention]:
         """Link each name as one whole mention, as for the cells of a table."""
         listed = arguments.texts(names)
@@ -220,7 +235,12 @@ class Linker:
             arguments.hints(lang, listed, "lang"),
         )
         linked = self._link(
-            list(map(in_context, listed, contexts, langs)), threshold, runners_up, types, classes
+            list(map(in_context, listed, contexts, langs)),
+            threshold,
+            runners_up,
+            types,
+            classes,
+            method,
         )
         return [replace(mention, start=0, end=len(mention.text)) for (mention,) in linked]
 
@@ -228,7 +248,7 @@ class Linker:
         self,
         files: FilePath | Iterable[FilePath],
         *,
-        method: MethodChoice = "default",
+        method: AnyMethod = "default",
         cutoffs: Iterable[int] = defaults.CUTOFFS,
         disambiguate: bool = False,
         threshold: float = defaults.THRESHOLD,
@@ -244,15 +264,15 @@ class Linker:
         depths = sorted(set(cutoffs))
         if not depths or depths[0] < 1:
             raise PivotlinkError("cutoffs must be one or more numbers from 1")
-        if documents and method != "default":
-            raise PivotlinkError("documents are linked by the default method only")
 
         def work(session: Session) -> dict[str, Any]:
+            if documents:
+                session.linker_for(method)  # refuses before the questions have taken their time
             report: dict[str, Any] = {}
             if any(question.entities for question in questions):
                 report |= score_recall(session, questions, method, depths, disambiguate)
             if documents:
-                report |= score_linking(session, documents, threshold, end_to_end)
+                report |= score_linking(session, documents, threshold, end_to_end, method)
             return report
 
         return self._on_current_index(work)
@@ -293,6 +313,7 @@ class Linker:
         runners_up: int,
         types: str | Iterable[str],
         classes: bool,
+        method: AnyMethod,
     ) -> list[list[Mention]]:
         if not (0 <= threshold <= 1 and 0 <= runners_up < CANDIDATES):
             raise PivotlinkError(
@@ -309,7 +330,7 @@ class Linker:
             return [
                 describe_links(session.catalogue, document.text, links, threshold, runners_up)
                 for document, links in zip(
-                    documents, session.linker.link(documents, settings), strict=True
+                    documents, session.linker_for(method).link(documents, settings), strict=True
                 )
             ]
 

@@ -25,6 +25,7 @@ from pivotlink.textio.progress import log, progress
 if TYPE_CHECKING:
     from pivotlink.api import Linker
     from pivotlink.results import Mention
+    from pivotlink.session import AnyMethod
 
 OUTPUT_SUFFIXES = (".csv", ".tsv", ".xlsx")
 BATCH_ROWS = 256
@@ -53,6 +54,7 @@ def link_table(
     runners_up: int = 2,
     types: Sequence[str] = (),
     classes: bool = False,
+    method: "AnyMethod" = "default",
 ) -> None:
     """Write the linked table to `output` or stdout. The index opens once all else is checked."""
     target = _checked_output(Path(output), output_format) if output and output != "-" else None
@@ -60,7 +62,12 @@ def link_table(
     source = SourceTable(input_file, columns, encoding, sheet)
     answers = _Answers(source, column, context_columns, lang_column, lang)
     rows = answers.rows(
-        open_linker, threshold=threshold, runners_up=runners_up, types=types, classes=classes
+        open_linker,
+        threshold=threshold,
+        runners_up=runners_up,
+        types=types,
+        classes=classes,
+        method=method,
     )
     if target:
         _save(source, rows, target)

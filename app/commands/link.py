@@ -9,6 +9,7 @@ import click
 
 from pivotlink.commands.options import format_option, linker_options, sheet_option, threshold_option
 from pivotlink.output import inert, print_json_line, print_table, printable
+from pivotlink.wikime_options import wikime_options
 
 if TYPE_CHECKING:
     from pivotlink.api import Linker
@@ -50,6 +51,10 @@ _CSV_COLUMNS = ["id", "start", "end", "mention", "entity", "label", "score", "ty
 )
 @sheet_option
 @linker_options
+@wikime_options
+@click.option(
+    "--method", type=click.Choice(["default"]), default="default", help="Ours, or Tsai and Roth's."
+)
 def link(
     text: str | None,
     input_file: str | None,

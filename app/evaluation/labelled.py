@@ -23,11 +23,15 @@ class Question(NamedTuple):
 
 
 class Gold(NamedTuple):
-    """`entity` is None for NIL. A mention that is not `scored` has no known answer."""
+    """`entity` is None for NIL. A mention that is not `scored` has no known answer.
+
+    A `hard` mention is one whose most common title is wrong; None if it is not marked.
+    """
 
     scored: bool
     entity: str | None
     type: str | None
+    hard: bool | None = None
 
 
 class LabelledDocument(NamedTuple):
@@ -56,18 +60,19 @@ def read_labelled(
     return questions, [row for row in rows if isinstance(row, LabelledDocument)]
 
 
+def _gold(mention: dict[str, Any]) -> Gold:
+    entity, kind = (text_field(mention, name, required=False) for name in ("gold", "type"))
+    if not isinstance(hard := mention.get("hard"), bool | None):
+        raise PivotlinkError('"hard" must be true or false')
+    return Gold("gold" in mention, entity, kind, hard)
+
+
 def parse_labelled(record: dict[str, Any]) -> Question | LabelledDocument:
     if "keywords" not in record and "mention" not in record:
         document = read_document(record)
         if document.spans is None:
             return LabelledDocument(record.get("id"), document, [], text_list(record, "entities"))
-        golds = [
-            Gold(
-                "gold" in mention,
-                *(text_field(mention, name, required=False) for name in ("gold", "type")),
-            )
-            for mention in record["mentions"]
-        ]
+        golds = list(map(_gold, record["mentions"]))
         return LabelledDocument(
             record.get("id"), document, golds, [gold.entity for gold in golds if gold.entity]
         )

@@ -11,7 +11,7 @@ from pivotlink.indexer.catalogue import take
 from pivotlink.linker.mentions import Link
 from pivotlink.linker.pipeline import Settings
 from pivotlink.retriever.results import Request
-from pivotlink.session import Session
+from pivotlink.session import AnyMethod, Session
 from pivotlink.textio.progress import batches_with_progress
 
 _BINS = 10
@@ -35,7 +35,11 @@ class _Tally:
         counts = self.counts
         ratios = {
             "accuracy": (counts["right"], counts["gold"]),
-            "first candidate": (counts["first right"], counts["gold"]),
+            "first candidate": (counts["first right"], counts["retrieved"]),
+            "P@1 hard": (counts["hard right"], counts["hard"]),
+            "P@1 easy": (counts["easy right"], counts["easy"]),
+            "P@1": (counts["hard right"] + counts["easy right"], counts["hard"] + counts["easy"]),
+            "ceiling": (counts["among candidates"], counts["hard"] + counts["easy"]),
             "NIL F1": (2 * counts["NIL right"], counts["NIL"] and counts["NIL"] + counts["null"]),
             "type accuracy": (counts["type right"], counts["typed"]),
             "precision": (counts["found right"], counts["found"]),
@@ -49,9 +53,13 @@ class _Tally:
 
 
 def score_linking(
-    session: Session, documents: Sequence[LabelledDocument], threshold: float, end_to_end: bool
+    session: Session,
+    documents: Sequence[LabelledDocument],
+    threshold: float,
+    end_to_end: bool,
+    method: AnyMethod = "default",
 ) -> dict[str, Any]:
-    scorer = _Scorer(session, documents, threshold)
+    scorer = _Scorer(session, documents, threshold, method)
     for batch in batches_with_progress(documents, 32, "Evaluating", "documents"):
         scorer.with_spans([one for one in batch if one.document.spans])
         scorer.from_raw_text([one for one in batch if end_to_end or one.document.spans is None])
@@ -64,11 +72,26 @@ def score_linking(
     }
 
 
+def _by_hardness(link: Link, entity: int, hard: bool) -> dict[str, int]:
+    """Tsai and Roth's measure takes the best candidate, however unlikely."""
+    kind, entities = "hard" if hard else "easy", link.ranking.entities.tolist()
+    return {
+        kind: 1,
+        f"{kind} right": entities[:1] == [entity],
+        "among candidates": entity in entities,
+    }
+
+
 class _Scorer:
     def __init__(
-        self, session: Session, documents: Sequence[LabelledDocument], threshold: float
+        self,
+        session: Session,
+        documents: Sequence[LabelledDocument],
+        threshold: float,
+        method: AnyMethod,
     ) -> None:
         self._session, self._threshold = session, threshold
+        self._linker, self._retrieves = session.linker_for(method), method == "default"
         self._numbers = session.catalogue.find_entities(
             [e for one in documents for e in one.entities]
         )
@@ -80,16 +103,16 @@ class _Scorer:
         self.wrong: list[dict[str, Any]] = []
 
     def with_spans(self, batch: list[LabelledDocument]) -> None:
-        linked = self._session.linker.link([one.document for one in batch], Settings())
+        linked = self._linker.link([one.document for one in batch], Settings())
         requests = [
             Request(one.document.text[start:end], one.document.lang, things_only=True)
             for one in batch
             for start, end in one.document.spans or ()
         ]
-        firsts = iter(self._session.retriever.rank(requests, 1))
+        firsts = iter(self._session.retriever.rank(requests, 1) if self._retrieves else ())
         for one, links in zip(batch, linked, strict=True):
             for link, gold in zip(links, one.golds, strict=True):
-                first, answer = next(firsts).entities.tolist(), link.entity(self._threshold)
+                first, answer = next(firsts, None), link.entity(self._threshold)
                 if gold.type:
                     self._count(
                         one, {"typed": 1, "type right": link.kind == gold.type.strip().upper()}
@@ -101,7 +124,12 @@ class _Scorer:
                 if entity is None:
                     self._count(one, {"NIL": 1, "NIL right": right})
                 else:
-                    self._count(one, {"gold": 1, "right": right, "first right": first == [entity]})
+                    self._count(one, {"gold": 1, "right": right})
+                    if first is not None:
+                        retrieved = first.entities.tolist() == [entity]
+                        self._count(one, {"retrieved": 1, "first right": retrieved})
+                    if gold.hard is not None:
+                        self._count(one, _by_hardness(link, entity, gold.hard))
                 self._count(one, {"null": answer is None})
                 for tally in self._tallies_of(one):
                     tally.confidences.append(link.confidence(self._threshold))
@@ -111,9 +139,7 @@ class _Scorer:
 
     def from_raw_text(self, batch: list[LabelledDocument]) -> None:
         """A link is right if its span and entity both are; with no spans, if its entity is."""
-        linked = self._session.linker.link(
-            [one.document._replace(spans=None) for one in batch], Settings()
-        )
+        linked = self._linker.link([one.document._replace(spans=None) for one in batch], Settings())
         for one, links in zip(batch, linked, strict=True):
             answers = [(link.span, link.entity(self._threshold)) for link in links]
             found: set[Any] = {answer for answer in answers if answer[1] is not None}

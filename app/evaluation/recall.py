@@ -8,24 +8,23 @@ import numpy as np
 
 from pivotlink.evaluation.labelled import Question
 from pivotlink.indexer.catalogue import take
-from pivotlink.retriever.methods import MethodChoice
 from pivotlink.retriever.results import Request
-from pivotlink.session import Session
+from pivotlink.session import AnyMethod, Session, uses_context
 from pivotlink.textio.progress import batches_with_progress, log
 
 
 def score_recall(
     session: Session,
     questions: Sequence[Question],
-    method: MethodChoice,
+    method: AnyMethod,
     cutoffs: Sequence[int],
     disambiguate: bool,
 ) -> dict[str, Any]:
     """A gold entity counts at N if any keyword of its question has it in the top N."""
     if nils := sum(question.is_mention and not question.entities for question in questions):
         log.warning(f"{nils:,} mentions have a null gold, which recall does not score")
-    if method != "default" and any(question.context for question in questions):
-        log.warning("Only the default method uses context; it is left out")
+    if not uses_context(method) and any(question.context for question in questions):
+        log.warning("Only the default method and WikiME use context; it is left out")
         questions = [question._replace(context=None) for question in questions]
     numbers = session.catalogue.find_entities([gold for q in questions for gold in q.entities])
     ranks: dict[str, list[float]] = defaultdict(list)
@@ -56,7 +55,7 @@ def score_recall(
 def _candidates(
     session: Session,
     questions: Sequence[Question],
-    method: MethodChoice,
+    method: AnyMethod,
     top: int,
     disambiguate: bool,
 ) -> Iterator[tuple[Question, list[np.ndarray]]]:

@@ -1,0 +1,21 @@
+"""`pivotlink anchors`: a foreign Wikipedia's link texts as a dictionary."""
+
+import shlex
+from typing import Any
+
+import click
+
+from pivotlink.wikime_options import foreign_options
+
+
+@click.command()
+@foreign_options
+def anchors(output: str, **sources: Any) -> None:
+    """Count which English pages a foreign Wikipedia's link texts lead to, for --dictionary."""
+    from pivotlink.textio.progress import log
+    from pivotlink.wikime import count_anchors
+
+    titles = count_anchors(output=output, **sources)
+    log.info(
+        f"Counted the links to {titles:,} titles. Use it with --dictionary {shlex.quote(output)}"
+    )
