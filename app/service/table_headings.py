@@ -50,7 +50,7 @@ def _top_of_text(path: Path, encoding: str | None) -> list[list[str]]:
     marks = [m for m in DELIMITERS if m in opening or text.count(m) > text.count(f"{m} ")]
     splits = [_filled(csv.reader(lines, delimiter=m, skipinitialspace=True)) for m in marks]
     best = max(splits, key=_regularity, default=[])
-    if 2 * _regularity(best)[0] >= len(best) > 0:
+    if marks and 2 * _regularity(best)[0] >= len(best):
         return best
     return _filled(csv.reader(lines, delimiter="\0"))
 

@@ -9,10 +9,11 @@ from pydantic import BaseModel, Field
 
 from pivotlink.output import printable
 from pivotlink.results import Candidate, Mention
+from pivotlink.retriever.retriever import check_mention
 from pivotlink.service.settings import LIMITS
 from pivotlink.service.table_corrections import alias_file
 from pivotlink.service.table_upload import Sent, Upload, opened
-from pivotlink.table_linking import _Answers, _Query, _save
+from pivotlink.table_linking import _Query, _save
 from pivotlink.table_source import SourceRow, SourceTable
 from pivotlink.table_writers import LinkedRow
 from pivotlink.textio.errors import InputError, PivotlinkError
@@ -131,12 +132,21 @@ def corrections(sent: Corrections) -> Response:
 def _queries(
     source: SourceTable, chosen: ChosenColumns
 ) -> Iterator[tuple[SourceRow, _Query | None]]:
-    contexts = [chosen.context_column] if chosen.context_column else []
-    for name in (chosen.column, *contexts, *filter(None, [chosen.lang_column])):
-        if name not in source.places:
-            raise InputError(source.path, f"no column is named {printable(name, 60)!r}")
-    reader = _Answers(source, chosen.column, contexts, chosen.lang_column, None)
-    return ((row, reader._query(row)) for row in source.rows())
+    """Yield every row with what it asks, unless it is a title, a header or has no name."""
+    columns = chosen.column, chosen.context_column, chosen.lang_column
+    for column in columns:
+        if column is not None and column not in source.places:
+            raise InputError(source.path, f"no column is named {printable(column, 60)!r}")
+    for row in source.rows():
+        name, context, lang = (row.cell(source.places[own]) if own else "" for own in columns)
+        repeats_header = [cell.strip() for cell in row.cells] == source.header
+        asks = name and row.line > source.header_line and not repeats_header
+        try:
+            check_mention(name if asks else "")
+        except PivotlinkError as error:
+            log.warning("%s", InputError(source.path, str(error), row.line))
+            asks = False
+        yield row, _Query(name, context, lang or None) if asks else None
 
 
 def _name(source: SourceTable, line: int, query: _Query) -> Name:

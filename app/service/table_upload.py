@@ -124,10 +124,14 @@ def _unpacked_size(path: Path) -> int:
     if size != path.stat().st_size and path.suffix in WORKBOOK_SUFFIXES:
         raise InputError(path, "unpack the workbook first")
     try:
+        if not zipfile.is_zipfile(path):
+            return size
         with zipfile.ZipFile(path) as archive:
+            for part in archive.infolist():
+                archive.open(part).close()
             return sum(part.file_size for part in archive.infolist())
-    except zipfile.BadZipFile:
-        return size
+    except (zipfile.BadZipFile, OSError, RuntimeError, ValueError) as error:
+        raise InputError(path, f"not a readable workbook ({error})") from None
 
 
 def _for_sender(message: str, path: Path, upload: Upload) -> str:

@@ -4,18 +4,6 @@ import { call } from "./api.js";
 import { byId, element, isolated, latestOnly, muted, offerExamples } from "./dom.js";
 import { bar, entityLine, percent } from "./entity.js";
 
-const MEANINGS = {
-  "mention matched": "How much of what you typed is accounted for by this name",
-  "name matched": "How much of this name is accounted for by what you typed",
-  meaning: "How near the two are in meaning, as wholes",
-  spelling: "How near the two are in spelling, across scripts",
-  fame: "The entity’s popularity",
-  context: "What the context added to the log odds",
-  pivot: "The English wording that found this name",
-  similarity: "The pivot’s similarity to what you typed",
-  BM25: "The search engine’s score for the pivot and this name",
-};
-
 const form = byId("name-form");
 const run = latestOnly(byId("name-status"));
 
@@ -39,21 +27,26 @@ form.addEventListener("submit", (event) => {
 });
 
 function show(place, { pivots = [], candidates }, scale) {
-  const bySource = [...Map.groupBy(pivots, (pivot) => pivot.source)];
+  const words = new Set(candidates[0]?.matched.toLowerCase().split(/[^\p{L}\p{N}]+/u));
+  const isUsed = ({ english }) => words.has(english) || english === candidates[0]?.reasons?.pivot;
+  const terms = [...Map.groupBy(pivots, ({ source }) => source)].flatMap(([source, own]) => [
+    element("dt", {}, isolated(source)),
+    element("dd", {}, own.map((pivot) => chip(pivot, isUsed(pivot)))),
+  ]);
   const items = candidates.map((found) => candidate(found, ...scale(found.score)));
   place.replaceChildren(
-    element("h4", {}, pivots.length ? "English pivots" : "No pivots"),
-    element("dl", { className: "pivots" }, bySource.flatMap(pivotsOf)),
-    element("h4", {}, items.length ? "Candidates" : "No candidates"),
-    element("ol", { className: "candidates" }, items),
+    part("English pivots", element("dl", { className: "pivots" }, terms)),
+    part("Candidates", element("ol", { className: "candidates" }, items)),
   );
 }
 
-function pivotsOf([source, pivots]) {
-  const chips = pivots.map(({ english, weight, origin }) =>
-    element("span", { className: "chip" }, isolated(english), " ", muted(`${weight.toFixed(2)} ${origin}`)),
-  );
-  return [element("dt", {}, isolated(source)), element("dd", {}, chips)];
+const part = (heading, list) =>
+  element("div", {}, element("h4", {}, heading), list.hasChildNodes() ? list : muted("None"));
+
+function chip({ english, weight, origin }, isUsed) {
+  const className = isUsed ? "chip used" : "chip";
+  const note = muted(`${weight.toFixed(2)} ${origin}`);
+  return element("span", { className }, isolated(english), " ", note);
 }
 
 function candidate(found, figure, share) {
@@ -61,7 +54,7 @@ function candidate(found, figure, share) {
   const reasons = Object.entries({ ...alias, ...found.reasons }).map(([name, value]) =>
     element(
       "span",
-      { title: MEANINGS[name] ?? "" },
+      {},
       muted(name),
       " ",
       isolated(typeof value === "number" ? value.toFixed(2) : value),

@@ -40,13 +40,17 @@ form.addEventListener("submit", (event) => {
 
 form.elements.aliases.addEventListener("click", () => {
   runAliases("Writing the corrections…", async (signal) => {
-    const corrections = job.aliases();
+    const [corrections, contested] = [job.aliases(), job.contestedNames()];
     if (!corrections.length) return "First confirm or choose an entity for a name below.";
     const response = await request("table/corrections", { corrections }, signal);
     const [, name] = response.headers.get("Content-Disposition").match(/filename="(.+)"/);
     await save(response, name);
     const aliases = counted(corrections.length, "alias", "aliases");
-    return `Downloaded ${aliases}. For next time: pivotlink index YOUR-CATALOGUE ${name}`;
+    const caveat = contested.length
+      ? ` Another entity of the same name may still win for ${counted(contested.length, "name")},` +
+        ` such as “${contested[0]}”.`
+      : "";
+    return `Downloaded ${aliases}.${caveat} For next time: pivotlink index YOUR-CATALOGUE ${name}`;
   });
 });
 

@@ -8,6 +8,8 @@ const RUNNERS_UP = 2;
 
 export const NO_ENTITY = { id: null, label: "No entity" };
 
+export const folded = (text) => text.normalize("NFKC").toLowerCase();
+
 export class Job {
   /** The names that are linked, in the table's order. Each has an `answer`, some a `decision`. */
   items = [];
@@ -52,6 +54,19 @@ export class Job {
     return this.items
       .filter(({ decision }) => decision?.id)
       .map(({ name, decision }) => ({ id: decision.id, alias: name }));
+  }
+
+  /** Corrected names that are another entity's name too, which an alias does not overrule. */
+  contestedNames() {
+    const isContested = ({ name, answer, decision }) =>
+      candidatesOf(answer).some(
+        ({ id, label, matched = label }) =>
+          id !== decision.id && folded(matched.replace(/ \(.*\)$/, "")) === folded(name),
+      );
+    return this.items
+      .filter((item) => item.decision?.id && item.decision.id !== item.answer.entity)
+      .filter(isContested)
+      .map(({ name }) => name);
   }
 
   /** Doubtful answers, then those with surely no entity, then sure links; each least sure first. */

@@ -2,8 +2,8 @@
 
 import { byId, counted, element, isolated, muted, number } from "./dom.js";
 import { searchEntity } from "./entity-search.js";
-import { SURE, entityLine, percent } from "./entity.js";
-import { NO_ENTITY, candidatesOf } from "./table-job.js";
+import { SURE, certainty, entityLine, percent } from "./entity.js";
+import { NO_ENTITY, candidatesOf, folded } from "./table-job.js";
 
 const PAGE_ITEMS = 25;
 const GROUPS = {
@@ -46,8 +46,6 @@ list.addEventListener("keydown", (event) => {
   target.focus();
 });
 
-const folded = (text) => text.normalize("NFKC").toLowerCase();
-
 function applyFilter() {
   const wanted = folded(filter.elements.find.value.trim());
   shown = ordered.filter(GROUPS[filter.elements.group.value]);
@@ -89,11 +87,12 @@ function row(item) {
   const choice = (option) => {
     const held = option.id === (decision ? decision.id : answer.entity);
     const decided = held && Boolean(decision);
-    const state = !held ? "" : decided ? "held" : answer.score < SURE ? "held doubtful" : "held sure";
+    const tone = answer.score < SURE ? "doubtful" : certainty(answer);
+    const classes = ["choice", option.id === null && "narrow", held && "held", held && !decided && tone];
     return element(
       "button",
       {
-        className: `choice ${option.id === null ? "narrow" : ""} ${state}`,
+        className: classes.filter(Boolean).join(" "),
         ariaPressed: String(decided),
         onclick: () => decide(decided ? undefined : option),
       },

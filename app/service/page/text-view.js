@@ -57,6 +57,7 @@ function mark(mention) {
     { className: certainty(mention), role: "button", tabIndex: -1 },
     mention.text,
   );
+  made.classList.toggle("short", mention.text.length < 24);
   // Drawn by the style sheet, so that copying the text gives the text alone.
   made.dataset.answer = `${bestOf(mention).label} · ${percent(mention.score)}`;
   made.addEventListener("focus", () => choose(made, mention));
