@@ -40,6 +40,21 @@ class Pivot(NamedTuple):
     words: tuple[str, ...]
     similarity: float
 
+    def shown(self, mention: str, origin: str) -> dict[str, Any]:
+        """Return what an explanation says of this pivot."""
+        return {
+            "source": mention,
+            "english": " ".join(self.words),
+            "weight": round(self.similarity, 4),
+            "origin": origin,
+        }
+
+
+def written_words(mention: str) -> list[str]:
+    """Return a mention's words with their case and accents, as word spaces want them."""
+    text = clean(mention)
+    return [text[word.start : word.end] for word in split_words(text)]
+
 
 def suppress_variants(options: Sequence[Scored], limit: int) -> list[Scored]:
     """Word-level NMS (algorithm 1): keep the best word of each stem, up to `limit` words."""
@@ -83,6 +98,20 @@ def rank_hits(index: Index, hits: Hits, top: int) -> Ranking:
     return Ranking(entities[best], hits.names[best], hits.scores[best].astype(np.float64))
 
 
+def names_to_fetch(top: int) -> int:
+    """An entity's aliases take up several hits."""
+    return min(2 * top + 100, MAX_TOP)
+
+
+def search_pivots(
+    index: Index, pivots: Sequence[Sequence[Pivot]], top: int, types: Sequence[str]
+) -> list[Ranking]:
+    """Rank the entities for each mention's pivots."""
+    keys = index.catalogue.of_types(types)[0] if types else []
+    hits = index.snapshot.search([pivot_query(own) for own in pivots], names_to_fetch(top), keys)
+    return [rank_hits(index, own, top) for own in hits]
+
+
 class PaperMethod:
     def __init__(self, index: Index, space: WordSpace, settings: PaperSettings) -> None:
         self._index, self._space, self._settings = index, space, settings
@@ -90,20 +119,17 @@ class PaperMethod:
     def rank(
         self, requests: Sequence[Request], top: int, types: Sequence[str], explain: bool
     ) -> list[Ranking]:
-        keys = self._index.catalogue.of_types(types)[0] if types else []
-        pivots = self._pivots([clean(request.mention) for request in requests])
-        # An entity's aliases take up several hits.
-        depth = min(2 * top + 100, MAX_TOP)
-        hits = self._index.snapshot.search([pivot_query(own) for own in pivots], depth, keys)
-        rankings = [rank_hits(self._index, own, top) for own in hits]
+        pivots = self.pivots([request.mention for request in requests])
+        rankings = search_pivots(self._index, pivots, top, types)
         if explain:
             return [
                 self._explained(*parts) for parts in zip(requests, pivots, rankings, strict=True)
             ]
         return rankings
 
-    def _pivots(self, mentions: list[str]) -> list[list[Pivot]]:
-        words = [[text[word.start : word.end] for word in split_words(text)] for text in mentions]
+    def pivots(self, mentions: Sequence[str]) -> list[list[Pivot]]:
+        """Return each mention's plausible English mentions, best first."""
+        words = [written_words(mention) for mention in mentions]
         distinct = list(dict.fromkeys(word for own in words for word in own))
         neighbours = self._space.neighbours(distinct, self._settings.neighbours)
         options = {
@@ -112,7 +138,7 @@ class PaperMethod:
         return [
             best_combinations([options[word] for word in own], self._settings.pivots)
             if own
-            else [Pivot((text,), 1.0)]
+            else [Pivot((clean(text),), 1.0)]
             for text, own in zip(mentions, words, strict=True)
         ]
 
@@ -140,14 +166,6 @@ class PaperMethod:
                         "BM25": round(score / similarity, 3),
                     }
                     reasons[name] = score, {"pivot": " ".join(words)} | parts
-        shown = [
-            {
-                "source": request.mention,
-                "english": " ".join(words),
-                "weight": round(similarity, 4),
-                "origin": "CSLS",
-            }
-            for words, similarity in pivots
-        ]
+        shown = [pivot.shown(request.mention, "CSLS") for pivot in pivots]
         rows = [reasons.get(name, (0.0, {}))[1] for name in ranking.names.tolist()]
         return ranking._replace(pivots=shown, reasons=rows)

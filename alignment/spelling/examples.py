@@ -10,6 +10,7 @@ from pivotlink.textio.tokens import split_words, without_qualifier
 
 _MAX_WORD_CHARS = 24
 _MAX_WORDS = 6
+_MAX_TITLE_CHARS = 60
 
 
 class Example(NamedTuple):
@@ -21,7 +22,7 @@ def mine_examples(titles: Iterable[tuple[str, str]]) -> list[Example]:
     """Return one language's linked words, and its whole names unless it is written in Latin."""
     pairs: list[WordLists] = []
     for title in titles:
-        source, english = (_plain_words(name) for name in title)
+        source, english = (unsegmented_words(without_qualifier(name)) for name in title)
         if source and english and source != english:
             pairs.append((source, english))
     examples = [Example((word,), (other,)) for word, other in link_words(pairs) if word != other]
@@ -34,6 +35,16 @@ def mine_examples(titles: Iterable[tuple[str, str]]) -> list[Example]:
         example
         for example in dict.fromkeys(examples)
         if max(map(len, example.source + example.english)) <= _MAX_WORD_CHARS
+    ]
+
+
+def title_examples(titles: Iterable[tuple[str, str]]) -> list[Example]:
+    """Return whole titles, with no word alignment, as PBEL learns from them."""
+    examples = (Example(*map(unsegmented_words, title)) for title in titles)
+    return [
+        example
+        for example in dict.fromkeys(examples)
+        if all(0 < len("".join(side)) <= _MAX_TITLE_CHARS for side in example)
     ]
 
 
@@ -61,5 +72,6 @@ def mistype(word: str, rng: random.Random) -> str:
     return word[:place] + slip + word[place + 2 :]
 
 
-def _plain_words(name: str) -> tuple[str, ...]:
-    return tuple(word.form for word in split_words(without_qualifier(name), segment=False))
+def unsegmented_words(name: str) -> tuple[str, ...]:
+    """Return folded words, keeping each run of an unspaced script whole."""
+    return tuple(word.form for word in split_words(name, segment=False))

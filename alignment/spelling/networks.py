@@ -71,7 +71,32 @@ class BiLstm(Network):
         return torch.cat([last[0], last[1]], dim=1)
 
 
-NETWORKS = {"convolution": Convolution, "bilstm": BiLstm, "trigrams": TrigramBag}
+class CharCnn(Network):
+    """PBEL's other encoder: for each side, filters 2 to 5 letters wide, summed over the word."""
+
+    def __init__(self, natives: int) -> None:
+        super().__init__(natives, 32, trigrams=False)
+        self.sides = nn.ModuleList(
+            nn.ModuleList(nn.Linear(32 * size, 64) for size in range(2, 6)) for _ in range(2)
+        )
+        self.output = nn.Linear(4 * 64, DIMENSION, bias=False)
+
+    def read(self, letters: Tensor, english: bool) -> Tensor:
+        padded = nn.functional.pad(letters, (0, 0, 0, 4))
+        windows = torch.cat([padded[:, start : start - 5] for start in range(5)], dim=2)
+        pooled = [
+            filters(windows[..., : 32 * size]).relu().sum(dim=1)
+            for size, filters in enumerate(self.sides[english].children(), 2)
+        ]
+        return self.output(torch.cat(pooled, dim=1))
+
+
+NETWORKS = {
+    "convolution": Convolution,
+    "bilstm": BiLstm,
+    "trigrams": TrigramBag,
+    "charcnn": CharCnn,
+}
 
 
 def _windows(sequence: Tensor) -> Tensor:

@@ -33,6 +33,12 @@ def max_margin(source: Tensor, english: Tensor, same: Tensor) -> Tensor:
     return ((gap + _MARGIN).relu() * ~same[torch.arange(len(source)), others]).mean()
 
 
+def batch_margin(source: Tensor, english: Tensor, same: Tensor) -> Tensor:
+    """The same hinge, with every other example of the batch as a negative."""
+    cosines = (source @ english.T).float()
+    return ((cosines - cosines.diagonal()[:, None] + _MARGIN).relu() * ~same).sum(1).mean()
+
+
 def contrastive(source: Tensor, english: Tensor, same: Tensor) -> Tensor:
     """Cross-entropy of picking each example's own English side from the whole batch."""
     logits = (_SHARPNESS * source @ english.T).float()
@@ -43,6 +49,7 @@ def contrastive(source: Tensor, english: Tensor, same: Tensor) -> Tensor:
 LOSSES: dict[str, Callable[[Tensor, Tensor, Tensor], Tensor]] = {
     "contrastive": contrastive,
     "max-margin": max_margin,
+    "batch-margin": batch_margin,
 }
 
 

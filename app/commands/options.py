@@ -13,6 +13,12 @@ if TYPE_CHECKING:
 
 Command = Callable[..., Any]
 
+_METHODS = ("default", "paper", "trans-match", "trans-search", "semsearch", "pbel")
+_METHOD_PARAMETERS = {
+    "paper": ("neighbours", "words", "pivots", "nms", "characters"),
+    "pbel": ("pbel", "pivoting"),
+}
+
 encoding_option = click.option(
     "--encoding", help="Encoding of the text files, such as cp1252.  [default: UTF-8]"
 )
@@ -73,9 +79,14 @@ def linker_options(command: Command) -> Command:
 
 
 def method_options(command: Command) -> Command:
-    """Add `--method` and the paper's parameters; the command gets `method`."""
+    """Add `--method` and the methods' parameters; the command gets `method`."""
 
-    @click.option("--method", type=click.Choice(["default", "paper"]), default="default")
+    @click.option(
+        "--method",
+        type=click.Choice(_METHODS),
+        default="default",
+        help="Ours, that of Liu et al., or one of their baselines.",
+    )
     @click.option("--neighbours", type=int, help="Paper: CSLS neighbours of a word.  [default: 40]")
     @click.option("--words", type=int, help="Paper: T_w, words kept by NMS.  [default: 10]")
     @click.option("--pivots", type=int, help="Paper: T_m, English mentions searched.  [default: 7]")
@@ -85,16 +96,32 @@ def method_options(command: Command) -> Command:
         default=None,
         help="Paper: match words that --space lacks by their characters.",
     )
+    @click.option(
+        "--pbel",
+        metavar="DIR",
+        help="PBEL: an encoder made by `pivotlink train-pbel`.  [default: the shipped BiLSTM]",
+    )
+    @click.option(
+        "--pivoting/--no-pivoting",
+        default=None,
+        help="PBEL: also compare with the titles that --pbel was trained on.",
+    )
     @wraps(command)
     def with_method(method: str, **rest: Any) -> Any:
-        names = ("neighbours", "words", "pivots", "nms", "characters")
-        given = {name: value for name in names if (value := rest.pop(name)) is not None}
+        given = {}
+        for owner, names in _METHOD_PARAMETERS.items():
+            for name in names:
+                if (value := rest.pop(name)) is not None:
+                    if owner != method:
+                        raise click.UsageError(f"--{name} goes with --method {owner}")
+                    given[name] = value
         if not given:
             return command(method=method, **rest)
-        if method != "paper":
-            raise click.UsageError(f"--{next(iter(given))} goes with --method paper")
+        from pivotlink.retriever.baselines.pbel import PbelSettings
         from pivotlink.retriever.paper import PaperSettings
 
+        if method == "pbel":
+            return command(method=PbelSettings(given.pop("pbel", None), **given), **rest)
         return command(method=PaperSettings(**given), **rest)
 
     return with_method

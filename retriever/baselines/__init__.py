@@ -1,0 +1,1 @@
+"""The baselines of Liu et al.: TRANS, SemSearch and PBEL."""

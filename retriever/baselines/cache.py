@@ -1,0 +1,51 @@
+"""What a baseline works out over a whole catalogue, kept for each index generation and model."""
+
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+
+from pivotlink.retriever.index import Index
+from pivotlink.textio.errors import PivotlinkError
+from pivotlink.textio.files import cache_folder
+from pivotlink.textio.progress import log
+
+_VERSION = 1
+
+
+@contextmanager
+def prepared(
+    index: Index, method: str, model: str, write: Callable[[Path], None]
+) -> Iterator[Path]:
+    """Yield a folder to open, which one process has filled by `write`. `model` is a fingerprint."""
+    name = f"{index.manifest['generation']}-{method}-{model}-v{_VERSION}"
+    folder = cache_folder("baselines") / name
+    if not folder.is_dir():
+        with FileLock(f"{folder}.lock"):
+            if not folder.is_dir():
+                log.info(f"Preparing this index for {method}, once, in {folder}")
+                _write_whole(folder, write)
+    try:
+        yield folder
+    except (OSError, EOFError, ValueError, RuntimeError) as error:  # the last is faiss's
+        cause = str(error).strip().partition("\n")[0]
+        raise PivotlinkError(
+            f"{folder} is damaged ({cause}). It is only a cache; you can delete it"
+        ) from None
+
+
+def _write_whole(folder: Path, write: Callable[[Path], None]) -> None:
+    draft = Path(f"{folder}.draft")
+    shutil.rmtree(draft, ignore_errors=True)  # left by a process that was killed
+    try:
+        draft.mkdir()
+        write(draft)
+        draft.rename(folder)
+    except (OSError, RuntimeError) as error:
+        raise PivotlinkError(
+            f"cannot write {folder} ({error}); PIVOTLINK_CACHE names another place for caches"
+        ) from None
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
