@@ -1,4 +1,5 @@
-# Elasticsearch and Kibana for one machine. docs/elasticsearch.md says how to use them.
+# Elasticsearch, Kibana and pivotlink's service for one machine.
+# docs/elasticsearch.md and docs/serving.md say how to use them.
 name: pivotlink
 
 x-elasticsearch-image: &elasticsearch-image elasticsearch:9.5.7
@@ -64,5 +65,32 @@ services:
       timeout: 10s
       retries: 30
 
+  # Started only when named, since it needs an index to have been built.
+  pivotlink:
+    profiles: [serve]
+    build:
+      context: ..
+      dockerfile: docker/Dockerfile
+    command:
+      - serve
+      - --host=0.0.0.0
+      - --allow-host=pivotlink
+      - --index=http://elasticsearch:9200/${PIVOTLINK_INDEX_NAME:-kb}
+    depends_on:
+      elasticsearch:
+        condition: service_healthy
+    environment:
+      # Without a token, the server refuses to start.
+      PIVOTLINK_TOKEN: ${PIVOTLINK_TOKEN:-}
+      PIVOTLINK_ES_USER: elastic
+      PIVOTLINK_ES_PASSWORD: *elastic-password
+    ports:
+      - 127.0.0.1:8000:8000
+    volumes:
+      - cache:/cache
+    cap_drop: [ALL]
+    security_opt: ["no-new-privileges:true"]
+
 volumes:
+  cache:
   data:

@@ -12,7 +12,7 @@ from pivotlink.linker.documents import Document, check_document
 from pivotlink.results import Entity, Mention, Retrieval
 from pivotlink.retriever.retriever import check_mention
 from pivotlink.service import sections
-from pivotlink.service.batching import Batcher, Call
+from pivotlink.service.batching import Batcher, Call, is_outage
 from pivotlink.service.calls import LinkNames, LinkTexts, LookUp, Name, Retrieve
 from pivotlink.service.settings import LIMITS
 from pivotlink.textio.errors import EngineError, PivotlinkError
@@ -52,7 +52,7 @@ class Backend:
 
     def check_engine(self) -> None:
         """Refuse at once during an outage, where each call would wait out its own retries."""
-        if isinstance(self._trouble, EngineError):
+        if is_outage(self._trouble):
             raise EngineError(str(self._trouble))
 
     def warm_up(self) -> None:
@@ -71,7 +71,7 @@ class Backend:
             except Exception as error:  # whatever it is, the open index may still serve
                 self._note(error)
             else:
-                if self._trouble is not None:
+                if is_outage(self._trouble):
                     log.info("The index can be reached again")
                 self._trouble = None
 
@@ -85,7 +85,7 @@ class Backend:
 
     def _note(self, error: Exception) -> None:
         if str(error) != str(self._trouble):
-            log.warning(error)
+            log.warning("%s", error)
         self._trouble = error
 
 

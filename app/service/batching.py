@@ -14,7 +14,9 @@ from typing import Any, Protocol, TypeVar
 from starlette.exceptions import HTTPException
 
 from pivotlink.api import Linker
-from pivotlink.service.responses import RETRY_SOON
+from pivotlink.indexer.engines.connection import Refused
+from pivotlink.indexer.engines.store import IndexReplaced
+from pivotlink.service.responses import QUEUE_FULL, RETRY_SOON
 from pivotlink.service.settings import LIMITS
 from pivotlink.textio.errors import EngineError
 
@@ -40,6 +42,17 @@ class _Job:
     answer: asyncio.Future[list[Any]]
     results: list[Any] = field(default_factory=list)
 
+    @property
+    def is_large(self) -> bool:
+        return self.cost > TURN_MENTIONS
+
+
+def is_outage(error: Exception | None) -> bool:
+    """Tell the engine being away from its refusing one query, or having a newer index."""
+    if isinstance(error, Refused):
+        return error.status not in (400, 413)
+    return isinstance(error, EngineError) and not isinstance(error, IndexReplaced)
+
 
 class Batcher:
     def __init__(self, linker: Linker) -> None:
@@ -58,8 +71,8 @@ class Batcher:
         if not items:
             return []
         cost = sum(map(call.cost, items))
-        self._check_room(cost)
         job = _Job(call, deque(items), cost, asyncio.get_running_loop().create_future())
+        self._check_room(job)
         self._jobs.append(job)
         if self._working is None or self._working.done():
             self._working = asyncio.create_task(self._work())
@@ -68,23 +81,27 @@ class Batcher:
         finally:
             self._jobs.remove(job)
 
-    def _check_room(self, cost: float) -> None:
+    def _check_room(self, new: _Job) -> None:
         """Large requests cannot fill the queue against small ones, and one alone always fits."""
-        is_large = cost > TURN_MENTIONS and bool(self._jobs)
+        large = [job.cost for job in self._jobs if job.is_large] if new.is_large else []
         if self.depth >= LIMITS.queue_requests or (
-            is_large and cost + sum(job.cost for job in self._jobs) > LIMITS.queue_mentions
+            large and sum(large) + new.cost > LIMITS.queue_mentions
         ):
-            raise HTTPException(429, "the server's queue is full; try again shortly", RETRY_SOON)
+            raise HTTPException(429, QUEUE_FULL, RETRY_SOON)
 
     async def _work(self) -> None:
-        while turn := self._next_turn():
+        """Large and small jobs lead alternate turns, so neither kind waits for all of the other."""
+        was_large = True
+        while live := [job for job in self._jobs if not job.answer.done()]:
+            lead = next((job for job in live if job.is_large != was_large), live[0])
+            was_large = lead.is_large
+            turn = self._deal([lead, *(j for j in live if j is not lead and j.call == lead.call)])
             await self._take(turn)
             self._jobs.sort(key=turn.__contains__)  # those just served go to the back
 
-    def _next_turn(self) -> dict[_Job, list[Any]]:
-        """Deal out one turn, an item at a time, among the jobs with the first job's call."""
-        live = [job for job in self._jobs if not job.answer.done()]
-        sharing = deque(job for job in live if job.call == live[0].call)
+    def _deal(self, jobs: Sequence[_Job]) -> dict[_Job, list[Any]]:
+        """Share out one turn, an item at a time."""
+        sharing = deque(jobs)
         turn: dict[_Job, list[Any]] = {}
         room: float = TURN_MENTIONS
         while sharing:
@@ -115,11 +132,10 @@ class Batcher:
 
     async def _fail(self, turn: dict[_Job, list[Any]], error: Exception) -> None:
         """An outage is everyone's. Any other fault is traced by trying each job alone."""
-        is_outage = isinstance(error, EngineError)
-        for job in self._jobs if is_outage else turn:
+        for job in self._jobs if is_outage(error) else turn:
             if job.answer.done():
                 continue
-            if is_outage or len(turn) == 1:
+            if is_outage(error) or len(turn) == 1:
                 job.answer.set_exception(error)
             else:
                 await self._take({job: turn[job]})

@@ -3,15 +3,17 @@
 import asyncio
 
 from starlette.datastructures import Headers
+from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from pivotlink.service.responses import error_response
+from pivotlink.service.responses import QUEUE_FULL, RETRY_SOON, error_response
 from pivotlink.service.settings import LIMITS
 
 
 class Intake:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
+        self._held_bytes = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -19,18 +21,29 @@ class Intake:
         limit = LIMITS.upload_bytes if scope["path"].startswith("/api/table") else LIMITS.body_bytes
         declared = int(Headers(scope=scope).get("content-length", 0))
         chunks, size, more = [], 0, True
-        while more and max(size, declared) <= limit:
-            message = await receive()
-            if message["type"] == "http.disconnect":
-                return None
-            chunks.append(message.get("body", b""))
-            size, more = size + len(chunks[-1]), message.get("more_body", False)
-        if max(size, declared) > limit:
-            refusal = f"the request is over the limit of {limit >> 20} MB; send it in parts"
-            return await error_response(scope, 413, refusal)(scope, receive, send)
-        body = b"".join(chunks)
-        chunks.clear()
-        return await self._answer(scope, body, receive, send)
+        try:
+            while not (refusal := self._refusal(scope, max(size, declared), limit)) and more:
+                message = await receive()
+                if message["type"] == "http.disconnect":
+                    return None
+                chunks.append(message.get("body", b""))
+                size, more = size + len(chunks[-1]), message.get("more_body", False)
+                self._held_bytes += len(chunks[-1])
+            if refusal:
+                return await refusal(scope, receive, send)
+            chunks = [b"".join(chunks)]
+            return await self._answer(scope, chunks[0], receive, send)
+        finally:
+            self._held_bytes -= size
+
+    def _refusal(self, scope: Scope, size: int, limit: int) -> Response | None:
+        if size > limit:
+            return error_response(
+                scope, 413, f"a request may have {limit >> 20} MB; send it in parts"
+            )
+        if size and self._held_bytes > LIMITS.queue_bytes:
+            return error_response(scope, 429, QUEUE_FULL, RETRY_SOON)
+        return None
 
     async def _answer(self, scope: Scope, body: bytes, receive: Receive, send: Send) -> None:
         messages: asyncio.Queue[Message] = asyncio.Queue()

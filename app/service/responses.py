@@ -12,6 +12,7 @@ from starlette.types import Scope
 
 from pivotlink.textio.errors import EngineError, PivotlinkError
 
+QUEUE_FULL = "the server's queue is full; try again shortly"
 RETRY_SOON = {"Retry-After": "2"}
 
 
@@ -43,7 +44,10 @@ def first_problem(problems: Any) -> str:
 def answer_errors(app: FastAPI) -> None:
     @app.exception_handler(HTTPException)
     async def refused(request: Request, error: HTTPException) -> Response:
-        return error_response(request.scope, error.status_code, error.detail, error.headers)
+        message = error.detail
+        if isinstance(error.__cause__, UnicodeError | RecursionError):  # from reading the body
+            message = "this is not JSON in UTF-8, or is nested too deeply"
+        return error_response(request.scope, error.status_code, message, error.headers)
 
     @app.exception_handler(RequestValidationError)
     async def malformed(request: Request, error: RequestValidationError) -> Response:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from typing import Literal
 from urllib.parse import urlsplit
 
+from pyoxigraph import NamedNode
+
 from pivotlink.textio.errors import PivotlinkError
 
 _MB = 1024 * 1024
@@ -25,6 +27,7 @@ class Limits:
     candidates: int = 100_000
     queue_requests: int = 256
     queue_mentions: int = 50_000
+    queue_bytes: int = 512 * _MB
 
 
 LIMITS = Limits()
@@ -60,10 +63,12 @@ class Settings:
         for name in self.allowed_hosts:
             if name != "*" and ("*" in name or not host_name(name)):
                 raise PivotlinkError(f"a host name looks like linker.example.org, not {name}")
-        if not re.fullmatch(r"[A-Za-z][A-Za-z0-9+.-]*:[^\s<>\"{}|\\^`]*", self.iri_prefix):
+        try:
+            NamedNode(f"{self.iri_prefix}a%20b")
+        except ValueError:
             raise PivotlinkError(
                 f"an IRI prefix looks like https://example.org/id/, not {self.iri_prefix}"
-            )
+            ) from None
 
 
 def host_name(authority: str) -> str | None:
