@@ -17,7 +17,7 @@ class Projection(NamedTuple):
     mean: np.ndarray
     matrix: np.ndarray
 
-    def __call__(self, vectors: np.ndarray) -> np.ndarray:
+    def project(self, vectors: np.ndarray) -> np.ndarray:
         """Return unit vectors in the shared space."""
         return unit((unit(vectors) - self.mean) @ self.matrix)
 

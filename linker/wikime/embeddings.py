@@ -76,7 +76,9 @@ class Embeddings:
         forms, rows, pages = db.sql(_WORDS).to_arrow_table().columns
         idf = np.log(self.corpora["source"].pages / pages.to_numpy())
         write_words(folder, forms.to_pylist(), idf)
-        source, english = (aligned.source, aligned.english) if aligned else (unit, unit)
+        source, english = (
+            (aligned.source.project, aligned.english.project) if aligned else (unit, unit)
+        )
         write_vectors(folder / "word-vectors.npy", self.source, rows.to_numpy(), source)
         titles = np.asarray(db.sql(_TITLE_ROWS).fetchnumpy()["row"])
         write_vectors(folder / "title-vectors.npy", self.english, titles, english)

@@ -33,3 +33,5 @@ def open_scratch(parent: Path) -> Iterator[Scratch]:
         except (duckdb.OperationalError, duckdb.FatalException) as error:
             cause = str(error).splitlines()[0]
             raise PivotlinkError(f"no room to work in {parent}: {cause}") from None
+        except RuntimeError as error:
+            raise (KeyboardInterrupt() if str(error) == "Query interrupted" else error) from None

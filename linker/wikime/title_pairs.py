@@ -1,6 +1,6 @@
 """Which foreign title is which English one, from a `langlinks` table or a file of pairs."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 
 import pyarrow as pa
@@ -12,6 +12,7 @@ from pivotlink.indexer.wikipedia.titles import Site
 from pivotlink.linker.wikime.scratch import Scratch
 from pivotlink.linker.wikime.sources import Sources
 from pivotlink.textio.errors import InputError
+from pivotlink.textio.files import FilePath
 from pivotlink.textio.progress import log
 
 _BATCH = 100_000
@@ -98,12 +99,16 @@ def _stated(sources: Sources) -> Iterator[tuple[int | None, str | None, str]]:
         for page, english in english_titles(sources.langlinks, sources.keep_partial):
             yield page, None, english
     else:
-        yield from _as_titles(read_pairs(sources.pairs_file, sources.encoding))
+        yield from _as_titles(sources.pairs_file, sources.encoding)
 
 
-def _as_titles(pairs: Iterable[tuple[str, str]]) -> Iterator[tuple[None, str, str]]:
-    site = Site()
-    for source, target in pairs:
+def _as_titles(path: FilePath, encoding: str | None) -> Iterator[tuple[None, str, str]]:
+    site, skipped, example = Site(), 0, ""
+    for source, target in read_pairs(path, encoding):
         title, english = site.article(source), site.article(english_title(target))
         if title and english:
             yield None, title, english
+        else:
+            skipped, example = skipped + 1, target if title else source
+    if skipped:
+        log.warning(f"{path}: left out {skipped:,} pair(s) that name no article, as {example!r}")

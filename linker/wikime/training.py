@@ -28,7 +28,8 @@ from pivotlink.textio.tokens import fold
 _PAGES_FOR_SPOTTING = 20_000
 _SPOTTING_SAMPLE = """
 SELECT text, mention_keys FROM source_pages WHERE title IN (
-    SELECT title FROM source_pages WHERE len(targets) > 0 AND NOT list_contains($left_out, title)
+    SELECT title FROM source_pages
+    WHERE len(targets) > 0 AND title NOT IN (SELECT unnest($left_out::TEXT[]))
     ORDER BY md5(title) LIMIT $pages)
 """
 
@@ -104,6 +105,7 @@ class Training:
             "foreign tokens": embeddings.corpora["source"].tokens,
             "English tokens": embeddings.corpora["english"].tokens,
             "aligned titles": len(embeddings.title_pairs),
+            "weakest correlation": round(float(aligned.correlations[-1]), 2),
         }
         for name, articles in (("train", self._train), ("test", self._test)):
             if articles:
