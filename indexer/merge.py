@@ -82,7 +82,10 @@ def merge_sources(
         try:
             _load(db, read_sources(sources, reading, Path(scratch)))
             _merge(db)
-            counts = db.sql(sql.COUNTS).to_arrow_table().to_pylist()[0]
+            counts = {
+                figure: db.execute(f"SELECT count(*) FROM {rows}").fetchall()[0][0]
+                for figure, rows in sql.COUNTED.items()
+            }
             report = MergeReport(
                 **counts,
                 repaired_lines=reading.repaired_lines,

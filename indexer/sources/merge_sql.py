@@ -110,50 +110,49 @@ CREATE TABLE hidden AS
 CREATE VIEW shown AS FROM pages ANTI JOIN hidden USING (id);
 """
 
+# Unions are stored before they are grouped: DuckDB runs out of memory grouping a large one.
 _COLLECT_ALIASES = rf"""
+CREATE VIEW given AS
+    SELECT subject AS id, value AS text, lang FROM facts WHERE kind = {Fact.ALIAS}
+    UNION ALL
+    SELECT subject, value, lang FROM facts SEMI JOIN contested USING (subject)
+    WHERE kind = {Fact.LABEL};
+CREATE TABLE of_hidden AS FROM (FROM given UNION ALL FROM pages) SEMI JOIN hidden USING (id);
+CREATE TABLE redirected AS
+    SELECT target AS id, text, lang FROM of_hidden JOIN resolved ON id = source;
+CREATE TABLE lent AS
+    SELECT listings.id, regexp_replace(text, '(?i)(.)[ _]\(disambiguation\)$', '\1') AS text, lang
+    FROM (FROM of_hidden UNION ALL FROM redirected) AS named JOIN listings ON named.id = page;
+CREATE TABLE offered AS
+    SELECT *, 1::UTINYINT AS role FROM (FROM given UNION ALL FROM redirected UNION ALL FROM anchors)
+    UNION ALL SELECT *, 2::UTINYINT FROM lent;
+-- A spelling that several languages share belongs to none of them.
 CREATE TABLE aliases AS
-    WITH given AS NOT MATERIALIZED (
-        SELECT subject AS id, value AS text, lang FROM facts WHERE kind = {Fact.ALIAS}
-        UNION ALL
-        SELECT subject, value, lang FROM facts SEMI JOIN contested USING (subject)
-        WHERE kind = {Fact.LABEL}
-    ), of_hidden AS (
-        FROM (FROM given UNION ALL FROM pages) SEMI JOIN hidden USING (id)
-    ), redirected AS (
-        SELECT target AS id, text, lang FROM of_hidden JOIN resolved ON id = source
-    ), lent AS (
-        SELECT listings.id, regexp_replace(text, '(?i)(.)[ _]\(disambiguation\)$', '\1'), lang
-        FROM (FROM of_hidden UNION ALL FROM redirected) AS named
-        JOIN listings ON named.id = page
-    ), offered AS (
-        SELECT *, 1 AS role FROM given
-        UNION ALL SELECT *, 1 FROM redirected
-        UNION ALL SELECT *, 1 FROM anchors
-        UNION ALL SELECT *, 2 FROM lent
-    )
-    -- A spelling that several languages share belongs to none of them.
-    SELECT id, text, min(role)::UTINYINT AS role,
+    SELECT id, text, min(role) AS role,
         CASE WHEN min(offered.lang) = max(offered.lang) THEN min(offered.lang) END AS lang
     FROM offered JOIN shown USING (id) WHERE text <> label GROUP BY id, text;
+DROP TABLE of_hidden;
+DROP TABLE redirected;
+DROP TABLE offered;
 """
 
 _SUM_UP = f"""
+CREATE TABLE tallies AS
+    SELECT subject AS id, kind, number::DOUBLE AS number FROM facts
+    WHERE kind IN ({Fact.POPULARITY}, {Fact.CLASS});
+INSERT INTO tallies
+    SELECT coalesce(target, subject) AS id, {Fact.INCOMING_LINKS}, sum(number)
+    FROM facts LEFT JOIN resolved ON subject = source
+    WHERE kind IN ({Fact.INCOMING_LINKS}, {Fact.ANCHOR}) GROUP BY id;
+INSERT INTO tallies SELECT id, {Fact.ALIAS}, NULL FROM aliases WHERE role = 1;
 CREATE TABLE traits AS
     SELECT id,
         coalesce(max(number) FILTER (kind = {Fact.POPULARITY}),
                  sum(number) FILTER (kind = {Fact.INCOMING_LINKS}))::FLOAT AS popularity,
         count(*) FILTER (kind = {Fact.ALIAS}) AS alias_count,
         bool_or(kind = {Fact.CLASS}) AS is_class
-    FROM (
-        SELECT subject AS id, kind, number FROM facts
-        WHERE kind IN ({Fact.POPULARITY}, {Fact.CLASS})
-        UNION ALL
-        SELECT coalesce(target, subject), {Fact.INCOMING_LINKS}, number
-        FROM facts LEFT JOIN resolved ON subject = source
-        WHERE kind IN ({Fact.INCOMING_LINKS}, {Fact.ANCHOR})
-        UNION ALL
-        SELECT id, {Fact.ALIAS}, NULL FROM aliases WHERE role = 1)
-    GROUP BY id;
+    FROM tallies GROUP BY id;
+DROP TABLE tallies;
 -- Of two Wikidata items for one thing, the older has the lower number and is the one kept.
 CREATE TABLE qids AS
     SELECT subject AS id, 'Q' || min(try_cast(value[2:] AS UBIGINT)) AS qid
@@ -171,6 +170,11 @@ CREATE TABLE entities AS
              ELSE 0 END::UTINYINT AS kind
     FROM shown LEFT JOIN traits USING (id)
     ORDER BY kind <> 1, popularity DESC, alias_count DESC, length(label)::INTEGER, id;
+CREATE TABLE names AS
+    SELECT rowid::UINTEGER AS entity, label AS text, 0::UTINYINT AS role, lang FROM entities;
+INSERT INTO names
+    SELECT entities.rowid, text, role, aliases.lang FROM aliases JOIN entities USING (id);
+DROP TABLE aliases;
 """
 
 STEPS = (
@@ -182,23 +186,23 @@ STEPS = (
     _NUMBER_ENTITIES,
 )
 
-COUNTS = """
-WITH moved AS (FROM redirects ANTI JOIN translations USING (source))
-SELECT
-    (SELECT count(*) FROM entities) AS entities,
-    (SELECT count(*) FROM entities) + (SELECT count(*) FROM aliases) AS names,
-    (SELECT count(*) FROM unnamed ANTI JOIN hidden USING (id)) AS entities_without_label,
-    (SELECT count(DISTINCT source) FROM moved SEMI JOIN resolved USING (source))
-        AS redirects_resolved,
-    (SELECT count(DISTINCT source) FROM moved ANTI JOIN chains USING (source)) AS redirect_loops,
-    (SELECT count(DISTINCT source) FROM moved SEMI JOIN chains USING (source)
-        ANTI JOIN resolved USING (source)) AS redirect_dead_ends,
-    (SELECT count(DISTINCT source) FROM translations SEMI JOIN resolved USING (source))
-        AS foreign_pages_matched,
-    (SELECT count(DISTINCT source) FROM translations ANTI JOIN resolved USING (source))
-        AS foreign_pages_unmatched,
-    (SELECT count(DISTINCT page) FROM listings) AS disambiguation_pages
-"""
+_MOVED = "SELECT DISTINCT source FROM redirects ANTI JOIN translations USING (source)"
+_TRANSLATED = "SELECT DISTINCT source FROM translations"
+
+# What each figure of the report counts. As one query they would all need memory at once.
+COUNTED = {
+    "entities": "entities",
+    "names": "names",
+    "entities_without_label": "unnamed ANTI JOIN hidden USING (id)",
+    "redirects_resolved": f"({_MOVED} SEMI JOIN resolved USING (source))",
+    "redirect_loops": f"({_MOVED} ANTI JOIN chains USING (source))",
+    "redirect_dead_ends": (
+        f"({_MOVED} SEMI JOIN chains USING (source) ANTI JOIN resolved USING (source))"
+    ),
+    "foreign_pages_matched": f"({_TRANSLATED} SEMI JOIN resolved USING (source))",
+    "foreign_pages_unmatched": f"({_TRANSLATED} ANTI JOIN resolved USING (source))",
+    "disambiguation_pages": "(SELECT DISTINCT page FROM listings)",
+}
 
 FIRST_WITHOUT_LABEL = "SELECT min(id) FROM unnamed ANTI JOIN hidden USING (id)"
 
@@ -211,9 +215,4 @@ LEFT JOIN descriptions USING (id) LEFT JOIN typings USING (id) LEFT JOIN qids US
 ORDER BY entities.rowid
 """
 
-NAME_ROWS = """
-SELECT rowid::UINTEGER AS entity, label AS text, 0::UTINYINT AS role, lang FROM entities
-UNION ALL
-SELECT entities.rowid::UINTEGER, text, role, aliases.lang FROM aliases JOIN entities USING (id)
-ORDER BY entity, role, text
-"""
+NAME_ROWS = "FROM names ORDER BY entity, role, text"
