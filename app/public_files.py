@@ -73,7 +73,7 @@ def wikidata_file(date: str) -> PublicFile:
 
 def _checked_date(date: str) -> str:
     if date != LATEST and not re.fullmatch(r"\d{8}", date, re.ASCII):
-        raise PivotlinkError(f"--date {date} is neither {LATEST} nor of the form 20260101")
+        raise PivotlinkError(f"--date {date} is not {LATEST} or of the form 20260101")
     return date
 
 

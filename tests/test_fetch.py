@@ -179,7 +179,42 @@ def test_vectors_come_with_the_english_ones(server, caplog):
     assert f"pivotlink align '{files[0]}' '{files[1]}' --output space-de" in caplog.text
 
 
-@pytest.mark.parametrize("arguments", ["vectors de German", "dbpedia --release latest"])
+def test_a_foreign_wikipedia_comes_with_its_langlinks(server):
+    _, paths = run(server, "wikipedia en zh-yue EN")
+    assert paths == [
+        "/enwiki/latest/enwiki-latest-pages-articles.xml.bz2",
+        "/zh_yuewiki/latest/zh_yuewiki-latest-pages-articles.xml.bz2",
+        "/zh_yuewiki/latest/zh_yuewiki-latest-langlinks.sql.gz",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "path"),
+    [
+        (
+            "wikipedia de --date 20260101 --dataset page",
+            "/dewiki/20260101/dewiki-20260101-page.sql.gz",
+        ),
+        ("wikidata", "/wikidatawiki/entities/latest-all.json.gz"),
+        (
+            "wikidata --date 20261116",
+            "/wikidatawiki/entities/20261116/wikidata-20261116-all.json.gz",
+        ),
+    ],
+)
+def test_wikimedias_dumps_are_found_by_date(server, arguments, path):
+    assert run(server, arguments)[1] == [path]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "vectors de German",
+        "dbpedia --release latest",
+        "wikipedia en ../x",
+        "wikidata --date 2026-01",
+    ],
+)
 def test_bad_names_are_refused_before_any_request(server, arguments):
     with pytest.raises(PivotlinkError, match="is not"):
         run(server, arguments)

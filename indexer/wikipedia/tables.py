@@ -16,6 +16,7 @@ _VALUE = r"'[^'\\]*+(?:(?:\\.|'')[^'\\]*+)*+'|-?\d{1,30}+(?:\.\d++)?(?:e[-+]?\d+
 _CREATE = re.compile(r"CREATE TABLE (?:IF NOT EXISTS )?`(\w+)`")
 _COLUMN = re.compile(r"\s*`(\w+)` ")
 _INSERT = re.compile(r"INSERT INTO `(\w+)` VALUES\s*")
+_ANY_INSERT = re.compile(r"(INSERT|REPLACE) (IGNORE )?INTO", re.IGNORECASE)
 _DATABASE = re.compile(r"-- Host: .*Database: (\w+)")
 _OPENING_COMMENT = re.compile(r"-- (MySQL|MariaDB) dump")
 _ESCAPE = re.compile(r"\\(.)|''")
@@ -76,7 +77,7 @@ def read_rows(
         while inserting and (row := row_pattern.match(line, place)):
             yield tuple([_value(row[group]) for group in groups])
             count, place, inserting = count + 1, row.end(), row["next"] == ","
-        if line[place:].strip() and (inserting or place or line.startswith("INSERT")):
+        if line[place:].strip() and (inserting or place or _ANY_INSERT.search(line, 0, 80)):
             if line.endswith("\n"):
                 cause = f"expected a row of {len(header.columns)} values at character {place + 1:,}"
                 raise InputError(path, cause, number)

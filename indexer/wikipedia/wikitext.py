@@ -49,7 +49,7 @@ _CLEANING = [
         (r"__[A-Z]++__", ""),
         # What pronunciation templates leave behind: "Oslo ( , ; born" and "Oslo ( )".
         (r"\([ ,;]++", "("),
-        (r", *+(?=[,;)])", ""),
+        (r"[,;] *+(?=[,;)])", ""),
         (r"\(\)|（[ ,;、，；]*+）", ""),
     )
 ]
