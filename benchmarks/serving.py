@@ -107,7 +107,7 @@ def soak(data: Path, index: str, minutes: float) -> None:
 @data_argument
 @index_option
 @click.option("--products", required=True, help="An index of benchmarks/data/products.")
-@click.option("--names", "count", default=2000, help="A sample of the dev titles.")
+@click.option("--names", "count", default=1000, help="A sample of the dev titles.")
 def matches(data: Path, index: str, products: str, count: int) -> None:
     """How often OpenRefine is told to accept an answer, and how often that answer is right."""
     print_header(["Names", "Count", "Matched", "Right among those"])
