@@ -60,6 +60,21 @@ class Examples:
                 yield Example(Choice(features, titles.index(titles[-1])), article.chosen.get(row))
 
 
+def check_enough_mentions(articles: Sequence[Article], anchors: Anchors) -> None:
+    """This needs no vectors, so it can refuse before they are trained."""
+    count = 0
+    for article in articles:
+        for row in article.chosen:
+            titles = anchors.candidates(article.forms(row)).numbers
+            count += len(titles) > 1 and article.golds[row] in titles
+    if count < FEWEST_MENTIONS:
+        raise PivotlinkError(
+            f"the ranker needs {FEWEST_MENTIONS} training mentions with a right and a wrong "
+            f"candidate, but there are {count}; give more of the foreign Wikipedia, more "
+            "title pairs or a higher --train-pages"
+        )
+
+
 def fit_ranker(examples: Examples, features: int = len(TITLE_FEATURES)) -> Ranker:
     """Fit the weights of the first so many `features`; the others get none."""
     ranker = MOST_COMMON_TITLE
@@ -68,14 +83,8 @@ def fit_ranker(examples: Examples, features: int = len(TITLE_FEATURES)) -> Ranke
         lists = [
             (one.choice.features.entities[:, :features], one.choice.answer)
             for one in seen
-            if one.hard is not None and one.has_answer and len(one.choice.features.entities) > 1
+            if one.hard is not None and one.has_answer
         ]
-        if len(lists) < FEWEST_MENTIONS:
-            raise PivotlinkError(
-                f"the ranker needs {FEWEST_MENTIONS} training mentions with a right and a wrong "
-                f"candidate, but there are {len(lists)}; give more of the foreign Wikipedia, more "
-                "title pairs or a higher --train-pages"
-            )
         weights = np.pad(fit_ranking_svm(lists), (0, len(TITLE_FEATURES) - features))
         ranker = _calibrated(weights, [one.choice for one in seen])
     return ranker

@@ -13,7 +13,7 @@ from pivotlink.linker.wikime import dataset, title_pairs
 from pivotlink.linker.wikime.anchor_counts import count_anchors
 from pivotlink.linker.wikime.comparison import compare
 from pivotlink.linker.wikime.embeddings import Embeddings
-from pivotlink.linker.wikime.fitting import Examples, fit_ranker
+from pivotlink.linker.wikime.fitting import Examples, check_enough_mentions, fit_ranker
 from pivotlink.linker.wikime.model import ANCHORS_FOLDER, MODEL_FOLDER, write_weights
 from pivotlink.linker.wikime.plan import Plan
 from pivotlink.linker.wikime.scratch import Scratch, open_scratch
@@ -95,6 +95,7 @@ class Training:
             self._train_anchors = count_anchors(scratch, self._aside("train"), [*train, *test])
         self._train, self._test = (dataset.read_articles(scratch, side) for side in (train, test))
         dataset.choose_mentions(self._train, self._train_anchors, self._test, self._anchors)
+        check_enough_mentions(self._train, self._train_anchors)
         self.embeddings = Embeddings(scratch, plan, self._unseen)
 
     def finish(self, language: str | None, word_pairs: Sequence[tuple[str, str]]) -> dict[str, Any]:
