@@ -1,0 +1,141 @@
+"""Turns at the linker: requests that wait for the same call share one, and none hogs it.
+
+There is no batching window. A turn starts as soon as the linker is free, with whatever arrived
+during the last one. Work is counted in mentions, or what takes as long.
+"""
+
+import asyncio
+from collections import deque
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Any, Protocol, TypeVar
+
+from starlette.exceptions import HTTPException
+
+from pivotlink.api import Linker
+from pivotlink.indexer.engines.connection import Refused
+from pivotlink.indexer.engines.store import IndexReplaced
+from pivotlink.service.responses import QUEUE_FULL, RETRY_SOON
+from pivotlink.service.settings import LIMITS
+from pivotlink.textio.errors import EngineError
+
+TURN_MENTIONS = 64
+
+_Item = TypeVar("_Item", contravariant=True)
+_Result = TypeVar("_Result", covariant=True)
+
+
+class Call(Protocol[_Item, _Result]):
+    """A batch method of the linker with its options. Equal calls can share a turn."""
+
+    def cost(self, item: _Item) -> float: ...
+
+    def run(self, linker: Linker, items: Sequence[_Item]) -> Sequence[_Result]: ...
+
+
+@dataclass(eq=False)
+class _Job:
+    call: Call[Any, Any]
+    waiting: deque[Any]
+    cost: float
+    answer: asyncio.Future[list[Any]]
+    results: list[Any] = field(default_factory=list)
+
+    @property
+    def is_large(self) -> bool:
+        return self.cost > TURN_MENTIONS
+
+
+def is_outage(error: Exception | None) -> bool:
+    """Tell the engine being away from its refusing one query, or having a newer index."""
+    if isinstance(error, Refused):
+        return error.status not in (400, 413)
+    return isinstance(error, EngineError) and not isinstance(error, IndexReplaced)
+
+
+class Batcher:
+    def __init__(self, linker: Linker) -> None:
+        self._linker = linker
+        self._thread = ThreadPoolExecutor(1, "linker")
+        self._jobs: list[_Job] = []
+        self._working: asyncio.Task[None] | None = None
+
+    @property
+    def depth(self) -> int:
+        """How many requests wait or are being worked on."""
+        return len(self._jobs)
+
+    async def submit(self, call: Call[_Item, _Result], items: Sequence[_Item]) -> list[_Result]:
+        """Return a result for each item. Cancelling this drops the items not yet started."""
+        if not items:
+            return []
+        cost = sum(map(call.cost, items))
+        job = _Job(call, deque(items), cost, asyncio.get_running_loop().create_future())
+        self._check_room(job)
+        self._jobs.append(job)
+        if self._working is None or self._working.done():
+            self._working = asyncio.create_task(self._work())
+        try:
+            return await job.answer
+        finally:
+            self._jobs.remove(job)
+
+    def _check_room(self, new: _Job) -> None:
+        """Large requests cannot fill the queue against small ones, and one alone always fits."""
+        large = [job.cost for job in self._jobs if job.is_large] if new.is_large else []
+        if self.depth >= LIMITS.queue_requests or (
+            large and sum(large) + new.cost > LIMITS.queue_mentions
+        ):
+            raise HTTPException(429, QUEUE_FULL, RETRY_SOON)
+
+    async def _work(self) -> None:
+        """Large and small jobs lead alternate turns, so neither kind waits for all of the other."""
+        was_large = True
+        while live := [job for job in self._jobs if not job.answer.done()]:
+            lead = next((job for job in live if job.is_large != was_large), live[0])
+            was_large = lead.is_large
+            turn = self._deal([lead, *(j for j in live if j is not lead and j.call == lead.call)])
+            await self._take(turn)
+            self._jobs.sort(key=turn.__contains__)  # those just served go to the back
+
+    def _deal(self, jobs: Sequence[_Job]) -> dict[_Job, list[Any]]:
+        """Share out one turn, an item at a time."""
+        sharing = deque(jobs)
+        turn: dict[_Job, list[Any]] = {}
+        room: float = TURN_MENTIONS
+        while sharing:
+            job = sharing.popleft()
+            cost = job.call.cost(job.waiting[0])
+            if turn and cost > room:
+                continue
+            turn.setdefault(job, []).append(job.waiting.popleft())
+            room, job.cost = room - cost, job.cost - cost
+            if job.waiting:
+                sharing.append(job)
+        return turn
+
+    async def _take(self, turn: dict[_Job, list[Any]]) -> None:
+        items = [item for own in turn.values() for item in own]
+        try:
+            results = await asyncio.get_running_loop().run_in_executor(
+                self._thread, next(iter(turn)).call.run, self._linker, items
+            )
+        except Exception as error:
+            await self._fail(turn, error)
+            return
+        remaining = iter(results)
+        for job, own in turn.items():
+            job.results.extend(next(remaining) for _ in own)
+            if not job.waiting and not job.answer.done():
+                job.answer.set_result(job.results)
+
+    async def _fail(self, turn: dict[_Job, list[Any]], error: Exception) -> None:
+        """An outage is everyone's. Any other fault is traced by trying each job alone."""
+        for job in self._jobs if is_outage(error) else turn:
+            if job.answer.done():
+                continue
+            if is_outage(error) or len(turn) == 1:
+                job.answer.set_exception(error)
+            else:
+                await self._take({job: turn[job]})
