@@ -1,11 +1,10 @@
-"""What both engines promise: the same hits, and an index replaced whole or not at all."""
+"""What both engines promise: the same hits, and an index changed whole or not at all."""
 
 import math
 import random
-import subprocess
-import sys
 import uuid
 from collections import Counter, defaultdict
+from itertools import pairwise
 from pathlib import Path
 
 import httpx
@@ -15,7 +14,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pivotlink.indexer.engines import lease, open_store
+from pivotlink.indexer.engines import batches, embedded, open_store
 from pivotlink.indexer.engines.store import FORMAT_VERSION, MAX_TOP, IndexReplaced
 from pivotlink.indexer.query import MAX_TERMS, Max, Sum, Term
 from pivotlink.textio.errors import PivotlinkError
@@ -31,10 +30,10 @@ def own_cache(tmp_path_factory):
         yield
 
 
-def batch(labels, types=None):
+def batch(labels, types=None, first=0):
     return pa.record_batch(
         {
-            "name": pa.array(range(len(labels)), pa.uint32()),
+            "name": pa.array(range(first, first + len(labels)), pa.uint32()),
             "words": labels,
             "id": ["é" * 600] * len(labels),  # repeated, and too long for a document's id
             "text": labels,
@@ -50,6 +49,20 @@ def build(where, labels, types=None, files=None, manifest=None):
         names = batch(labels, types)
         draft.add_names([names[:1], names[1:1], names[1:]], len(labels))
         draft.publish(manifest or {})
+
+
+def update(where, added=(), removed=(), types=None, files=None):
+    with open_store(where).updating() as draft:
+        for name, content in (files or {}).items():
+            (draft.folder / name).write_bytes(content)
+        draft.remove_names(np.array(removed, np.int64))
+        if added:
+            draft.add_names([batch(added, types, draft.base.name_count)], len(added))
+        draft.publish({})
+
+
+def side_files(snapshot):
+    return {file.name: file.read_bytes() for file in snapshot.folder.iterdir()}
 
 
 def found(where, word):
@@ -89,8 +102,9 @@ class Catalogue:
         clauses = [np.zeros(len(self.labels)), *map(self.scores, query.clauses)]
         return query.boost * (np.max if isinstance(query, Max) else np.sum)(clauses, axis=0)
 
-    def check(self, hits, query, top, types=()):
+    def check(self, snapshot, hits, query, top, types=()):
         scores = self.scores(query)
+        scores[snapshot.expected_removed] = 0
         if types:
             scores = scores * [bool(set(types) & set(keys)) for keys in self.types]
         best = np.argsort(-scores.round(10), kind="stable")[: min(top, np.count_nonzero(scores))]
@@ -102,15 +116,37 @@ class Catalogue:
 CATALOGUE = Catalogue()
 
 
-@pytest.fixture(scope="module", params=["folder", "server"])
+def build_in_steps(where, labels, types, removed):
+    """Reach the catalogue through segments of every kind: full, sealed and recent."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(embedded, "SEGMENT_NAMES", 2500)
+        patch.setattr(embedded, "RECENT_NAMES", 2000)
+        patch.setattr(batches, "_ROWS", 500)
+        build(where, labels[:6000], types[:6000])
+        for start, end in pairwise([6000, 6001, 7500, 9000, 9000, 10_000, len(labels)]):
+            update(where, labels[start:end], [n for n in removed if n < start], types[start:end])
+
+
+@pytest.fixture(
+    scope="module",
+    params=["folder", "folder updated", "server", "server updated", "server updated sharded"],
+)
 def snapshot(request, tmp_path_factory):
     where = str(tmp_path_factory.mktemp("index"))
-    if request.param == "server":
+    if "server" in request.param:
         server = request.getfixturevalue("server_url")
         where = f"{server}/test-{uuid.uuid4().hex}"
-    build(where, [" ".join(words) for words in CATALOGUE.labels], CATALOGUE.types)
-    yield open_store(where).open()
-    if request.param == "server":
+    labels, removed = [" ".join(words) for words in CATALOGUE.labels], []
+    if "updated" in request.param:
+        removed = [*range(0, 10_000, 20), *range(3000, 3400)]
+        shards = "?shards=3" if "sharded" in request.param else ""
+        build_in_steps(where + shards, labels, CATALOGUE.types, removed)
+    else:
+        build(where, labels, CATALOGUE.types)
+    opened = open_store(where).open()
+    opened.expected_removed = removed
+    yield opened
+    if "server" in request.param:
         httpx.delete(f"{server}/{','.join(parts(where))}", trust_env=False)
 
 
@@ -129,12 +165,12 @@ def branches(clauses):
     types=st.lists(st.sampled_from(["City", "a b", "absent"]), max_size=2),
 )
 def test_any_query_gives_the_bm25_ranking_with_ties_by_number(snapshot, query, top, types):
-    CATALOGUE.check(snapshot.search([query], top, types)[0], query, top, types)
+    CATALOGUE.check(snapshot, snapshot.search([query], top, types)[0], query, top, types)
 
 
 def test_the_best_of_plain_terms_is_not_their_sum(snapshot):
     query = Max((Term("w9"), Term("w10"), Term("w11")))
-    CATALOGUE.check(snapshot.search([query], 20)[0], query, 20)
+    CATALOGUE.check(snapshot, snapshot.search([query], 20)[0], query, 20)
 
 
 def test_names_tie_whatever_the_order_in_which_their_scores_are_added(where):
@@ -153,7 +189,7 @@ def test_names_tie_whatever_the_order_in_which_their_scores_are_added(where):
 def test_a_long_batch_keeps_its_order_around_queries_without_hits(snapshot):
     queries = [Sum(()), Term("w3"), Max(()), Term("absent"), Term("w5"), Sum((Max(()),))] * 25
     for query, hits in zip(queries, snapshot.search(queries, 3), strict=True):
-        CATALOGUE.check(hits, query, 3)
+        CATALOGUE.check(snapshot, hits, query, 3)
     assert snapshot.search([], 3) == []
 
 
@@ -165,7 +201,7 @@ def test_words_are_never_syntax(snapshot):
 def test_the_largest_query_and_the_most_hits(snapshot):
     words = VOCABULARY + [f"absent{n}" for n in range(MAX_TERMS - len(VOCABULARY))]
     query = Sum(tuple(Max(tuple(map(Term, words[n::4]))) for n in range(4)))
-    CATALOGUE.check(snapshot.search([query], 5, ["City"])[0], query, 5, ["City"])
+    CATALOGUE.check(snapshot, snapshot.search([query], 5, ["City"])[0], query, 5, ["City"])
     assert len(snapshot.search([query], MAX_TOP)[0].names) == MAX_TOP
     with pytest.raises(ValueError, match="10,000"):
         snapshot.search([query], MAX_TOP + 1)
@@ -184,7 +220,7 @@ def test_the_manifest_and_side_files_come_back(where):
     given = {"z": 1.0, "a.b": None, "sources": ["Köln.tsv"], "count": 2**40}
     build(where, ["oslo"], files=files, manifest=given)
     snapshot = open_store(where).open()
-    assert {file.name: file.read_bytes() for file in snapshot.folder.iterdir()} == files
+    assert side_files(snapshot) == files
     manifest = open_store(where).manifest()
     assert manifest == snapshot.manifest
     assert repr(list(manifest.items())[:4]) == repr(list(given.items()))
@@ -194,9 +230,11 @@ def test_the_manifest_and_side_files_come_back(where):
 
 
 def test_a_missing_index_says_how_to_build_one(where):
-    for read in (open_store(where).manifest, open_store(where).open):
+    store = open_store(where)
+    for read in (store.manifest, store.open, store.verify, lambda: update(where)):
         with pytest.raises(PivotlinkError, match=r"no index at .*`pivotlink index SOURCE"):
             read()
+    assert not parts(where)
 
 
 def test_a_rebuild_is_unseen_until_published_and_leaves_nothing_behind(where):
@@ -238,40 +276,95 @@ def test_builds_that_do_not_finish_leave_the_old_index(where):
     assert found(where, "oslo") == [0]
 
 
-def test_one_build_at_a_time(where, monkeypatch):
-    monkeypatch.setattr(lease, "RENEW_SECONDS", 0.1)
-    with open_store(where).building() as draft:
-        draft.add_names([batch(["oslo"])], 1)
-        with pytest.raises(PivotlinkError, match="another build"):
-            build(where, ["bergen"])
-        draft.publish({})
-    assert found(where, "oslo") == [0]
-
-
-KILLED_BUILD = """
-import os, sys, pyarrow as pa
-from pivotlink.indexer.engines import open_store
-with open_store(sys.argv[1]).building() as draft:
-    row = {"name": 0, "words": "bergen", "id": "b", "text": "Bergen", "types": ["City"]}
-    draft.add_names([pa.RecordBatch.from_pylist([row])], 1)
-    print(draft.folder, end="", flush=True)
-    os._exit(0)
-"""
-
-
-def test_the_next_build_clears_up_after_a_killed_one(where, monkeypatch):
-    monkeypatch.setattr(lease, "RENEW_SECONDS", 0.1)
-    monkeypatch.setattr(lease, "EXPIRY_SECONDS", 0.2)
-    build(where, ["oslo"])
-    before = parts(where)
-    draft = Path(subprocess.check_output([sys.executable, "-c", KILLED_BUILD, where], text=True))
-    assert parts(where) > before
-    assert draft.exists()
-    assert found(where, "oslo") == [0]
-    build(where, ["bergen", "oslo"])
+def test_an_update_is_unseen_until_published_and_carries_side_files_over(where):
+    build(where, ["oslo", "bergen", "oslo"], files={"kept": b"1", "grown": b"2"})
+    before, old = parts(where), open_store(where).open()
+    inode = (old.folder / "kept").stat().st_ino
+    with open_store(where).updating() as draft:
+        assert side_files(draft.base) == {"kept": b"1", "grown": b"2"}
+        assert side_files(draft) == {}
+        (draft.folder / "grown").write_bytes(b"23")
+        (draft.folder / "new").write_bytes(b"4")
+        draft.remove_names(np.array([0]))
+        draft.add_names([batch(["oslo"], first=3)], 1)
+        assert found(where, "oslo") == [0, 2]
+        draft.publish({"note": "changed"})
+    new = open_store(where).open()
+    assert found(where, "oslo") == [2, 3]
+    assert (new.name_count, new.removed.tolist(), new.manifest["note"]) == (4, [0], "changed")
+    assert side_files(new) == {"kept": b"1", "grown": b"23", "new": b"4"}
+    assert (new.folder / "kept").stat().st_ino == inode
     assert len(parts(where)) == len(before)
-    assert not draft.exists()
-    assert found(where, "oslo") == [1]
+    open_store(where).verify()
+    if where.startswith("http"):
+        with pytest.raises(IndexReplaced):
+            old.search([Term("oslo")], 5)
+    else:
+        assert old.search([Term("oslo")], 5)[0].names.tolist() == [0, 2]
+
+
+def test_an_update_without_hard_links_copies(where, monkeypatch):
+    def refuse(*_):
+        raise PermissionError
+
+    build(where, ["oslo"], files={"kept": b"1"})
+    monkeypatch.setattr(Path, "hardlink_to", refuse)
+    update(where, ["oslo"])
+    assert side_files(open_store(where).open()) == {"kept": b"1"}
+    assert found(where, "oslo") == [0, 1]
+
+
+def test_an_update_checks_its_numbers(where):
+    build(where, ["oslo"])
+    for number in (-1, 1):
+        with pytest.raises(ValueError, match="numbered below 1"):
+            update(where, removed=[number])
+    with pytest.raises(ValueError, match="in order"), open_store(where).updating() as draft:
+        draft.add_names([batch(["bergen"])], 1)
+    assert found(where, "oslo") == [0]
+
+
+def test_an_update_can_start_afresh(where):
+    build(where, ["oslo", "bergen"], files={"old": b"1"})
+    update(where, removed=[0])
+    with open_store(where).updating() as draft:
+        (draft.folder / "abandoned").write_bytes(b"2")
+        draft.add_names([batch(["oslo"], first=2)], 1)
+        draft.start_afresh()
+        assert draft.base.search([Term("bergen")], 5)[0].names.tolist() == [1]
+        (draft.folder / "new").write_bytes((draft.base.folder / "old").read_bytes())
+        draft.add_names([batch(["bergen"])], 1)
+        draft.publish({})
+    assert side_files(open_store(where).open()) == {"new": b"1"}
+    assert (found(where, "bergen"), found(where, "oslo")) == ([0], [])
+
+
+def test_a_name_is_found_behind_more_removed_ones_than_a_search_returns(where):
+    build(where, ["oslo"] * 10_500 + ["oslo airport"])
+    update(where, removed=range(10_499))
+    assert found(where, "oslo") == [10_499, 10_500]
+    update(where, removed=[10_499, 10_500])
+    assert found(where, "oslo") == []
+
+
+def test_scores_drift_from_a_fresh_builds_only_as_the_removed_names_still_count(where, tmp_path):
+    labels = [" ".join(words) for words in CATALOGUE.labels[:2000]]
+    build(where, ["rare", "rare w0", *labels])
+    update(where, removed=[1, *range(1982, 2002)])
+    build(str(tmp_path / "fresh"), ["rare", *labels[:-20]])
+    queries = [Term(word) for word in ["rare", *VOCABULARY]]
+    rare, *common = (
+        updated.scores[0] / fresh.scores[0]
+        for updated, fresh in zip(
+            open_store(where).open().search(queries, 1),
+            open_store(tmp_path / "fresh").open().search(queries, 1),
+            strict=True,
+        )
+    )
+    # Removing 1% of the names, whatever their words, moves scores by under 1%.
+    assert common == pytest.approx([1] * 12, abs=0.01)
+    # A word that has lost one of its two names keeps the idf of a word with two.
+    assert rare == pytest.approx(math.log(2003 / 2.5) / math.log(1982 / 1.5), abs=0.005)
 
 
 def test_a_later_format_is_neither_read_nor_replaced(where, monkeypatch):
@@ -279,7 +372,7 @@ def test_a_later_format_is_neither_read_nor_replaced(where, monkeypatch):
         future.setattr("pivotlink.indexer.engines.store.FORMAT_VERSION", FORMAT_VERSION + 1)
         build(where, ["oslo"])
     before, store = parts(where), open_store(where)
-    for attempt in (store.manifest, store.open, lambda: build(where, ["bergen"])):
+    for attempt in (store.manifest, store.open, lambda: build(where, ["a"]), lambda: update(where)):
         with pytest.raises(PivotlinkError, match="upgrade pivotlink"):
             attempt()
     assert parts(where) == before

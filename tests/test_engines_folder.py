@@ -5,10 +5,11 @@ import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pyarrow as pa
 import pytest
 
-from pivotlink.indexer.engines import folder_generation, open_store
+from pivotlink.indexer.engines import checksums, embedded, folder_generation, open_store
 from pivotlink.indexer.query import Term
 from pivotlink.textio.errors import PivotlinkError
 
@@ -19,6 +20,30 @@ def build(where, *labels):
         names = pa.table({"name": range(len(labels)), "words": labels, "types": [[]] * len(labels)})
         draft.add_names(names.to_batches(), len(labels))
         draft.publish({})
+
+
+def update(where, label, removed=()):
+    with open_store(where).updating() as draft:
+        names = pa.table({"name": [draft.base.name_count], "words": [label], "types": [[]]})
+        draft.add_names(names.to_batches(), 1)
+        draft.remove_names(np.array(removed))
+        draft.publish({})
+
+
+def flip(file, position):
+    """Change one bit, and hide it as a copying tool would, by restoring the times."""
+    status, content = file.stat(), bytearray(file.read_bytes())
+    content[position] ^= 1
+    file.write_bytes(content)
+    os.utime(file, ns=(status.st_atime_ns, status.st_mtime_ns))
+
+
+@pytest.fixture
+def reads(monkeypatch):
+    """The files that get read in order to check them."""
+    paths, checksum = [], checksums.checksum
+    monkeypatch.setattr(checksums, "checksum", lambda path: paths.append(path) or checksum(path))
+    return paths
 
 
 def found(where, word):
@@ -79,6 +104,59 @@ def test_a_damaged_record_is_refused_and_a_rebuild_mends_it(tmp_path, content):
     assert len(list(tmp_path.glob("generation-*"))) == 1
 
 
+def test_a_flipped_bit_in_any_file_is_refused(tmp_path):
+    build(tmp_path, "oslo", "bergen")
+    update(tmp_path, "oslo", [0])
+    files = [file for file in tmp_path.glob("*/**/[!.]*") if file.is_file()]
+    assert {"vectors", "removed.npy", "meta.json"} < {file.name for file in files}
+    for file in files:
+        flip(file, file.stat().st_size // 2)
+        for use in (open_store(tmp_path).open, lambda: update(tmp_path, "bergen")):
+            with pytest.raises(PivotlinkError, match=f"damaged: .*{file.name} does not match"):
+                use()
+        flip(file, file.stat().st_size // 2)
+        assert found(tmp_path, "oslo") == [2]
+
+
+def test_a_changed_digit_in_the_record_is_refused(tmp_path):
+    build(tmp_path, "oslo", "bergen")
+    record = tmp_path / "pivotlink-index.json"
+    record.write_text(record.read_text().replace('"names": 2', '"names": 3'))
+    with pytest.raises(PivotlinkError, match=r"damaged: pivotlink-index\.json"):
+        open_store(tmp_path).open()
+
+
+def test_files_are_not_read_again_until_they_may_have_changed(tmp_path, reads):
+    build(tmp_path / "built", "oslo")
+    update(tmp_path / "built", "bergen")
+    assert found(tmp_path / "built", "oslo") == [0]
+    assert reads == []
+    copy = shutil.copytree(tmp_path / "built", tmp_path / "copy")
+    for _ in range(2):
+        assert found(copy, "oslo") == [0]
+    assert sorted(reads) == sorted(file for file in copy.glob("*/*/[!.]*"))
+
+
+def test_verify_finds_decay_that_leaves_no_trace_and_then_so_does_opening(tmp_path, monkeypatch):
+    monkeypatch.setattr(checksums, "_state", lambda _, expected: expected["xxh3"])
+    build(tmp_path, "oslo")
+    flip(next(tmp_path.glob("*/files/vectors")), 0)
+    store = open_store(tmp_path)
+    store.open()
+    for read in (store.verify, store.open):
+        with pytest.raises(PivotlinkError, match="damaged: files/vectors does not match"):
+            read()
+
+
+def test_many_updates_leave_few_segments_and_the_right_names(tmp_path, monkeypatch):
+    monkeypatch.setattr(embedded, "RECENT_NAMES", 12)
+    build(tmp_path, "oslo")
+    for number in range(30):
+        update(tmp_path, "oslo", [number] if number % 10 else [])
+    assert found(tmp_path, "oslo") == [0, 10, 20, 30]
+    assert len(list(tmp_path.glob("*/names/*.idx"))) == 4  # of 1, 13, 13 and 4 names
+
+
 def test_opening_while_a_build_finishes_gives_the_new_index(tmp_path, monkeypatch):
     def rebuild_then_open(*arguments):
         monkeypatch.undo()
@@ -90,7 +168,7 @@ def test_opening_while_a_build_finishes_gives_the_new_index(tmp_path, monkeypatc
     assert found(tmp_path, "oslo") == [1]
 
 
-def test_a_read_only_copy_without_hidden_files_can_be_searched(tmp_path, monkeypatch):
+def test_a_read_only_copy_without_hidden_files_can_be_searched(tmp_path, monkeypatch, reads):
     build(tmp_path / "built", "bergen", "oslo")
     copy = shutil.copytree(
         tmp_path / "built", tmp_path / "[a]", ignore=shutil.ignore_patterns(".*")
@@ -99,8 +177,13 @@ def test_a_read_only_copy_without_hidden_files_can_be_searched(tmp_path, monkeyp
     assert {path.stat().st_mode for path in before if path.is_file()} == {
         (copy / "pivotlink-index.json").stat().st_mode
     }
-    monkeypatch.setattr(os, "access", lambda *_: False)  # permissions do not bind root
+    monkeypatch.setattr(
+        os, "access", lambda path, _: not path.is_relative_to(copy)
+    )  # binds root too
     assert found(copy, "oslo") == [1]
+    reads.clear()
+    assert found(copy, "oslo") == [1]
+    assert reads == []
     assert set(copy.rglob("*")) == before
 
 

@@ -12,11 +12,14 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import httpx
+import numpy as np
 import pyarrow as pa
 import pytest
 import trustme
+from xxhash import xxh3_128_hexdigest
 
-from pivotlink.indexer.engines import connection, lease, mirror, open_store
+from pivotlink.indexer.engines import chunks, connection, lease, open_store
+from pivotlink.indexer.engines.store import seal
 from pivotlink.indexer.query import Term
 from pivotlink.textio.errors import EngineError, PivotlinkError
 
@@ -29,7 +32,8 @@ def plain_surroundings(tmp_path, monkeypatch):
     for name in ("API_KEY", "USER", "PASSWORD", "CA_CERT"):
         monkeypatch.delenv(f"PIVOTLINK_ES_{name}", raising=False)
     monkeypatch.setattr(connection, "RETRY_PAUSES", (0, 0, 0))
-    monkeypatch.setattr(mirror, "CHUNK_BYTES", 1000)
+    monkeypatch.setattr(chunks, "HEAD_BYTES", 100)
+    monkeypatch.setattr(chunks, "CHUNK_BYTES", 1000)
 
 
 @pytest.fixture
@@ -92,10 +96,10 @@ def error(status, kind, reason="as the test asked"):
     return {"status": status, "error": {"type": kind, "reason": reason}}
 
 
-def add_names(draft, *labels):
+def add_names(draft, *labels, first=0):
     rows = [
         {"name": number, "words": label, "id": f"id:{label}", "text": label.title(), "types": ["T"]}
-        for number, label in enumerate(labels)
+        for number, label in enumerate(labels, first)
     ]
     draft.add_names([pa.RecordBatch.from_pylist(rows)], len(labels))
 
@@ -106,6 +110,19 @@ def build(url, *labels, **files):
             (draft.folder / name).write_bytes(content)
         add_names(draft, *labels)
         draft.publish({})
+
+
+def update(url, *labels, removed=(), **files):
+    with open_store(url).updating() as draft:
+        for name, content in files.items():
+            (draft.folder / name).write_bytes(content)
+        draft.remove_names(np.array(removed))
+        if labels:
+            add_names(draft, *labels, first=draft.base.name_count)
+        draft.publish({})
+
+
+either_change = pytest.mark.parametrize("change", [build, update])
 
 
 def found(url, word):
@@ -134,6 +151,8 @@ def refusal(url):
         ("http://127.0.0.1:9200/_all", "cannot name an index"),
         ("http://127.0.0.1:9200/kb.pivotlink-lock", "cannot name an index"),
         ("http://127.0.0.1:9200/" + "é" * 101, "cannot name an index"),
+        ("http://127.0.0.1:9200/kb?shards=0", "from 1 to 1,024"),
+        (f"http://127.0.0.1:9200/kb?shards=3&api_key={SECRET}", "must end the URL"),
         ("http:///kb", "not valid"),
         ("localhost:9200/kb", "not valid"),
         (f"elastic:{SECRET}@localhost:9200/kb", "PIVOTLINK_ES_PASSWORD"),
@@ -292,9 +311,40 @@ def test_people_can_read_names_through_the_alias_but_not_write(server, server_in
     [hit] = server.get(f"/{name}/_search", params={"q": "words:oslo"}).json()["hits"]["hits"]
     assert (hit["_source"]["id"], hit["_source"]["text"]) == ("id:oslo", "Oslo")
     assert server.post(f"/{name}/_doc", json={"words": "oslo"}).status_code == 403
+    update(server_index, "bergen", removed=[0])
+    [hit] = server.get(f"/{name}/_search").json()["hits"]["hits"]
+    assert hit["_source"]["text"] == "Bergen"
+    assert server.post(f"/{name}/_doc", json={"words": "oslo"}).status_code == 403
 
 
-def test_loading_outlasts_a_busy_server_and_lost_replies(proxy):
+def test_the_number_of_shards_stays_until_a_build_names_another(server, server_index, name, caplog):
+    def shards():
+        return len(server.get(f"/{name}/_search_shards").json()["shards"])
+
+    build(f"{server_index}?shards=3", "oslo")
+    build(server_index, "oslo")
+    update(f"{server_index}?shards=2", "bergen")
+    assert shards() == 3
+    assert "build again to change it" in caplog.text
+    build(f"{server_index}?shards=1", "oslo")
+    assert shards() == 1
+
+
+def test_updates_leave_two_segments_and_no_unused_chunks(server, server_index, name):
+    build(server_index, *["oslo"] * 200, vectors=b"first")
+    for number in range(4):
+        update(server_index, "bergen", vectors=bytes([number]))
+    [names] = server.get(f"/{name}/_segments").json()["indices"].values()
+    assert sorted(one["num_docs"] for one in names["shards"]["0"][0]["segments"].values()) == [
+        4,
+        200,
+    ]
+    # The file's chunk, the list of chunks, and the document that shows the scale of scores.
+    assert server.get(f"/{indices(server, name)[0]}/_count").json()["count"] == 3
+
+
+@pytest.mark.parametrize(("change", "names"), [(build, [0, 2]), (update, [1, 3])])
+def test_loading_outlasts_a_busy_server_and_lost_replies(proxy, change, names):
     def lose_the_reply(request):
         request.forward()
         return None, None
@@ -307,44 +357,91 @@ def test_loading_outlasts_a_busy_server_and_lost_replies(proxy):
     faults = {
         "_bulk": [lambda _: (429, error(429, "breaker")), reject_the_first_name, lose_the_reply],
         "_aliases": [lose_the_reply],
+        "_clone": [lose_the_reply] if change is update else [],
     }
 
     def answer(request):
-        waiting = faults.get(request.path.split("?")[0].rpartition("/")[2])
+        waiting = next((faults[path] for path in faults if f"/{path}" in request.path), None)
         return waiting.pop(0)(request) if waiting else request.forward()
 
     build(proxy.url, "old")
     proxy.answer = answer
-    build(proxy.url, "oslo", "bergen", "oslo")
+    change(proxy.url, "oslo", "bergen", "oslo")
     assert not any(faults.values())
-    assert found(proxy.url, "oslo") == [0, 2]
+    assert found(proxy.url, "oslo") == names
 
 
 @pytest.mark.parametrize(
     ("path", "reply", "message"),
     [
-        ("_bulk", (200, {"errors": False}), "holds 0 of the 1 names"),
+        ("_bulk", (200, {"errors": False}), "holds . of the . names"),
         ("_bulk", (429, error(429, "breaker")), "overloaded"),
         ("_bulk", (429, error(429, "cluster_block_exception")), "free some of its disk"),
         ("_bulk", (200, {"errors": True, "items": [{"create": error(400, "x", "why")}]}), "why"),
         ("/_aliases", (403, error(403, "security_exception")), "denied access"),
     ],
 )
-def test_a_failed_build_leaves_the_old_index(proxy, server, name, path, reply, message):
+@either_change
+def test_a_failure_leaves_the_old_index(proxy, server, name, path, reply, message, change):
     build(proxy.url, "oslo")
     before = indices(server, name)
     proxy.answer = lambda request: reply if path in request.path else request.forward()
     with pytest.raises(EngineError, match=message):
-        build(proxy.url, "bergen")
+        change(proxy.url, "bergen")
     assert indices(server, name) == before
     assert found(proxy.url, "oslo") == [0]
 
 
-def test_a_build_that_stalled_cannot_publish_over_its_successor(server_index, monkeypatch):
+@either_change
+@pytest.mark.parametrize("last_heard", ["_bulk", "_forcemerge", "_settings"])
+def test_a_rerun_succeeds_at_once_after_the_server_went_away(
+    proxy, server, name, monkeypatch, change, last_heard
+):
+    def answer(request):
+        if last_heard in request.path:
+            proxy.answer = lambda _: (None, None)
+        return request.forward()
+
+    build(proxy.url, "oslo")
+    proxy.answer = answer
+    with pytest.raises(EngineError, match="cannot reach"):
+        change(proxy.url, "bergen")
+    proxy.answer = Relay.forward
+    assert (found(proxy.url, "oslo"), found(proxy.url, "bergen")) == ([0], [])
+    monkeypatch.setattr(lease.log, "info", lambda text, *_: "Waiting" in text and pytest.fail(text))
+    change(proxy.url, "bergen")
+    assert len(found(proxy.url, "bergen")) == 1
+    assert len(indices(server, name)) == 2
+
+
+def test_an_update_stops_when_the_server_blocks_writes_as_on_a_full_disk(
+    server, server_index, name
+):
+    def names():
+        block = {"index.blocks.read_only_allow_delete": True}
+        server.put(f"/{name}.pivotlink-names-{draft.generation}/_settings", json=block)
+        row = {"name": 1, "words": "bergen", "id": "b", "text": "Bergen", "types": ["T"]}
+        yield pa.RecordBatch.from_pylist([row])
+
+    build(server_index, "oslo")
+    with (
+        pytest.raises(EngineError, match="free some of its disk"),
+        open_store(server_index).updating() as draft,
+    ):
+        draft.add_names(names(), 1)
+    update(server_index, "oslo")
+    assert found(server_index, "oslo") == [0, 1]
+
+
+@pytest.mark.parametrize("start", ["building", "updating"])
+def test_one_that_stalled_cannot_publish_over_its_successor(
+    server_index, monkeypatch, tmp_path, start
+):
+    build(server_index, "old")
     monkeypatch.setattr(lease, "RENEW_SECONDS", 3600)
     monkeypatch.setattr(lease, "EXPIRY_SECONDS", 0)
-    with open_store(server_index).building() as stalled:
-        add_names(stalled, "bergen")
+    with getattr(open_store(server_index), start)() as stalled:
+        monkeypatch.setenv("PIVOTLINK_CACHE", str(tmp_path / "second"))
         build(server_index, "oslo")
         with pytest.raises(EngineError, match="another took over"):
             stalled.publish({})
@@ -355,7 +452,8 @@ def test_a_build_that_stalled_cannot_publish_over_its_successor(server_index, mo
     ("spoil", "message"),
     [
         (lambda answers: answers[-1].update(timed_out=True), "partial answer .it timed out"),
-        (lambda answers: answers[-1].update(_shards={"failed": 1}), "partial answer .a shard"),
+        (lambda answers: answers[-1]["_shards"].update(failed=1), "partial answer .a shard"),
+        (lambda answers: answers[-1]["_shards"].update(total=2), "partial answer .a shard"),
         (lambda answers: answers.pop(), "partial answer .1 of 2"),
         (lambda answers: answers[-1].update(error(500, "x", "out of memory")), "out of memory"),
         (lambda answers: answers[-1].update(error(429, "x")), "overloaded"),
@@ -387,29 +485,39 @@ def test_only_the_rejected_searches_of_a_batch_are_repeated(proxy):
     assert [hits.names.tolist() for hits in results] == [[2], [0], [1]]
 
 
-def test_a_second_machine_downloads_each_content_once(proxy, server_index, tmp_path, monkeypatch):
+def test_only_the_chunks_that_changed_travel(proxy, tmp_path, monkeypatch):
     def open_on(machine):
+        """Return the files and how many chunks were fetched, with the one that lists them."""
         monkeypatch.setenv("PIVOTLINK_CACHE", str(tmp_path / machine))
         proxy.requests.clear()
         folder = open_store(proxy.url).open().folder
-        chunks = sum("/_doc/" in request.path for request in proxy.requests)
-        return {file.name: file.read_bytes() for file in folder.iterdir()}, chunks
+        fetched = sum("/_doc/" in request.path for request in proxy.requests)
+        return {file.name: file.read_bytes() for file in folder.iterdir()}, fetched
 
-    files = {"big": random.Random(0).randbytes(2500), "small": b"1", "empty": b""}
+    files = {"big": random.Random(0).randbytes(9600), "small": b"1", "empty": b""}
     build(proxy.url, "oslo", **files)
     assert open_on("cache") == (files, 0)
-    assert open_on("second") == (files, 4)
+    assert open_on("second") == (files, 13)
     assert open_on("second") == (files, 0)
 
-    files["small"] = b"2"
-    monkeypatch.setenv("PIVOTLINK_CACHE", str(tmp_path / "cache"))
-    build(server_index, "oslo", **files)
-    assert open_on("second") == (files, 1)
-    kept = {file.read_bytes() for file in (tmp_path / "second").rglob("*") if file.is_file()}
-    assert kept == set(files.values())
-
-    next((tmp_path / "second").rglob("big")).write_bytes(b"cut short")
+    files["big"] = b"new header" + files["big"][10:] + b"appended rows"
+    open_on("cache")
+    update(proxy.url, big=files["big"])
+    assert sum(request.body.count(b'{"data":"') for request in proxy.requests) == 3
+    assert open_on("cache") == (files, 0)
     assert open_on("second") == (files, 3)
+    assert len(list((tmp_path / "second").rglob("big"))) == 1
+    assert open_on("third") == (files, 13)
+
+    files["small"] = b"2"
+    build(proxy.url, "oslo", **files)
+    assert open_on("second") == (files, 2)
+
+    copy = next((tmp_path / "second").rglob("big"))
+    copy.write_bytes(files["big"][:5000] + b"flipped" + files["big"][5007:])
+    assert open_on("second") == (files, 2)
+    os.truncate(copy, 8000)
+    assert open_on("second") == (files, 4)
 
 
 def test_the_copy_of_an_index_unused_for_a_month_is_removed(server_index):
@@ -417,7 +525,7 @@ def test_the_copy_of_an_index_unused_for_a_month_is_removed(server_index):
     old = open_store(f"{server_index}-old").open().folder
     build(server_index, "oslo")
     assert old.exists()
-    os.utime(old.parent, (0, 0))
+    os.utime(old.parents[1], (0, 0))
     open_store(server_index).open()
     assert not old.exists()
 
@@ -426,14 +534,16 @@ def test_side_files_damaged_on_the_server_are_refused(
     server, server_index, name, monkeypatch, tmp_path
 ):
     build(server_index, "oslo", vectors=b"abc")
-    monkeypatch.setenv("PIVOTLINK_CACHE", str(tmp_path / "second"))
-    companion = indices(server, name)[0]
+    companion, chunk = indices(server, name)[0], xxh3_128_hexdigest(b"abc")
     server.put(f"/{companion}/_settings", json={"blocks.write": False})
-    server.put(f"/{companion}/_doc/0-0", json={"data": "eHl6"})
-    with pytest.raises(PivotlinkError, match="damaged: vectors does not match its checksum"):
+    server.put(f"/{companion}/_doc/{chunk}", json={"data": "eHl6"})
+    with pytest.raises(PivotlinkError, match="damaged: files/vectors does not match its checksum"):
+        open_store(server_index).verify()
+    monkeypatch.setenv("PIVOTLINK_CACHE", str(tmp_path / "second"))
+    with pytest.raises(PivotlinkError, match="damaged: files/vectors does not match its checksum"):
         open_store(server_index).open()
-    server.delete(f"/{companion}/_doc/0-0")
-    with pytest.raises(PivotlinkError, match="damaged: part of vectors is missing"):
+    server.delete(f"/{companion}/_doc/{chunk}")
+    with pytest.raises(PivotlinkError, match="damaged: part of files/vectors is missing"):
         open_store(server_index).open()
     server.delete(f"/{companion}")
     with pytest.raises(PivotlinkError, match="damaged: its companion index"):
@@ -442,15 +552,32 @@ def test_side_files_damaged_on_the_server_are_refused(
     assert found(server_index, "oslo") == [0]
 
 
-def test_a_side_file_cannot_be_written_outside_the_cache(proxy, tmp_path):
-    def answer(request):
-        status, reply = request.forward()
-        return status, json.loads(json.dumps(reply).replace("vectors", "../../../../outside"))
+def test_verify_counts_the_names(server, server_index, name):
+    build(server_index, "oslo", "bergen")
+    server.put(f"/{name}/_settings", json={"blocks.write": False})
+    server.delete(f"/{name}/_doc/0?refresh")
+    with pytest.raises(PivotlinkError, match="damaged: it has 1 names instead of 2"):
+        open_store(server_index).verify()
 
-    build(proxy.url, "oslo", vectors=b"abc")
-    proxy.answer = answer
+
+def test_a_damaged_record_is_refused_and_a_rebuild_mends_it(server, server_index, name):
+    build(server_index, "oslo")
+    server.put(f"/{name}/_settings", json={"blocks.write": False})
+    server.put(f"/{name}/_mapping", json={"_meta": {"pivotlink": '{"format": 1}'}})
+    assert "damaged: its record" in refusal(server_index)
+    build(server_index, "bergen", "oslo")
+    assert found(server_index, "oslo") == [1]
+
+
+def test_a_side_file_cannot_be_written_outside_the_cache(server, server_index, name, tmp_path):
+    build(server_index, "oslo", vectors=b"abc")
+    record = open_store(server_index).open().record
+    files = {"files/../../../../../outside": record["files"]["files/vectors"]}
+    meta = {"pivotlink": seal(record["manifest"], 1, files, listing=record["listing"])}
+    server.put(f"/{name}/_settings", json={"blocks.write": False})
+    server.put(f"/{name}/_mapping", json={"_meta": meta})
     with pytest.raises(PivotlinkError, match="name is a path"):
-        open_store(proxy.url).open()
+        open_store(server_index).open()
     assert not (tmp_path / "outside").exists()
 
 

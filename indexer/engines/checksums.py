@@ -119,6 +119,8 @@ def _read_notes(root: Path) -> set[str]:
 def _write_notes(root: Path, states: set[str]) -> None:
     written = False
     for place in _places(root):
+        if not os.access(place.parent, os.W_OK):
+            continue
         fresh = place.with_name(f".{uuid.uuid4().hex}")
         with suppress(OSError):  # without notes, the files are only read again
             try:

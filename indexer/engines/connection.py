@@ -36,6 +36,7 @@ _NAME = re.compile(r'[^-_+.\\/*?"<>|,#:\s][^\\/*?"<>|,#:\s]*')
 _BAD_CERTIFICATE = re.compile(r"(?<=certificate verify failed: )[\w -]*\w|hostname .* match .*")
 # Servers allow 255 bytes, and our suffixes take up to 49.
 _MAX_NAME_BYTES = 200
+_MAX_SHARDS = 1024
 _URL_FORM = "write it as http(s)://host:port/name"
 _CREDENTIALS = "set PIVOTLINK_ES_API_KEY, or PIVOTLINK_ES_USER and PIVOTLINK_ES_PASSWORD"
 
@@ -51,9 +52,10 @@ class Refused(EngineError):
 
 
 class Connection:
-    """A client for the server in `url`, which ends with the index's `name`."""
+    """A client for the server in `url`, which ends with the index's `name` and `shards`."""
 
     def __init__(self, url: str) -> None:
+        url, self.shards = _split_shards(url)
         self.server, self.name = _split_url(url)
         self.url = f"{self.server}/{self.name}"
         self._credentials = _credentials()
@@ -107,37 +109,54 @@ class Connection:
         raise failure
 
     def create_index(self, index: str, settings: dict[str, Any], mappings: dict[str, Any]) -> None:
-        """Create one of our indices unless it exists. One shard keeps BM25's statistics exact."""
+        """Create one of our indices unless it exists."""
         settings = {"number_of_shards": 1, "number_of_replicas": 0} | settings
-        try:
-            self.call(
-                lambda es: es.indices.create(index=index, settings=settings, mappings=mappings)
+        self._make(lambda es: es.indices.create(index=index, settings=settings, mappings=mappings))
+
+    def clone_index(self, source: str, target: str) -> None:
+        """Make a writable copy of a read-only index. The server links its files."""
+        # A clone starts from the last commit, which would not have the merges since.
+        self.call(lambda es: es.indices.flush(index=source))
+        settings = {
+            "index.blocks.write": False,
+            "index.auto_expand_replicas": False,
+            "index.number_of_replicas": 0,
+        }
+        self._make(
+            lambda es: es.indices.clone(
+                index=source, target=target, settings=settings, timeout="4m"
             )
-        except Refused as error:
-            if error.kind != "resource_already_exists_exception":
-                raise
+        )
+
+    def count(self, index: str) -> int:
+        reply = self.call(lambda es: es.count(index=index))
+        self.check_whole(reply)
+        return reply["count"]
 
     def load(self, index: str, documents: list[tuple[str, bytes]]) -> None:
-        """Add (id, JSON) documents in bulk, sending again those that found the server busy."""
-        for _ in attempts():
-            # `create` makes a repeat harmless. An overwritten document would skew the scores.
-            lines = b"".join(
-                b'{"create":{"_id":"%b"}}\n%b\n' % (key.encode(), body) for key, body in documents
-            )
-            reply = self.call(partial(_bulk, index, lines))
-            if not reply["errors"]:
-                return
-            rejected = []
-            for document, item in zip(documents, reply["items"], strict=True):
-                status = item["create"]["status"]
-                if status not in (201, 409):
-                    failure = self.refusal(status, item["create"])
-                    if not failure.is_passing:
-                        raise failure
-                    rejected.append(document)
-            if not (documents := rejected):
-                return
-        raise failure
+        """Add (id, JSON) documents in bulk."""
+        # `create` makes a repeat harmless. An overwritten document would skew the scores.
+        lines = [b'{"create":{"_id":"%b"}}\n%b\n' % (key.encode(), body) for key, body in documents]
+        self._in_bulk(index, "create", lines, done=(201, 409))
+
+    def delete(self, index: str, keys: list[str]) -> None:
+        lines = [b'{"delete":{"_id":"%b"}}\n' % key.encode() for key in keys]
+        self._in_bulk(index, "delete", lines, done=(200, 404))
+
+    def check_whole(self, reply: dict[str, Any]) -> None:
+        """Refuse a search's answer unless every shard gave all of its part."""
+        shards = reply["_shards"]
+        if reply.get("timed_out"):
+            raise self.partial_answer("it timed out")
+        # A shard that no node holds is not always counted as failed.
+        if shards["failed"] or shards["successful"] < shards["total"]:
+            raise self.partial_answer("a shard failed")
+
+    def partial_answer(self, cause: str) -> EngineError:
+        return EngineError(
+            f"{self.server} gave a partial answer ({cause}); "
+            "check the cluster's health and try again"
+        )
 
     def refusal(self, status: int, body: object) -> Refused:
         """Explain an error response, or one failed item of a bulk request or a batch."""
@@ -170,6 +189,32 @@ class Connection:
             f"{self.server} does not answer like Elasticsearch or OpenSearch{detail}; "
             "check the host, the port (usually 9200) and the path"
         )
+
+    def _make(self, request: Callable[[Elasticsearch], Any]) -> None:
+        try:
+            self.call(request)
+        except Refused as error:
+            if error.kind != "resource_already_exists_exception":
+                raise
+
+    def _in_bulk(self, index: str, action: str, lines: list[bytes], done: tuple[int, int]) -> None:
+        """Send actions, and again those that found the server busy."""
+        if not lines:
+            return
+        for _ in attempts():
+            reply = self.call(partial(_bulk, index, b"".join(lines)))
+            if not reply["errors"]:
+                return
+            rejected = []
+            for line, item in zip(lines, reply["items"], strict=True):
+                if (status := item[action]["status"]) not in done:
+                    failure = self.refusal(status, item[action])
+                    if not failure.is_passing:
+                        raise failure
+                    rejected.append(line)
+            if not (lines := rejected):
+                return
+        raise failure
 
     def _unreachable(self, error: TransportError) -> EngineError:
         if isinstance(error, SerializationError):
@@ -234,11 +279,21 @@ class _EitherProduct(Transport):
         return reply
 
 
+def _split_shards(url: str) -> tuple[str, int | None]:
+    rest, mark, count = url.strip().partition("?shards=")
+    if not mark:
+        return url, None
+    if not re.fullmatch(r"[1-9][0-9]{0,3}", count) or int(count) > _MAX_SHARDS:
+        raise PivotlinkError(f"?shards= must end the URL, with a number from 1 to {_MAX_SHARDS:,}")
+    return rest, int(count)
+
+
 def _split_url(url: str) -> tuple[str, str]:
     # No message repeats a URL that failed to parse: any part of it could be a password.
     if "@" in url or "?" in url:
         raise PivotlinkError(
-            f"the index's URL cannot hold credentials or parameters; {_URL_FORM} and {_CREDENTIALS}"
+            "the index's URL cannot hold credentials, or parameters other than ?shards=N; "
+            f"{_URL_FORM} and {_CREDENTIALS}"
         )
     try:
         parts = urlsplit(url.strip(), allow_fragments=False)

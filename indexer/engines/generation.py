@@ -22,7 +22,7 @@ from pivotlink.indexer.query import Query
 if TYPE_CHECKING:
     import pyarrow as pa
 
-_SIDE_FILES = "files"
+SIDE_FILES = "files"
 _REMOVED = "removed.npy"
 _DEEPER = 4
 
@@ -32,7 +32,7 @@ class Generation(ABC):
 
     def __init__(self, root: Path, record: dict[str, Any]) -> None:
         self.root, self.record = root, record
-        self.folder = root / _SIDE_FILES
+        self.folder = root / SIDE_FILES
         self.manifest = record["manifest"]
         self.name_count: int = record["names"]
         self.removed = np.empty(0, np.uint32)
@@ -69,7 +69,7 @@ class GenerationDraft(ABC):
         self.base = base
         self.generation = uuid.uuid4().hex
         self.root = generation_folder(parent, self.generation)
-        self.folder = self.root / _SIDE_FILES
+        self.folder = self.root / SIDE_FILES
         self._files: dict[str, Checksum] = {}
         self._contents = content_states(base.root, base.record["files"]) if base else set()
         self._start(base)
@@ -118,7 +118,7 @@ class GenerationDraft(ABC):
         self._contents |= content_states(self.root, files)
         if self._kept:
             old = self._kept.record["files"]
-            side_files = [name for name in old if name.startswith(f"{_SIDE_FILES}/")]
+            side_files = [name for name in old if name.startswith(f"{SIDE_FILES}/")]
             for name in [*side_files, *engine_files]:
                 if name not in files:
                     link(self._kept.root / name, self.root / name)

@@ -1,16 +1,21 @@
 """One build at a time on a server, whichever machines the builds run on.
 
 The builder keeps rewriting one document. A newcomer that sees it change gives way; one that sees
-it stand still takes over from a build that was killed. No two clocks are compared.
+it stand still takes over from a build that was killed. No two clocks are compared. On the
+killed build's own machine, a file lock shows at once that it has ended.
 """
 
 import threading
 import time
 import uuid
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from pathlib import Path
 from typing import Any, Self
 
+from filelock import FileLock, Timeout
+
 from pivotlink.indexer.engines.connection import INFIX, Connection, Refused
+from pivotlink.indexer.engines.mirror import cache_errors
 from pivotlink.textio.errors import EngineError
 from pivotlink.textio.progress import log
 
@@ -19,26 +24,43 @@ EXPIRY_SECONDS = 30.0
 
 
 class Lease:
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, local: Path) -> None:
+        """Files named after `local` keep track of the builds that this machine starts."""
         self._connection = connection
         self._index = f"{connection.name}{INFIX}lock"
         self._holder = {"holder": uuid.uuid4().hex}
         self._ended = threading.Event()
         self._renewer = threading.Thread(target=self._keep_renewing, daemon=True)
+        self._local_lock = FileLock(local.with_suffix(".building"), blocking=False)
+        self._local_holders = local.with_suffix(".holders")
 
     def __enter__(self) -> Self:
-        self._connection.create_index(self._index, {}, {"enabled": False})
-        if not self._write(over=None) and not self._write(over=self._wait_for_expiry()):
-            raise self._taken()
+        with ExitStack() as on_failure:
+            with cache_errors():
+                try:
+                    on_failure.enter_context(self._local_lock)
+                except Timeout:
+                    raise self._taken() from None
+                with self._local_holders.open("a") as holders:
+                    print(self._holder["holder"], file=holders)
+                ended = self._local_holders.read_text()
+            self._connection.create_index(self._index, {}, {"enabled": False})
+            if not self._write(over=None) and not self._write(over=self._wait_for_expiry(ended)):
+                raise self._taken()
+            on_failure.pop_all()
         self._renewer.start()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._ended.set()
-        self._renewer.join()
-        with suppress(EngineError):  # the lease then expires by itself
-            if self._is_ours(self._read(patient=False)):
-                self._connection.call(lambda es: es.indices.delete(index=self._index), False)
+        try:
+            self._renewer.join()
+            with suppress(EngineError, OSError):  # the next build then takes the lease over
+                if self._is_ours(self._read(patient=False)):
+                    self._connection.call(lambda es: es.indices.delete(index=self._index), False)
+                self._local_holders.unlink()
+        finally:
+            self._local_lock.release()
 
     def renew(self, patient: bool = True) -> None:
         """Raise unless this build still holds the lease, which then starts afresh."""
@@ -55,9 +77,10 @@ class Lease:
             with suppress(EngineError):  # the build itself checks before it publishes
                 self.renew(patient=False)
 
-    def _wait_for_expiry(self) -> dict[str, Any] | None:
+    def _wait_for_expiry(self, ended: str) -> dict[str, Any] | None:
         first = self._read()
-        if first is None or self._is_ours(first):  # ours if the first write was sent twice
+        # The ended holders include this one, whose first write may have been sent twice.
+        if first is None or first["_source"]["holder"] in ended:
             return first
         log.info(
             "Waiting up to %.0f s to see whether an earlier build of %s is still running",

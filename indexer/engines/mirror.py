@@ -1,180 +1,121 @@
-"""Side files on a server, as chunks in a companion index, and their copy in the local cache.
+"""The copy of a server's side files in the local cache, which has a folder for each URL."""
 
-The cache has a folder for each URL. In it `content/` holds files named by their SHA-256, so a
-rebuild costs only the files that changed, and a generation's folder gives them their names.
-"""
-
-import base64
 import hashlib
-import os
 import re
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from functools import partial
 from pathlib import Path
-from typing import Any, TypedDict
 
-from elasticsearch import Elasticsearch
 from filelock import FileLock
 
-from pivotlink.indexer.engines.connection import Connection, Refused
+from pivotlink.indexer.engines.checksums import (
+    Checksum,
+    checksum,
+    content_states,
+    find_damage,
+    note_whole,
+)
+from pivotlink.indexer.engines.chunks import Chunks
+from pivotlink.indexer.engines.disk import link, sync
+from pivotlink.indexer.engines.generation import SIDE_FILES, generation_folder
 from pivotlink.indexer.engines.store import damaged
 from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.files import cache_folder
 from pivotlink.textio.progress import progress
 
-CHUNK_BYTES = 2 << 20
 _UNUSED_SECONDS = 30 * 24 * 3600
-
-
-class SideFile(TypedDict):
-    name: str
-    bytes: int
-    sha256: str
-    chunks: int
-
-
-def upload(connection: Connection, index: str, folder: Path) -> list[SideFile]:
-    paths = sorted(folder.iterdir())
-    files: list[SideFile] = []
-    with progress("Uploading side files", sum(p.stat().st_size for p in paths), "B") as bar:
-        for path in paths:
-            digest, chunks = hashlib.sha256(), 0
-            with path.open("rb") as stream:
-                while chunk := stream.read(CHUNK_BYTES):
-                    document = b'{"data":"%b"}' % base64.b64encode(chunk)
-                    connection.load(index, [(f"{len(files)}-{chunks}", document)])
-                    digest.update(chunk)
-                    chunks += 1
-                    bar.update(len(chunk))
-                size = stream.tell()
-            files.append(
-                SideFile(name=path.name, bytes=size, sha256=digest.hexdigest(), chunks=chunks)
-            )
-    return files
+_FILE_NAME = re.compile(rf"({SIDE_FILES}/)?(?!\.+$)[^/\\:]+")
 
 
 class Mirror:
-    """The local copy of one index's side files. Change it only while it is `locked`."""
+    """The local copy of one index's files. Change it only while it is `locked`."""
 
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
-        with _cache_errors():
-            key = hashlib.sha256(connection.url.encode()).hexdigest()[:32]
-            self._root = cache_folder("servers").absolute() / key
-        self._content = self._root / "content"
+    def __init__(self, url: str) -> None:
+        self._url = url
+        with cache_errors():
+            key = hashlib.sha256(url.encode()).hexdigest()[:32]
+            self.root = cache_folder("servers").absolute() / key
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        with _cache_errors(), _lock(self._root):
-            self._content.mkdir(parents=True, exist_ok=True)
-            self._root.touch()
+        with cache_errors(), _lock(self.root):
+            self.root.mkdir(exist_ok=True)
+            self.root.touch()
             yield
 
     @contextmanager
-    def draft(self, generation: str) -> Iterator[Path]:
-        """Lend a folder to the one running build, in place of those that killed builds left."""
-        folder = self._root / f"draft-{generation}"
+    def drafts(self) -> Iterator[Path]:
+        """Lend a folder to the one running build, cleared of what killed builds left."""
+        folder = self.root / "drafts"
         with self.locked():
-            for leftover in self._root.glob("draft-*"):
-                shutil.rmtree(leftover, ignore_errors=True)
-            folder.mkdir()
+            shutil.rmtree(folder, ignore_errors=True)
         try:
             yield folder
         finally:
             shutil.rmtree(folder, ignore_errors=True)
 
-    def adopt(self, folder: Path, files: list[SideFile]) -> None:
-        """Keep a build's files, which spares its machine the download."""
-        for file in files:
-            _sync(folder / file["name"])
-            _link(folder / file["name"], self._content / file["sha256"])
-
-    def fetch(self, generation: str, index: str, files: list[SideFile]) -> Path:
-        """Return a folder with the generation's files, downloading those that are not here."""
-        names = [generation, *(file[key] for file in files for key in ("name", "sha256"))]
-        if not all(re.fullmatch(r"[^/\\:]+", name) and name.strip(".") for name in names):
-            raise damaged(self._connection.url, "a side file's name is a path")
-        folder = self._root / f"generation-{generation}"
-        self.prune(generation, files)
-        folder.mkdir(exist_ok=True)
-        absent = [file for file in files if not _is_whole(self._content / file["sha256"], file)]
-        with progress("Downloading side files", sum(f["bytes"] for f in absent), "B") as bar:
-            for number, file in enumerate(files):
-                content = self._content / file["sha256"]
-                if not _is_whole(content, file):
-                    self._download(index, number, file, bar.update)
-                if not _is_whole(folder / file["name"], file):
-                    _link(content, folder / file["name"])
+    def adopt(self, draft: Path) -> Path:
+        """Keep a published draft's files, which spares its machine the download."""
+        folder = draft.rename(self.root / draft.name)
+        self._prune(folder)
         return folder
 
-    def prune(self, generation: str, files: list[SideFile]) -> None:
+    def fetch(
+        self, generation: str, files: Mapping[str, Checksum], chunks: Chunks, reread: bool
+    ) -> Path:
+        """Return a folder with the generation's files, fetching what is missing or damaged."""
+        if not all(map(_FILE_NAME.fullmatch, files)):
+            raise damaged(self._url, "a side file's name is a path")
+        folder = generation_folder(self.root, generation)
+        (folder / SIDE_FILES).mkdir(parents=True, exist_ok=True)
+        absent = find_damage(folder, files, reread)
+        with progress("Fetching side files", sum(files[n]["bytes"] for n in absent), "B") as bar:
+            for name in absent:
+                target, partial = folder / name, self.root / "partial"
+                partial.unlink(missing_ok=True)
+                others = (other / name for other in self.root.glob("generation-*"))
+                similar = next(filter(Path.is_file, [target, *others]), None)
+                if similar and _is_same(similar, files[name]):
+                    link(similar, partial)
+                    bar.update(files[name]["bytes"])
+                else:
+                    try:
+                        chunks.download(name, partial, similar, bar.update)
+                    except BaseException:
+                        partial.unlink(missing_ok=True)
+                        raise
+                    sync(partial)
+                partial.replace(target)
+        contents = content_states(folder, files)
+        self._prune(folder)
+        if absent:
+            note_whole(folder, files, contents)
+        return folder
+
+    def _prune(self, current: Path) -> None:
         """Remove other generations, and the copies of indexes that nobody has opened for long."""
-        needed = {file["sha256"] for file in files}
-        for folder in self._root.glob("generation-*"):
-            if folder.name != f"generation-{generation}":
-                shutil.rmtree(folder, ignore_errors=True)
-        for content in self._content.iterdir():
-            if content.name not in needed:
-                with suppress(OSError):  # Windows keeps files that are open
-                    content.unlink()
-        for other in self._root.parent.glob("*/"):
+        for folder in self.root.glob("generation-*"):
+            if folder != current:
+                shutil.rmtree(folder, ignore_errors=True)  # Windows keeps files that are open
+        for other in self.root.parent.glob("*/"):
             with suppress(OSError):  # which includes a lock that is taken
                 if time.time() - other.stat().st_mtime > _UNUSED_SECONDS:
                     with _lock(other).acquire(blocking=False):
                         shutil.rmtree(other)
 
-    def _download(self, index: str, number: int, file: SideFile, report: Any) -> None:
-        partial_file, digest = self._content / "partial", hashlib.sha256()
-        with partial_file.open("wb") as stream:
-            for position in range(file["chunks"]):
-                try:
-                    reply = self._connection.call(partial(_get, index, f"{number}-{position}"))
-                except Refused as error:
-                    if error.status != 404:
-                        raise
-                    cause = f"part of {file['name']} is missing"
-                    raise damaged(self._connection.url, cause) from None
-                chunk = base64.b64decode(reply["_source"]["data"])
-                stream.write(chunk)
-                digest.update(chunk)
-                report(len(chunk))
-        if digest.hexdigest() != file["sha256"]:
-            raise damaged(self._connection.url, f"{file['name']} does not match its checksum")
-        _sync(partial_file)
-        partial_file.replace(self._content / file["sha256"])
 
-
-def _get(index: str, key: str, client: Elasticsearch) -> Any:
-    return client.get(index=index, id=key)
+def _is_same(path: Path, expected: Checksum) -> bool:
+    return path.stat().st_size == expected["bytes"] and checksum(path) == expected
 
 
 def _lock(root: Path) -> FileLock:
     return FileLock(root.with_suffix(".lock"))
 
 
-def _is_whole(path: Path, file: SideFile) -> bool:
-    return path.is_file() and path.stat().st_size == file["bytes"]
-
-
-def _sync(path: Path) -> None:
-    # Later opens trust the size, which a power cut can leave right over missing data.
-    with path.open("rb+") as stream:
-        os.fsync(stream.fileno())
-
-
-def _link(source: Path, target: Path) -> None:
-    target.unlink(missing_ok=True)
-    try:
-        target.hardlink_to(source)
-    except OSError:  # a file system without hard links
-        shutil.copyfile(source, target)
-
-
 @contextmanager
-def _cache_errors() -> Iterator[None]:
+def cache_errors() -> Iterator[None]:
     try:
         yield
     except OSError as error:

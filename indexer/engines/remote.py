@@ -13,8 +13,8 @@ import orjson
 from elasticsearch import Elasticsearch
 
 from pivotlink.indexer.engines.connection import Connection, attempts
-from pivotlink.indexer.engines.ranking import best_hits, hits_to_fetch
-from pivotlink.indexer.engines.store import Hits
+from pivotlink.indexer.engines.ranking import Ranked
+from pivotlink.indexer.engines.store import MAX_TOP
 from pivotlink.indexer.query import Max, Query, Term
 from pivotlink.textio.errors import EngineError
 
@@ -41,20 +41,19 @@ _QUERIES_PER_REQUEST = 64
 _HITS_PER_REQUEST = 50_000
 # With `status`, a response without hits keeps its place in the list.
 _ANSWER = [
-    f"responses.{path}"
-    for path in ("status", "error", "timed_out", "_shards.failed", "hits.hits.sort")
+    f"responses.{path}" for path in ("status", "error", "timed_out", "_shards", "hits.hits.sort")
 ]
+# Several shards first pool their term statistics. With one, the server skips that step.
+_HEADER = b'{"search_type":"dfs_query_then_fetch"}'
+
+_Hit = dict[str, Any]
 
 
-def load_names(
-    connection: Connection, index: str, batches: Iterable["pa.RecordBatch"], total: int
-) -> None:
-    from pivotlink.indexer.engines.batches import in_order  # pyarrow, which searching does without
-
+def load_names(connection: Connection, index: str, batches: Iterable["pa.RecordBatch"]) -> None:
     # The server indexes one request while the next is being written.
     with ThreadPoolExecutor(1) as sender:
         sending: Future[None] | None = None
-        for documents in _bulks(in_order(batches, 0, total)):
+        for documents in _bulks(batches):
             if sending:
                 sending.result()
             sending = sender.submit(connection.load, index, documents)
@@ -94,32 +93,42 @@ class NameSearcher:
     def __init__(self, connection: Connection, index: str, factor: float) -> None:
         self._connection, self._index, self._factor = connection, index, factor
 
-    def search(self, queries: Sequence[Query], top: int, types: Sequence[str]) -> list[Hits]:
-        limit = hits_to_fetch(top)
+    def search(self, queries: Sequence[Query], limit: int, types: Sequence[str]) -> list[Ranked]:
+        if limit > MAX_TOP:
+            return [self._in_pages(query, limit, types) for query in queries]
         step = min(_QUERIES_PER_REQUEST, _HITS_PER_REQUEST // limit)
         results = []
         for start in range(0, len(queries), step):
             searches = [_search(query, limit, types) for query in queries[start : start + step]]
-            results += [self._unpack(answer, top) for answer in self._answers(searches)]
+            results += map(self._unpack, self._answers(searches))
         return results
 
-    def _answers(self, searches: list[bytes]) -> list[dict[str, Any]]:
-        answers: dict[int, dict[str, Any]] = {}
+    def _in_pages(self, query: Query, limit: int, types: Sequence[str]) -> Ranked:
+        hits: list[_Hit] = []
+        for start in range(0, limit, MAX_TOP):
+            if len(hits) < start:
+                break
+            after = {"search_after": hits[-1]["sort"]} if hits else {}
+            hits += self._answers([_search(query, min(limit - start, MAX_TOP), types, **after)])[0]
+        return self._unpack(hits)
+
+    def _answers(self, searches: list[bytes]) -> list[list[_Hit]]:
+        answers: dict[int, list[_Hit]] = {}
         for _ in attempts():
             waiting = [number for number in range(len(searches)) if number not in answers]
             lines = b"".join(searches[number] for number in waiting)
             replies = self._connection.call(partial(self._send, lines)).get("responses", [])
             if len(replies) != len(waiting):
-                raise self._partial(f"{len(replies)} of {len(waiting)} searches were answered")
+                cause = f"{len(replies)} of {len(waiting)} searches were answered"
+                raise self._connection.partial_answer(cause)
             for number, reply in zip(waiting, replies, strict=True):
                 if "error" in reply:
                     failure = self._connection.refusal(reply["status"], reply)
                     if not failure.is_passing:
                         raise failure
-                elif reply["timed_out"] or reply["_shards"]["failed"]:
-                    raise self._partial("it timed out" if reply["timed_out"] else "a shard failed")
                 else:
-                    answers[number] = reply
+                    self._connection.check_whole(reply)
+                    answers[number] = reply["hits"]["hits"] if "hits" in reply else []
             if len(answers) == len(searches):
                 return [answers[number] for number in range(len(searches))]
         raise failure
@@ -127,20 +136,13 @@ class NameSearcher:
     def _send(self, lines: Any, client: Elasticsearch) -> Any:
         return client.msearch(index=self._index, searches=lines, filter_path=_ANSWER)
 
-    def _unpack(self, answer: dict[str, Any], top: int) -> Hits:
-        hits = answer["hits"]["hits"] if "hits" in answer else []
+    def _unpack(self, hits: list[_Hit]) -> Ranked:
         keys = chain.from_iterable(map(itemgetter("sort"), hits))
         scores, names = np.fromiter(keys, np.float64, 2 * len(hits)).reshape(-1, 2).T
-        return best_hits(names.astype(np.int64), (scores * self._factor).astype(np.float32), top)
-
-    def _partial(self, cause: str) -> EngineError:
-        return EngineError(
-            f"{self._connection.server} gave a partial answer ({cause}); "
-            "check the cluster's health and try again"
-        )
+        return names.astype(np.int64), (scores * self._factor).astype(np.float32)
 
 
-def _search(query: Query, limit: int, types: Sequence[str]) -> bytes:
+def _search(query: Query, limit: int, types: Sequence[str], **paging: object) -> bytes:
     native = _translate(query)
     if types:
         native = {"bool": {"must": native, "filter": {"terms": {"types": list(types)}}}}
@@ -152,7 +154,7 @@ def _search(query: Query, limit: int, types: Sequence[str]) -> bytes:
         "stored_fields": "_none_",
         "track_total_hits": False,
     }
-    return b"{}\n%b\n" % orjson.dumps(body, option=orjson.OPT_SERIALIZE_NUMPY)
+    return b"%b\n%b\n" % (_HEADER, orjson.dumps(body | paging, option=orjson.OPT_SERIALIZE_NUMPY))
 
 
 def _translate(query: Query) -> dict[str, Any]:
