@@ -1,4 +1,4 @@
-"""Nearest neighbours among unit vectors: exact when they are few, else through faiss."""
+"""Nearest neighbours among unit vectors: exact when they are few, else approximate."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -7,7 +7,6 @@ from typing import Any
 import faiss
 import numpy as np
 
-from pivotlink.alignment.csls import best_columns
 from pivotlink.alignment.vectors import unit
 from pivotlink.textio.progress import progress
 
@@ -20,9 +19,17 @@ _BLOCK = 50_000
 
 
 def write_neighbours(path: Path, vectors: RowVectors, count: int, step: str) -> None:
-    """Save an approximate index of `count` rows, if there are enough to need one."""
+    """Save an index of `count` rows. An exact one is saved empty, and filled when it is opened."""
     if count <= _MOST_EXACT:
-        return
+        index = faiss.IndexFlatIP(vectors(np.arange(min(count, 1))).shape[1])
+    else:
+        index = _trained(vectors, count)
+        _fill(index, vectors, count, step)
+    with path.open("wb") as file:  # faiss's own files hide the cause of a failure
+        faiss.write_index(index, faiss.PyCallbackIOWriter(file.write))
+
+
+def _trained(vectors: RowVectors, count: int) -> Any:
     lists = min(int(count**0.5), _MOST_LISTS)
     sample = np.random.default_rng(0).choice(count, min(count, 40 * lists), replace=False)
     training = unit(vectors(np.sort(sample)))
@@ -31,27 +38,21 @@ def write_neighbours(path: Path, vectors: RowVectors, count: int, step: str) -> 
     index.cp.niter, index.cp.spherical = 8, True
     index.pq.cp.niter = 8
     index.train(training)
-    _fill(index, vectors, count, step)
-    faiss.write_index(index, str(path))
+    return index
 
 
 class Neighbours:
     """Searches `count` rows. Any that the saved index lacks are added to it in memory."""
 
     def __init__(self, path: Path, vectors: RowVectors, count: int, probes: int) -> None:
-        self._all = None
-        if count <= 2 * _MOST_EXACT and not path.exists():
-            self._all = unit(vectors(np.arange(count)))
-        else:
-            path.stat()  # faiss would report a missing file as a RuntimeError
-            self._index = faiss.read_index(str(path))
-            faiss.extract_index_ivf(self._index).nprobe = probes
-            _fill(self._index, vectors, count, "Indexing updates")
+        path.stat()  # faiss would report a missing file as a RuntimeError
+        self._index: Any = faiss.read_index(str(path))
+        if isinstance(self._index, faiss.IndexIVF):
+            self._index.nprobe = probes
+        _fill(self._index, vectors, count, "Indexing updates")
 
     def search(self, queries: np.ndarray, count: int) -> list[np.ndarray]:
         """Return about the `count` nearest rows to each query, roughly nearest first."""
-        if self._all is not None:
-            return list(best_columns(queries @ self._all.T, count)[0])
         _, found = self._index.search(queries, count)
         return list(found) if (found >= 0).all() else [rows[rows >= 0] for rows in found]
 

@@ -1,7 +1,8 @@
 """The public Python API."""
 
+import dataclasses
+import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -9,7 +10,7 @@ from pivotlink import arguments, defaults
 from pivotlink.alignment.aligned_space import AlignedSpace
 from pivotlink.alignment.lexicon import Lexicon
 from pivotlink.indexer.engines import open_store
-from pivotlink.indexer.engines.store import IndexReplaced
+from pivotlink.indexer.engines.store import IndexReplaced, Store
 from pivotlink.indexer.sources.options import SourceOptions
 from pivotlink.linker.documents import Document, Span, check_document, in_context
 from pivotlink.linker.pipeline import CANDIDATES, Settings
@@ -33,6 +34,7 @@ from pivotlink.textio.files import FilePath
 
 if TYPE_CHECKING:
     from pivotlink.reranker_training import Outcome
+    from pivotlink.updating import Updated
 
 OneOrEach = str | Sequence[str | None] | None
 _Result = TypeVar("_Result")
@@ -41,8 +43,11 @@ _Result = TypeVar("_Result")
 class Linker:
     """An open index. Make one with `Linker.open` or `Linker.build`; threads may share it."""
 
-    def __init__(self, open_session: Callable[[], Session]) -> None:
-        self._open_session = open_session
+    def __init__(
+        self, store: Store | None, model: str | None, open_session: Callable[[], Session]
+    ) -> None:
+        self._store, self._model, self._open_session = store, model, open_session
+        self._moving = threading.Lock()
         self._session = open_session()
 
     @classmethod
@@ -79,7 +84,9 @@ class Linker:
             classifier = BertReranker(reranker)
         store = open_store(sample_index(model) if index is None else index)
         return cls(
-            lambda: Session(retriever(Index(store, model), lexicons, aligned), weights, classifier)
+            None if index is None else store,
+            model,
+            lambda: Session(retriever(Index(store, model), lexicons, aligned), weights, classifier),
         )
 
     @classmethod
@@ -117,10 +124,34 @@ class Linker:
 
         Calls that are under way finish on the old one.
         """
-        if self._session.retriever.index.is_current():
+        session = self._session
+        if session.retriever.index.is_current():
             return False
-        self._session = self._open_session()
+        self._move_on(session)
         return True
+
+    def update(
+        self,
+        sources: FilePath | Iterable[FilePath] = (),
+        *,
+        remove: str | Iterable[str] = (),
+        replace: bool = False,
+        **reading: Any,
+    ) -> "Updated":
+        """Add or change the entities in catalogue files, and `remove` those with some ids.
+
+        `reading` takes the options of `build` that say how files are read, such as `columns`.
+        """
+        from pivotlink.updating import update_index
+
+        if self._store is None:
+            raise PivotlinkError("the bundled sample cannot be changed; build an index of your own")
+        files, ids = arguments.listed(sources), arguments.texts(remove)
+        outcome = update_index(
+            self._store, files, ids, SourceOptions(**reading), replace, self._model
+        )
+        self.refresh()
+        return outcome
 
     def entities(self, ids: str | Iterable[str]) -> list[Entity | None]:
         """Return the entity with each id, or None where the catalogue has none."""
@@ -242,7 +273,9 @@ class Linker:
             classes,
             method,
         )
-        return [replace(mention, start=0, end=len(mention.text)) for (mention,) in linked]
+        return [
+            dataclasses.replace(mention, start=0, end=len(mention.text)) for (mention,) in linked
+        ]
 
     def evaluate(
         self,
@@ -336,9 +369,15 @@ class Linker:
 
         return self._on_current_index(work)
 
+    def _move_on(self, outdated: Session) -> None:
+        with self._moving:
+            if self._session is outdated:
+                self._session = self._open_session()
+
     def _on_current_index(self, work: Callable[[Session], _Result]) -> _Result:
+        session = self._session
         try:
-            return work(self._session)
+            return work(session)
         except IndexReplaced:
-            self._session = self._open_session()
+            self._move_on(session)
             return work(self._session)

@@ -8,7 +8,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from pivotlink.defaults import MODEL, NAME_VECTORS, WORD_VECTORS
+from pivotlink.alignment.encoder import Encoder
+from pivotlink.defaults import ALL, MODEL, NAME_VECTORS, WORD_VECTORS
 from pivotlink.indexer.build import index_names
 from pivotlink.indexer.catalogue import ENTITIES_FILE, NAMES_FILE, Catalogue
 from pivotlink.indexer.engines import open_store
@@ -50,29 +51,41 @@ def build_index(
                 )
             with timed("indexing"):
                 index_names(draft)
-            catalogue = Catalogue(folder)
-            with timed("meaning vectors"):
+            with timed("vectors"):
                 encoder = shared_encoder(model)
                 if name_vectors is None:
-                    name_vectors = report.names if encoder.on_gpu else NAME_VECTORS
-                writer = VectorWriter(folder, catalogue)
-                counts = {
-                    "word_vectors": writer.write_word_meanings(encoder, word_vectors),
-                    "name_vectors": writer.write_name_meanings(encoder, name_vectors),
-                    "budgets": {"words": word_vectors, "names": name_vectors},
-                }
-            with timed("spelling vectors"):
-                writer.write_spellings()
-                writer.write_sounds()
+                    name_vectors = ALL if encoder.on_gpu else NAME_VECTORS
+                budgets = {"words": word_vectors, "names": name_vectors}
+                counts = write_vectors(folder, encoder, budgets)
             about = {
-                "built": datetime.now(UTC).isoformat(timespec="seconds"),
+                "built": now(),
                 "sources": [Path(source).name for source in sources],
                 "model": model,
                 "model_weights": encoder.fingerprint,
-                "words": len(catalogue.words),
+                "budgets": budgets,
                 "seconds": seconds,
             }
             draft.publish(about | asdict(report) | counts)
     except OSError as error:
         raise PivotlinkError(f"could not build the index at {where}: {error}") from None
     return store.manifest()
+
+
+def write_vectors(
+    folder: Path, encoder: Encoder, budgets: dict[str, int], base: Path | None = None
+) -> dict[str, int]:
+    """Write the vectors beside the catalogue's files, and return what the manifest says of them."""
+    catalogue = Catalogue(folder, base)
+    writer = VectorWriter(folder, catalogue, base)
+    counts = {
+        "words": int((catalogue.word_counts > 0).sum()),
+        "word_vectors": writer.write_word_meanings(encoder, budgets["words"]),
+        "name_vectors": writer.write_name_meanings(encoder, budgets["names"]),
+    }
+    writer.write_spellings()
+    writer.write_sounds()
+    return counts
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")

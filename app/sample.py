@@ -1,5 +1,6 @@
 """The bundled sample catalogue, indexed into the cache the first time that it is used."""
 
+import shutil
 from pathlib import Path
 
 import xxhash
@@ -7,8 +8,11 @@ from filelock import FileLock
 
 from pivotlink.alignment.spelling.model import DEFAULT_NETWORK
 from pivotlink.defaults import MODEL
+from pivotlink.indexer.engines import open_store
 from pivotlink.indexer.engines.store import FORMAT_VERSION
 from pivotlink.indexer.sources.options import SourceOptions
+from pivotlink.retriever.index import shared_encoder
+from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.files import cache_folder
 from pivotlink.textio.progress import log
 
@@ -20,14 +24,15 @@ def sample_index(model: str | None) -> Path:
     inputs = [
         SAMPLE.read_bytes(),
         DEFAULT_NETWORK.read_bytes(),
-        f"{model} {FORMAT_VERSION}".encode(),
+        f"{shared_encoder(model or MODEL).fingerprint} {model} {FORMAT_VERSION}".encode(),
     ]
     folder = cache_folder("sample") / xxhash.xxh3_64_hexdigest(b"".join(inputs))
-    built = folder.with_suffix(".built")
     with FileLock(folder.with_suffix(".lock")):
-        if not (built.exists() and folder.exists()):
+        try:
+            open_store(folder).open()
+        except PivotlinkError:  # not built yet, or damaged
             from pivotlink.building import build_index
 
+            shutil.rmtree(folder, ignore_errors=True)
             build_index([SAMPLE], folder, SourceOptions(), model or MODEL)
-            built.touch()
     return folder

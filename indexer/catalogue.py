@@ -31,13 +31,15 @@ ENTITY_KIND, CLASS_KIND, CATEGORY_KIND, REMOVED_KIND = range(4)
 
 
 class Catalogue:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, base: Path | None = None) -> None:
+        """`base` has the unchanged files, if `folder` is an update that is being written."""
+
         def array(name: str) -> np.ndarray:
             return map_array(folder / f"{name}.npy")
 
         self.folder = folder
         self.entities = map_table(folder / ENTITIES_FILE)
-        self.ids = Lookup(folder, "ids")
+        self.ids = Lookup(folder, "ids", base)
         self.fame = array("fame")
         self.alias_counts = array("alias_counts")
         self.kinds = array("kinds")
@@ -49,13 +51,13 @@ class Catalogue:
         self.name_words = array("name_words")
         self.before_comma = array("before_comma")
         self.before_bracket = array("before_bracket")
-        self.exact = Lookup(folder, "exact")
-        self.initials = Lookup(folder, "initials")
+        self.exact = Lookup(folder, "exact", base)
+        self.initials = Lookup(folder, "initials", base)
 
         self.words = map_table(folder / WORDS_FILE)["word"].chunk(0)
         self.word_counts = array("word_counts")
         self.word_numbers = array("word_numbers")
-        self.word_lookup = Lookup(folder, "words")
+        self.word_lookup = Lookup(folder, "words", base)
         self.minor_words = self.find_words(MINOR_WORDS)
         self._typed: dict[str, np.ndarray] = {}
 

@@ -10,6 +10,10 @@ def map_table(path: Path) -> pa.Table:
     return pa.ipc.open_file(pa.memory_map(str(path))).read_all()
 
 
+def read_table(path: Path) -> pa.Table:
+    return pa.ipc.open_file(path.read_bytes()).read_all()
+
+
 def write_table(path: Path, table: pa.Table) -> None:
     with pa.ipc.new_file(str(path), table.schema) as file:
         file.write(table)

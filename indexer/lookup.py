@@ -33,13 +33,13 @@ def write_lookup(folder: Path, name: str, keys: np.ndarray, rows: np.ndarray) ->
 
 
 class Lookup:
-    def __init__(self, folder: Path, name: str, amended: bool = True) -> None:
+    def __init__(self, folder: Path, name: str, base: Path | None = None) -> None:
+        """`base` has the first pair of arrays, if `folder` is an update that is being written."""
         self._name = name
-        self._keys = map_array(folder / f"{name}-keys.npy")
-        self._rows = map_array(folder / f"{name}-rows.npy")
-        self._amendments = None
-        if amended and (folder / f"{name}-amended-keys.npy").exists():
-            self._amendments = Lookup(folder, f"{name}-amended", amended=False)
+        self._keys = map_array((base or folder) / f"{name}-keys.npy")
+        self._rows = map_array((base or folder) / f"{name}-rows.npy")
+        amended = (folder / f"{name}-amended-keys.npy").exists()
+        self._amendments = Lookup(folder, f"{name}-amended") if amended else None
 
     def rows(self, key: np.uint64) -> np.ndarray:
         """Return every row that has the key."""

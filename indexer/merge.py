@@ -4,7 +4,7 @@ Readers stream facts into DuckDB, which spills to disk what does not fit its mem
 """
 
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -68,11 +68,16 @@ class MergeReport:
 
 
 def merge_sources(
-    sources: Sequence[FilePath], options: SourceOptions, entities: Path, names: Path
+    sources: Sequence[FilePath],
+    options: SourceOptions,
+    entities: Path,
+    names: Path,
+    complete: Callable[[Iterator[pa.Table]], Iterator[pa.Table]] = iter,
 ) -> MergeReport:
     """Write the entities, classes first and then the best known, and all their names.
 
     An entity's number is its row. The order of `sources` makes no difference to either file.
+    The sources' facts pass through `complete`, which may add more.
     """
     reading = Reading(options)
     with (
@@ -80,7 +85,7 @@ def merge_sources(
         _connect(scratch) as db,
     ):
         try:
-            _load(db, read_sources(sources, reading, Path(scratch)))
+            _load(db, complete(read_sources(sources, reading, Path(scratch))))
             _merge(db)
             counts = {
                 figure: db.execute(f"SELECT count(*) FROM {rows}").fetchall()[0][0]

@@ -1,6 +1,7 @@
 """An open index: the engine, the catalogue and its vectors, all of one generation."""
 
 from functools import lru_cache
+from typing import Any
 
 from pivotlink.alignment.encoder import Encoder
 from pivotlink.indexer.catalogue import Catalogue
@@ -15,19 +16,24 @@ def shared_encoder(model: str) -> Encoder:
     return Encoder(model)
 
 
+def encoder_of(manifest: dict[str, Any], model: str | None) -> Encoder:
+    """Return an index's encoder. `model` says where it is on this machine, if not where it was."""
+    encoder = shared_encoder(model or manifest["model"])
+    if encoder.fingerprint != manifest["model_weights"]:
+        raise PivotlinkError(
+            f"this index was built with other weights than {model or manifest['model']} "
+            f"has now. Give the model that built it ({manifest['model']}) with --model, "
+            "or build the index again"
+        )
+    return encoder
+
+
 class Index:
     def __init__(self, store: Store, model: str | None = None) -> None:
-        """`model` says where the index's model is on this machine, if not where it was."""
         self._store = store
         self.snapshot = store.open()
         self.manifest = self.snapshot.manifest
-        encoder = shared_encoder(model or self.manifest["model"])
-        if encoder.fingerprint != self.manifest["model_weights"]:
-            raise PivotlinkError(
-                f"this index was built with other weights than {model or self.manifest['model']} "
-                f"has now. Give the model that built it ({self.manifest['model']}) with --model, "
-                "or build the index again"
-            )
+        encoder = encoder_of(self.manifest, model)
         try:
             self.catalogue = Catalogue(self.snapshot.folder)
             self.vectors = CatalogueVectors(self.snapshot.folder, self.catalogue, encoder)

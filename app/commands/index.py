@@ -1,43 +1,70 @@
 """`pivotlink index`: build an index from catalogue files."""
 
 import shlex
+from functools import wraps
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from pivotlink import defaults
-from pivotlink.commands.options import encoding_option, sheet_option
+from pivotlink.commands.options import Command, encoding_option, sheet_option
+
+if TYPE_CHECKING:
+    from pivotlink.indexer.sources.options import SourceOptions
+
+
+def source_options(command: Command) -> Command:
+    """Add `--index` and the options for catalogue files; the command gets `where` and `options`."""
+
+    @click.option(
+        "--index",
+        "where",
+        metavar="WHERE",
+        default=defaults.INDEX,
+        help="A folder or http(s)://host:port/name.",
+    )
+    @click.option(
+        "--column",
+        "columns",
+        metavar="NAME=ROLE",
+        multiple=True,
+        help="Read your column as id, label, alias, description, type, popularity, qid or lang, "
+        "or ignore it. May be repeated.",
+    )
+    @click.option(
+        "--alias-separator", metavar="TEXT", help="What stands between aliases in a cell."
+    )
+    @sheet_option
+    @encoding_option
+    @click.option(
+        "--keep-partial",
+        is_flag=True,
+        help="Use a truncated Wikipedia or Wikidata dump as far as it goes.",
+    )
+    @click.option(
+        "--wikipedia-only",
+        is_flag=True,
+        help="Leave out the Wikidata items that have no English Wikipedia page.",
+    )
+    @wraps(command)
+    def with_options(columns: tuple[str, ...], **rest: Any) -> Any:
+        from pivotlink.indexer.sources.options import SourceOptions
+
+        if any("=" not in column for column in columns):
+            raise click.UsageError(
+                "--column takes NAME=ROLE, such as --column 'Product name=label'"
+            )
+        names = ("encoding", "alias_separator", "sheet", "keep_partial", "wikipedia_only")
+        roles = dict(column.rsplit("=", 1) for column in columns)
+        options = SourceOptions(columns=roles, **{name: rest.pop(name) for name in names})
+        return command(options=options, **rest)
+
+    return with_options
 
 
 @click.command()
 @click.argument("sources", nargs=-1, required=True)
-@click.option(
-    "--index",
-    "where",
-    metavar="WHERE",
-    default=defaults.INDEX,
-    help="A folder or http(s)://host:port/name.",
-)
-@click.option(
-    "--column",
-    "columns",
-    metavar="NAME=ROLE",
-    multiple=True,
-    help="Read your column as id, label, alias, description, type, popularity, qid or lang, "
-    "or ignore it. May be repeated.",
-)
-@click.option("--alias-separator", metavar="TEXT", help="What stands between aliases in a cell.")
-@sheet_option
-@encoding_option
-@click.option(
-    "--keep-partial",
-    is_flag=True,
-    help="Use a truncated Wikipedia or Wikidata dump as far as it goes.",
-)
-@click.option(
-    "--wikipedia-only",
-    is_flag=True,
-    help="Leave out the Wikidata items that have no English Wikipedia page.",
-)
+@source_options
 @click.option("--model", default=defaults.MODEL, help="The encoder: a hub name or a folder.")
 @click.option(
     "--word-vectors",
@@ -53,12 +80,7 @@ from pivotlink.commands.options import encoding_option, sheet_option
 def index(
     sources: tuple[str, ...],
     where: str,
-    columns: tuple[str, ...],
-    alias_separator: str | None,
-    sheet: str | None,
-    encoding: str | None,
-    keep_partial: bool,
-    wikipedia_only: bool,
+    options: "SourceOptions",
     model: str,
     word_vectors: int,
     name_vectors: str | None,
@@ -68,20 +90,15 @@ def index(
     The old index answers until the new one is whole. If a build is interrupted, run it again:
     what was encoded is kept.
     """
-    if any("=" not in column for column in columns):
-        raise click.UsageError("--column takes NAME=ROLE, such as --column 'Product name=label'")
     budget = None
     if name_vectors is not None:
         if name_vectors != "all" and not name_vectors.isdecimal():
             raise click.UsageError("--name-vectors takes a whole number, or all")
-        budget = 1 << 40 if name_vectors == "all" else int(name_vectors)
+        budget = defaults.ALL if name_vectors == "all" else int(name_vectors)
 
     from pivotlink.building import build_index
-    from pivotlink.indexer.sources.options import SourceOptions
     from pivotlink.textio.progress import log
 
-    roles = dict(column.rsplit("=", 1) for column in columns)
-    options = SourceOptions(encoding, roles, alias_separator, sheet, keep_partial, wikipedia_only)
     built = build_index(sources, where, options, model, word_vectors, budget)
     log.info(f"Indexed {built['entities']:,} entities with {built['names']:,} names.")
     log.info("Next: pivotlink retrieve MENTION --index %s", shlex.quote(where))

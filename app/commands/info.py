@@ -14,11 +14,15 @@ from pivotlink.output import print_table
     "--index", "where", metavar="WHERE", default=defaults.INDEX, help="A folder or a server URL."
 )
 @format_option("table", "json")
-def info(where: str, output_format: str) -> None:
+@click.option("--verify", is_flag=True, help="Read the whole index, and fail if it is damaged.")
+def info(where: str, output_format: str, verify: bool) -> None:
     """Describe an index: its sources, size, model and build times."""
     from pivotlink.indexer.engines import open_store
 
-    manifest = open_store(where).manifest()
+    store = open_store(where)
+    if verify:
+        store.verify()
+    manifest = store.manifest()
     if output_format == "json":
         click.echo(json.dumps(manifest, ensure_ascii=False, indent=2))
         return

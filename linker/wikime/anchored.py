@@ -6,7 +6,7 @@ import numpy as np
 
 from pivotlink.alignment.aligned_space import AlignedSpace
 from pivotlink.alignment.lexicon import Lexicon, for_language
-from pivotlink.linker.wikime.entities import ABSENT, TitleEntities, label_names
+from pivotlink.linker.wikime.entities import ABSENT, TitleEntities
 from pivotlink.linker.wikime.model import open_anchors
 from pivotlink.retriever.candidates import permitted
 from pivotlink.retriever.index import Index
@@ -99,7 +99,7 @@ class AnchoredRetriever(Retriever):
             if entity == ABSENT:
                 weight += count
             elif len(
-                permitted(catalogue, label_names(catalogue, np.array([entity])), request, allowed)
+                permitted(catalogue, catalogue.labels_of(np.array([entity])), request, allowed)
             ):
                 votes[entity] = votes.get(entity, 0) + count
         return votes, weight
@@ -118,7 +118,7 @@ class AnchoredRetriever(Retriever):
             own | ({"anchor links": round(count)} if count else {})
             for own, count in zip([*ranking.reasons, *[{}] * len(new)], counts, strict=False)
         ]
-        names = np.concatenate([ranking.names, label_names(self.index.catalogue, new)])
+        names = np.concatenate([ranking.names, self.index.catalogue.labels_of(new)])
         none = ranking.chance_of_none * weight / total
         merged = Ranking(entities, names, scores, ranking.pivots, reasons if explain else (), none)
         return merged.reordered(np.argsort(-scores, kind="stable"), scores)

@@ -24,8 +24,3 @@ class TitleEntities:
             found = self._catalogue.find_entities(ids)
             self._entities[new] = [found.get(id_, ABSENT) for id_ in ids]
         return [self._entities[own].astype(np.int64) for own in lists]
-
-
-def label_names(catalogue: Catalogue, entities: np.ndarray) -> np.ndarray:
-    """Return the number of each entity's first name, which is its label."""
-    return catalogue.name_entities.searchsorted(entities.astype(catalogue.name_entities.dtype))

@@ -11,7 +11,7 @@ from pivotlink.linker.documents import Document
 from pivotlink.linker.mentions import Link
 from pivotlink.linker.pipeline import Settings
 from pivotlink.linker.types import implied_type
-from pivotlink.linker.wikime.entities import ABSENT, TitleEntities, label_names
+from pivotlink.linker.wikime.entities import ABSENT, TitleEntities
 from pivotlink.linker.wikime.model import Answer, WikiME
 from pivotlink.retriever.results import Ranking
 from pivotlink.textio.errors import PivotlinkError
@@ -44,7 +44,7 @@ class WikiMELinker:
         order = np.argsort(-answer.chances[:-1], kind="stable")
         order = order[kept[order]]
         entities, chances = entities[order], answer.chances[order]
-        names = label_names(self._catalogue, entities)
+        names = self._catalogue.labels_of(entities)
         ranking = Ranking(entities, names, chances, chance_of_none=max(1 - chances.sum(), 0))
         likely = entities[:1][chances[:1] >= 0.5]
         keys = type_keys(take(self._catalogue.entities["types"], likely)).to_pylist()

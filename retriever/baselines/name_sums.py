@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from pivotlink.alignment.vectors import unit
-from pivotlink.indexer.catalogue import Catalogue
+from pivotlink.indexer.catalogue import REMOVED_KIND, Catalogue
 from pivotlink.indexer.engines.store import Hits
 from pivotlink.retriever.results import Ranking, best_of_each_entity
 from pivotlink.textio.arrays import map_array
@@ -61,7 +61,8 @@ class NameSums:
         self._catalogue = catalogue
         self._bags, self.word_vectors = _bags(folder, catalogue)
         self._lengths = map_array(folder / _LENGTHS_FILE)
-        self.names = np.flatnonzero(self._lengths)
+        present = catalogue.kinds[catalogue.name_entities] != REMOVED_KIND
+        self.names = np.flatnonzero((self._lengths > 0) & present)
 
     def of_types(self, types: Sequence[str]) -> np.ndarray:
         """Return the names of entities with any of the types, or all if none is given."""

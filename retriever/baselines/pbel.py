@@ -130,7 +130,7 @@ def _names_meant(catalogue: Catalogue, targets: list[str]) -> np.ndarray:
     for row, target in enumerate(targets):
         if target in entities:
             entity = catalogue.name_entities.dtype.type(entities[target])
-            names[row] = catalogue.name_entities.searchsorted(entity)
+            names[row] = catalogue.labels_of(np.array([entity]))[0]
             continue
         words = search_words(english_title(target))
         alike = catalogue.exact_names(words)

@@ -1,0 +1,109 @@
+"""Adding, changing and removing an index's entities without building it again."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pivotlink.building import now, write_vectors
+from pivotlink.indexer.amending import Amendment
+from pivotlink.indexer.build import index_names
+from pivotlink.indexer.catalogue import ENTITIES_FILE, NAMES_FILE, Catalogue
+from pivotlink.indexer.columns import read_table, take
+from pivotlink.indexer.engines.store import Store, Update
+from pivotlink.indexer.merge import ENTITY_SCHEMA, NAME_SCHEMA, merge_sources
+from pivotlink.indexer.sources.options import SourceOptions
+from pivotlink.indexer.update import Changes, append_changes, write_compacted
+from pivotlink.retriever.index import encoder_of
+from pivotlink.textio.errors import PivotlinkError
+from pivotlink.textio.files import FilePath
+from pivotlink.textio.progress import log
+
+# Once this share of the names has come or gone since the last build, an update builds again from
+# the index's own tables. That bounds both the dead weight and the drift in term statistics.
+MOST_CHANGED = 0.05
+
+
+class Updated(NamedTuple):
+    """How many entities an update added, changed and removed."""
+
+    added: int
+    changed: int
+    removed: int
+
+
+def update_index(
+    store: Store,
+    sources: Sequence[FilePath],
+    remove: Sequence[str],
+    options: SourceOptions,
+    replace: bool = False,
+    model: str | None = None,
+) -> Updated:
+    """Apply all the changes in one step, or none."""
+    try:
+        with store.updating() as draft:
+            base, manifest = Catalogue(draft.base.folder), draft.base.manifest
+            encoder = encoder_of(manifest, model)
+            changes = _read_changes(draft, base, sources, remove, options, replace)
+            kept = len(base.find_entities(changes.entities["id"].to_pylist()))
+            outcome = Updated(len(changes.entities) - kept, kept, len(changes.gone) - kept)
+            if not any(outcome):
+                return outcome
+            about, is_appended = _write(draft, base, changes)
+            known = base.folder if is_appended else None
+            counts = write_vectors(draft.folder, encoder, manifest["budgets"], known)
+            draft.publish(manifest | about | counts | {"updated": now()})
+    except OSError as error:
+        raise PivotlinkError(f"could not update the index, which is as it was: {error}") from None
+    return outcome
+
+
+def _read_changes(
+    draft: Update,
+    base: Catalogue,
+    sources: Sequence[FilePath],
+    remove: Sequence[str],
+    options: SourceOptions,
+    replace: bool,
+) -> Changes:
+    amendment = Amendment(base, replace)
+    entities, names = ENTITY_SCHEMA.empty_table(), NAME_SCHEMA.empty_table()
+    if sources:
+        with TemporaryDirectory(dir=draft.folder) as scratch:
+            files = Path(scratch, ENTITIES_FILE), Path(scratch, NAMES_FILE)
+            merge_sources(sources, options, *files, amendment.complete)
+            entities, names = map(read_table, files)
+    found = base.find_entities(remove)
+    both = set(remove).intersection(entities["id"].to_pylist())
+    touched = np.array(list(amendment.touched.intersection(found.values())))
+    if both := both.union(take(base.entities["id"], touched).to_pylist()):
+        raise PivotlinkError(f"{min(both)} is both in the sources and to be removed; choose one")
+    if absent := [id_ for id_ in remove if id_ not in found]:
+        log.warning(
+            "Not in the index, so not removed: %s id(s), such as %r", len(absent), absent[0]
+        )
+    gone = np.array(sorted(amendment.touched.union(found.values())), np.int64)
+    return Changes(entities, names, gone)
+
+
+def _write(draft: Update, base: Catalogue, changes: Changes) -> tuple[dict[str, Any], bool]:
+    """Write the changed catalogue. Return its figures, and whether it extends the base."""
+    manifest, leaving = draft.base.manifest, len(base.names_of(changes.gone))
+    about = {
+        "entities": manifest["entities"] + len(changes.entities) - len(changes.gone),
+        "names": manifest["names"] + len(changes.names) - leaving,
+        "changed_names": manifest.get("changed_names", 0) + len(changes.names) + leaving,
+    }
+    if not about["entities"]:
+        raise PivotlinkError("this would remove every entity, and an index needs at least one")
+    if about["changed_names"] <= MOST_CHANGED * about["names"]:
+        append_changes(draft, base, changes)
+        return about, True
+    log.info("So much has changed that the index is being built again, from its own tables")
+    draft.start_afresh()
+    write_compacted(draft.folder, base, changes)
+    index_names(draft)
+    return about | {"changed_names": 0}, False
