@@ -15,7 +15,7 @@ from tokenizers import Encoding, Tokenizer
 from pivotlink.alignment.encoder_files import STUDENT_GRAPH, WHOLE_GRAPH, converted_model
 from pivotlink.alignment.runtime import has_gpu, like_sized_batches, on_all_cores, start_session
 from pivotlink.alignment.vectors import unit
-from pivotlink.textio.arrays import map_array
+from pivotlink.textio.arrays import SparseRows
 
 _MAX_TOKENS = 512
 
@@ -37,19 +37,16 @@ class Encoder:
         folder = converted_model(model, int8=not self.on_gpu)
         settings = json.loads((folder / "settings.json").read_bytes())
         self.fingerprint: str = settings["weights"]
-        self._mean_pooled = settings["pooling"] == "mean"
+        self.dimension: int = settings["dimension"]
+        self._folder, self._has_student = folder, (folder / STUDENT_GRAPH).exists()
         self._small = load_file(folder / "small.safetensors")
-        self._tokens = map_array(folder / "tokens.npy")
-        self._folder = folder
-        self.basis = self._small.get("basis")  # from the model's own axes to ours, with a student
-        self._student = self._whole if self.basis is None else self._start(STUDENT_GRAPH)
+        self._tokens = SparseRows(folder / "tokens.npy")
+        self._student = self._start(STUDENT_GRAPH) if self._has_student else self._whole
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(_MAX_TOKENS)
         # A label that happens to read "[SEP]" is text like any other.
         self._tokenizer.encode_special_tokens = True
-        last = self._small.get("basis", self._small.get("linear.bias", self._tokens))
-        self.dimension: int = last.shape[-1]
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:
         """Return a unit vector for each text. It does not depend on the other texts."""
@@ -58,7 +55,7 @@ class Encoder:
         def keep(rows: np.ndarray, batch: np.ndarray, _: np.ndarray) -> None:
             vectors[rows] = batch
 
-        self._each(self._tokenizer.encode_batch_fast(list(texts)), self.basis is not None, keep)
+        self._each(self._tokenizer.encode_batch_fast(list(texts)), self._has_student, keep)
         return vectors
 
     def read(self, texts: Sequence[str]) -> list[Reading]:
@@ -82,7 +79,7 @@ class Encoder:
 
     def sample_words(self, count: int) -> list[str]:
         """Return words of many languages, evenly spread over the model's own vocabulary."""
-        numbers = np.linspace(0, len(self._tokens) - 1, count).astype(int).tolist()
+        numbers = np.linspace(0, len(self._small["token_scales"]) - 1, count).astype(int).tolist()
         words = ((self._tokenizer.id_to_token(number) or "").lstrip("▁#") for number in numbers)
         return [word.capitalize() for word in words if word]
 
@@ -106,20 +103,14 @@ class Encoder:
         def run_batch(rows: np.ndarray) -> None:
             ids = np.fromiter(chain.from_iterable(encodings[row].ids for row in rows), np.int64)
             computed, places, layout = _lay_out(lengths[rows], by_student)
-            tokens = self._tokens[ids[computed]] * self._small["token_scales"][ids[computed], None]
+            tokens = (
+                self._tokens.take(ids[computed]) * self._small["token_scales"][ids[computed], None]
+            )
             tokens += self._small["positions"][places]
-            states, middle = session.run(None, layout | {"tokens": tokens})
-            keep(rows, self._pooled(states, layout["firsts"]), middle)
+            vectors, states = session.run(None, layout | {"tokens": tokens})
+            keep(rows, unit(vectors), states)
 
         on_all_cores(run_batch, like_sized_batches(lengths, 8192 if self.on_gpu else 320))
-
-    def _pooled(self, states: np.ndarray, firsts: np.ndarray) -> np.ndarray:
-        if self._mean_pooled:
-            lengths = np.diff(firsts, append=len(states))
-            states = np.add.reduceat(states, firsts) / lengths[:, None].astype(np.float32)
-        if "linear.weight" in self._small:
-            states = np.tanh(states @ self._small["linear.weight"].T + self._small["linear.bias"])
-        return unit(states @ self.basis if self.basis is not None else states)
 
 
 def _lay_out(

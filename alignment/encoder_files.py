@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from filelock import FileLock
 
 from pivotlink.alignment.student import Student, student_file
 from pivotlink.alignment.vectors import quantise
+from pivotlink.textio.arrays import write_array
 from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.files import cache_folder
 from pivotlink.textio.progress import log
@@ -18,7 +20,7 @@ from pivotlink.textio.progress import log
 WHOLE_GRAPH, STUDENT_GRAPH = "whole.onnx", "student.onnx"
 
 _TOKEN_TABLE = "embeddings.word_embeddings.weight"
-_CONVERSION_VERSION = 3  # raise it when a shipped student changes, too
+_CONVERSION_VERSION = 4  # raise it when a shipped student changes, too
 # RoBERTa models number their positions from 2.
 _FIRST_POSITION = {"bert": 0, "roberta": 2, "xlm-roberta": 2}
 _NEEDED = ["*.json", "model.safetensors", "*Dense/model.safetensors"]
@@ -83,48 +85,51 @@ def _write_files(source: Path, target: Path, int8: bool) -> None:
     config = _read_json(source / "config.json")
     if config["model_type"] not in _FIRST_POSITION or config["hidden_act"] != "gelu":
         raise ValueError(f"it is a {config['model_type']} model with {config['hidden_act']}")
-    settings, small = _read_head(source)
+    settings, head = _read_head(source)
     stored = safe_open(source / "model.safetensors", "np")
     digest = xxhash.xxh3_64(json.dumps(settings).encode())
+    for name in sorted(set(stored.keys()) - {_TOKEN_TABLE}):
+        digest.update(stored.get_tensor(name).tobytes())
+    scales = _write_tokens(stored.get_slice(_TOKEN_TABLE), target / "tokens.npy", digest)
+    settings["teacher"] = digest.hexdigest()
 
     def weights(name: str) -> np.ndarray:
         return stored.get_tensor(name).astype(np.float32, copy=False)
 
     def write_graph(name: str, tensors: Weights, markers: np.ndarray | None) -> None:
-        graph = build_graph(tensors, config, settings["pooling"] == "cls", int8, markers)
+        graph = build_graph(tensors, config, settings["pooling"] == "cls", int8, head, markers)
         (target / name).write_bytes(graph.SerializeToString())
 
-    for name in sorted(set(stored.keys()) - {_TOKEN_TABLE}):
-        digest.update(stored.get_tensor(name).tobytes())
+    settings["dimension"] = len(head.get("linear.bias", range(config["hidden_size"])))
+    if (path := student_file(settings["teacher"])).exists():
+        student = Student(path)
+        head["basis"], settings["dimension"] = student.basis, student.basis.shape[1]
+        digest.update(student.basis.tobytes())
+        write_graph(STUDENT_GRAPH, lambda key: student.altered(key, weights(key)), student.markers)
     write_graph(WHOLE_GRAPH, weights, None)
     (target / "probe.onnx").write_bytes(build_overflow_probe().SerializeToString())
     positions = weights("embeddings.position_embeddings.weight")
-    small["positions"] = (
-        positions[_FIRST_POSITION[config["model_type"]] :]
-        + weights("embeddings.token_type_embeddings.weight")[0]
-    )
-    table = stored.get_slice(_TOKEN_TABLE)
-    rows, width = table.get_shape()
-    tokens = np.lib.format.open_memmap(target / "tokens.npy", "w+", np.int8, (rows, width))
-    small["token_scales"] = np.empty(rows, np.float32)
-    for start in range(0, rows, 20_000):
-        part = slice(start, min(start + 20_000, rows))
-        block = table[part].astype(np.float32)
-        digest.update(block.data)
-        tokens[part] = quantise(block)
-        small["token_scales"][part] = np.abs(block).max(axis=1) / 127
-    tokens.flush()
-    settings["teacher"] = digest.hexdigest()
-    if student_file(settings["teacher"]).exists():
-        student = Student(student_file(settings["teacher"]))
-        write_graph(
-            STUDENT_GRAPH, lambda name: student.altered(name, weights(name)), student.markers
-        )
-        small["basis"] = student.basis
-        digest.update(student.basis.tobytes())
-    save_file(small, target / "small.safetensors")
+    positions = positions[_FIRST_POSITION[config["model_type"]] :]
+    positions = positions + weights("embeddings.token_type_embeddings.weight")[0]
+    save_file({"positions": positions, "token_scales": scales}, target / "small.safetensors")
     shutil.copyfile(source / "tokenizer.json", target / "tokenizer.json")
     (target / "settings.json").write_text(json.dumps(settings | {"weights": digest.hexdigest()}))
+
+
+def _write_tokens(table: Any, path: Path, digest: xxhash.xxh3_64) -> np.ndarray:
+    """Write the table of token embeddings in int8, and return each row's scale."""
+    rows, width = table.get_shape()
+    scales = []
+
+    def blocks() -> Iterator[np.ndarray]:
+        for start in range(0, rows, 20_000):
+            block = table[start : min(start + 20_000, rows)].astype(np.float32)
+            digest.update(block.data)
+            scales.append(np.abs(block).max(axis=1) / 127)
+            yield quantise(block)
+
+    write_array(path, blocks(), (rows, width), np.int8)
+    return np.concatenate(scales)
 
 
 def _read_head(source: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:

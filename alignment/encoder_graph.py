@@ -19,9 +19,14 @@ _STEP, _MIDDLE = np.float32(1 / 127), np.uint8(128)
 
 
 def build_graph(
-    weights: Weights, config: dict[str, Any], cls_only: bool, int8: bool, markers: np.ndarray | None
+    weights: Weights,
+    config: dict[str, Any],
+    cls_only: bool,
+    int8: bool,
+    head: dict[str, np.ndarray],
+    markers: np.ndarray | None,
 ) -> ModelProto:
-    """Return a graph from token embeddings to final states (first tokens alone if `cls_only`).
+    """Return a graph from token embeddings to texts' vectors, through any layers in `head`.
 
     Inputs: `tokens` [all tokens, width]; `grid` [texts, longest], each text's rows in `tokens`;
     `mask`, 1 where `grid` is not padding; `cells`, each row's place in the flattened `grid`; and
@@ -51,6 +56,13 @@ def build_graph(
         state = graph.residual(state, graph.op("Gelu", wide, domain=_CONTRIB), f"{layer}.output")
         if number == 2 * layers // 3 - 1:
             middle = state
+    if not cls_only:
+        state = graph.mean(state)
+    if "linear.weight" in head:
+        dense = graph.op("Gemm", state, head["linear.weight"], head["linear.bias"], transB=1)
+        state = graph.op("Tanh", dense)
+    if "basis" in head:
+        state = graph.op("MatMul", state, head["basis"])
     declare = helper.make_tensor_value_info
     inputs = [
         declare("tokens", TensorProto.FLOAT, [None, width]),
@@ -61,7 +73,7 @@ def build_graph(
             for name in ("cells", "early_cells", "spread", "firsts")
         ),
     ]
-    outputs = [declare(name, TensorProto.FLOAT, [None, width]) for name in (state, middle)]
+    outputs = [declare(name, TensorProto.FLOAT, [None, None]) for name in (state, middle)]
     return _model(helper.make_graph(graph.nodes, "encoder", inputs, outputs, graph.constants))
 
 
@@ -115,6 +127,13 @@ class _Builder:
         mixed = self.op("MultiHeadAttention", *sides, "", "mask", domain=_CONTRIB, num_heads=heads)
         flat = self.op("Reshape", mixed, np.array([-1, len(bias)]))
         return self.op("Gather", flat, f"{stage}cells")
+
+    def mean(self, state: str) -> str:
+        across = np.array([1])
+        counted = self.op("Unsqueeze", self.op("Cast", "mask", to=TensorProto.FLOAT), across + 1)
+        states = self.op("Mul", self.op("Gather", state, "grid"), counted)
+        sums = [self.op("ReduceSum", value, across, keepdims=0) for value in (states, counted)]
+        return self.op("Div", *sums)
 
     def norm(self, value: str, name: str) -> str:
         scale, shift = self.weights(f"{name}.weight"), self.weights(f"{name}.bias")

@@ -4,6 +4,7 @@ Indexes store `consonants`, so a change to it needs a new index format.
 """
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from pivotlink.textio.tokens import romanise
@@ -24,6 +25,7 @@ class Sounds(NamedTuple):
     consonants: str
 
 
+@lru_cache(maxsize=1 << 12)
 def sounds(word: str) -> Sounds:
     """Return a folded word's romanisation and its consonants."""
     letters = romanise(word) or "_"

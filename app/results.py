@@ -145,6 +145,8 @@ def describe(catalogue: Catalogue, rankings: Sequence[Ranking]) -> list[Retrieva
 
 
 def _entity_rows(catalogue: Catalogue, entities: np.ndarray) -> Iterator[tuple[Any, ...]]:
-    columns = ("id", "label", "description", "qid", "types")
+    columns = ("id", "description", "qid", "types")
     values = [take(catalogue.entities[column], entities).to_pylist() for column in columns]
+    # Labels come from among the names, whose pages are in memory already.
+    values.insert(1, take(catalogue.name_texts, catalogue.labels_of(entities)).to_pylist())
     return zip(*values, strict=True)

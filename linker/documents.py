@@ -60,7 +60,8 @@ def in_context(mention: str, context: str | None, lang: str | None) -> Document:
     # Scripts without case also lack spaces, or attach particles to a name.
     edge = r"[\p{Cased}\p{Nd}]"
     pattern = rf"(?<!{edge}){regex.escape(mention)}(?!{edge})"
-    if mention.strip() and (found := regex.search(pattern, context, regex.IGNORECASE)):
+    may_be_there = mention.strip() and mention.casefold() in context.casefold()  # saves compiling
+    if may_be_there and (found := regex.search(pattern, context, regex.IGNORECASE)):
         return Document(
             context[: found.start()] + mention + context[found.end() :],
             lang,

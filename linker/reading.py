@@ -11,7 +11,6 @@ from scipy.special import log_softmax
 
 from pivotlink.alignment.encoder import Encoder, Reading
 from pivotlink.alignment.runtime import start_session
-from pivotlink.alignment.vectors import cosines
 from pivotlink.indexer.catalogue import ENTITY_KIND
 from pivotlink.indexer.lookup import hash_keys
 from pivotlink.linker.documents import Document, Passage, Span, passages, without_tags
@@ -91,9 +90,7 @@ class Reader:
         ]
         nearest = self._retriever.word_meanings([text for own in written for text in own])
         closeness = {
-            text: 0
-            if near.words[0] in self._catalogue.minor_words
-            else self._closeness(near.vector, near.words[0])
+            text: 0 if near.words[0] in self._catalogue.minor_words else near.best
             for text, near in nearest.items()
         }
         read = []
@@ -165,10 +162,6 @@ class Reader:
     @cached_property
     def _titles(self) -> np.ndarray:
         return self._encoder.encode(_TITLES.split())
-
-    def _closeness(self, vector: np.ndarray, word: int) -> float:
-        meanings = self._retriever.index.vectors.word_meanings
-        return float(cosines(meanings[[word]], vector[None])[0, 0])
 
     def _exact_runs(self, words: list[Word]) -> dict[Span, int]:
         forms, catalogue = [word.form for word in words], self._catalogue

@@ -9,23 +9,34 @@ import numpy as np
 from pivotlink.alignment.csls import WordSpace
 from pivotlink.alignment.lexicon import Lexicon, for_language
 from pivotlink.indexer.analysis import MAX_INITIALS, initials_key
-from pivotlink.indexer.catalogue import ENTITY_KIND, Catalogue
+from pivotlink.indexer.catalogue import ENTITY_KIND, REMOVED_KIND, Catalogue
 from pivotlink.indexer.engines.store import MAX_TOP
 from pivotlink.retriever.evidence import Candidates
 from pivotlink.retriever.index import Index
-from pivotlink.retriever.lattice import lattice_query
+from pivotlink.retriever.lattice import lattice_queries
 from pivotlink.retriever.pivots import PivotFinder, Pivots
 from pivotlink.retriever.results import Request
 from pivotlink.retriever.units import Kind, Mention, analyse_mention
 from pivotlink.textio.tokens import romanise
 
-_LATTICE_DEPTH = 400
-_VECTOR_DEPTH = 100
+_RARE_TYPE = 400
 _NAMESAKES = 200
 _BY_INITIALS = 20
 _MOST_CELLS = 2_500_000
 # This many of the most useful catalogue words count as words when cutting compounds.
 _COMMON_WORDS = 60_000
+
+
+class Effort(NamedTuple):
+    """How many words each slot of the lattice gets, and how many names each search gives."""
+
+    options: int
+    by_lattice: int
+    by_vectors: int
+
+
+def effort_for(top: int) -> Effort:
+    return Effort(60, min(max(400, 2 * top), MAX_TOP), max(100, top // 2))
 
 
 class Found(NamedTuple):
@@ -55,20 +66,17 @@ class CandidateFinder:
         catalogue, vectors = self._index.catalogue, self._index.vectors
         keys, allowed = catalogue.of_types(types) if types else ([], None)
         pivots = self._pivots(requests, mentions)
-        queries = [
-            lattice_query(catalogue, len(mention.slots), own)
-            for mention, own in zip(mentions, pivots, strict=True)
-        ]
-        hits = self._index.snapshot.search(
-            queries, min(max(_LATTICE_DEPTH, 2 * top), MAX_TOP), keys
-        )
+        effort = effort_for(top)
+        slots = (len(mention.slots) for mention in mentions)
+        queries = lattice_queries(catalogue, zip(slots, pivots, strict=True), effort.options)
+        hits = self._index.snapshot.search(queries, effort.by_lattice, keys)
         meanings = self._whole_meanings(mentions, pivots)
         spellings = vectors.spelling.embed_names([mention.text for mention in mentions])
-        depth, few = max(_VECTOR_DEPTH, top // 2), np.empty(0, np.int64)
+        depth, few = effort.by_vectors, np.empty(0, np.int64)
         if allowed is not None:
             # Vector search cannot filter: look at all of a rare type, and deeper for a common one.
             typed = np.flatnonzero(allowed[catalogue.name_entities])
-            if len(typed) <= _LATTICE_DEPTH:
+            if len(typed) <= _RARE_TYPE:
                 few = typed
             else:
                 depth = min(depth * len(catalogue.name_entities) // len(typed), MAX_TOP)
@@ -84,16 +92,19 @@ class CandidateFinder:
                 by_spelling[row],
                 exact[: max(_NAMESAKES, top)],
                 translated,
-                list(initials),
+                np.array(list(initials), np.int64),
                 few,
             ]
             # Memory grows with units, slots and names together, so a very long mention gets fewer.
             room = _MOST_CELLS // (len(mention.units) * (len(mention.slots) + 32))
-            kept = (
-                permitted(catalogue, np.asarray(part, np.int64), requests[row], allowed)
-                for part in sources
+            if max(map(len, sources)) > room:
+                sources = [
+                    permitted(catalogue, part, requests[row], allowed)[:room] for part in sources
+                ]
+            names = np.sort(np.concatenate(sources, dtype=np.int64))
+            names = permitted(
+                catalogue, names[np.diff(names, prepend=-1) > 0], requests[row], allowed
             )
-            names = np.unique(np.concatenate([part[:room] for part in kept]))
             found = Candidates(names, meanings[row], spellings[row], exact, translated, initials)
             yield Found(mention, pivots[row], found)
 
@@ -161,11 +172,12 @@ def permitted(
 ) -> np.ndarray:
     """Keep the names whose entities the request, and any mask of `allowed` ones, admit."""
     entities = catalogue.name_entities[names]
-    keep = entities != request.without
+    kinds = catalogue.kinds[entities]
+    keep = (entities != request.without) & (
+        kinds == ENTITY_KIND if request.things_only else kinds != REMOVED_KIND
+    )
     if allowed is not None:
         keep &= allowed[entities]
-    if request.things_only:
-        keep &= catalogue.kinds[entities] == ENTITY_KIND
     return names[keep]
 
 

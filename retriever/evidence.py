@@ -3,6 +3,7 @@
 Nothing here depends on a name's letter case, or on an entity having a description or a QID.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from pivotlink.indexer.columns import take
 from pivotlink.retriever.pivots import Pivots
 from pivotlink.retriever.units import Kind, Mention
 from pivotlink.retriever.vectors import CatalogueVectors
+from pivotlink.textio.arrays import among
 from pivotlink.textio.tokens import clean, is_unspaced, romanise
 
 # More of any of these never lowers a name's score.
@@ -142,7 +144,7 @@ class EvidenceGatherer:
 
         queries = np.array([p.spelling.vector for p in pivots])
         spelling[:] = cosines(vectors.word_spellings[words], queries).T
-        gap = spelling - np.array([p.spelling.scores.max() for p in pivots])[:, None]
+        gap = spelling - np.array([p.spelling.best for p in pivots])[:, None]
         spelling_gap[:] = np.exp(5 * np.minimum(gap, 0))
 
         own = [sounds(p.unit.form) for p in pivots]
@@ -167,23 +169,21 @@ class EvidenceGatherer:
         """The top CSLS score without the unit's own hubness, which is the same for all words."""
         if pivots.meaning is None:
             return 0
-        word = pivots.meaning.words[:1]
-        close = cosines(self._vectors.word_meanings[word], pivots.meaning.vector[None])
-        return float(2 * close[0, 0] - self._vectors.word_hubness[word[0]])
+        return 2 * pivots.meaning.best - float(self._vectors.word_hubness[pivots.meaning.words[0]])
 
     def _unit(self, pivots: Pivots) -> list[float]:
         form = pivots.unit.form
         return [
             *(kind == pivots.unit.kind for kind in Kind),
             self._best_meaning(pivots),
-            pivots.spelling.scores.max(),
-            *(np.log1p(len(key)) / 2 for key in sounds(form)),
+            pivots.spelling.best,
+            *(math.log1p(len(key)) / 2 for key in sounds(form)),
             form.isascii(),
             is_unspaced(form),
             pivots.unit.number >= 0,
             bool(pivots.translations),
             pivots.itself >= 0,
-            np.log(len(pivots.unit.slots)),
+            math.log(len(pivots.unit.slots)),
         ]
 
     def _slots(self, mention: Mention, pivots: list[Pivots]) -> np.ndarray:
@@ -199,7 +199,7 @@ class EvidenceGatherer:
             likeliest = unit_pivots.meaning.words[:1]
             rows.append(
                 [
-                    np.log1p(len(romanise(slot.form))) / 2,
+                    math.log1p(len(romanise(slot.form))) / 2,
                     slot.in_brackets,
                     unit_pivots.unit.number >= 0,
                     unit_pivots.unit.kind == Kind.PART,
@@ -229,14 +229,14 @@ class EvidenceGatherer:
         meaning = np.zeros(len(names), np.float32)
         meaning[encoded] = cosines(vectors.name_meanings[rows[encoded]], found.meaning[None])[:, 0]
         spelling = cosines(vectors.name_spellings(names), found.spelling[None])[:, 0]
-        exact = np.isin(names, found.exact)
+        exact = among(names, np.sort(found.exact))
         same_text = np.zeros(len(names), bool)
         if exact.any():
             typed = mention.text.casefold()
             texts = take(catalogue.name_texts, names[exact]).to_pylist()
             same_text[exact] = [clean(text).casefold() == typed for text in texts]
         initials = np.zeros(len(names), np.float32)
-        listed = np.isin(names, list(found.initials))
+        listed = among(names, np.sort(list(found.initials)))
         initials[listed] = [found.initials[name] for name in names[listed].tolist()]
         heard = [sounds(slot.form) for slot in mention.slots if not slot.in_brackets]
         own = Sounds(
@@ -248,7 +248,7 @@ class EvidenceGatherer:
             *(shared[0] for shared in _sounds_shared([own], *keys)),
             exact,
             same_text,
-            np.isin(names, found.translated),
+            among(names, np.sort(found.translated)),
             initials,
             agree,
             catalogue.fame[entities] / 6,

@@ -87,7 +87,7 @@ class FusedMethod:
         for pivots in found.pivots:
             if pivots.unit.kind in (Kind.RUN, Kind.INITIALS) and pivots.itself < 0:
                 continue
-            options = list(weighted_options(pivots).items())[:_SHOWN_OPTIONS]
+            options = list(weighted_options(pivots, _SHOWN_OPTIONS).items())[:_SHOWN_OPTIONS]
             shown += [
                 {
                     "source": pivots.unit.text or pivots.unit.form,

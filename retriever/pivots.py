@@ -1,7 +1,7 @@
 """The English words that each unit of a mention may stand for."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,11 +15,13 @@ from pivotlink.alignment.vectors import unit as normalised
 from pivotlink.indexer.catalogue import Catalogue
 from pivotlink.indexer.lookup import hash_keys
 from pivotlink.retriever.units import Kind, Unit
-from pivotlink.retriever.vectors import CatalogueVectors
+from pivotlink.retriever.vectors import CatalogueVectors, Near
+from pivotlink.textio.arrays import among
 from pivotlink.textio.tokens import search_words
 
 _BY_MEANING = 16
 _BY_SPELLING = 24
+_SPELLINGS_COMPARED = 96
 _BY_CONSONANTS = 300
 _BY_SPACE = 8
 # Among look-alike spellings, prefer the words that more names use.
@@ -27,14 +29,6 @@ _FREQUENCY_PULL = 0.015
 _SAME_CONSONANTS = 0.08
 
 Translations = list[tuple[tuple[str, ...], float]]
-
-
-class Near(NamedTuple):
-    """A vector, and the catalogue words nearest to it with their scores, best first."""
-
-    vector: np.ndarray
-    words: np.ndarray
-    scores: np.ndarray
 
 
 class Pivots(NamedTuple):
@@ -80,7 +74,7 @@ class PivotFinder:
         self,
         cache: LRUCache[str, Near],
         keys: list[str],
-        work: Callable[[list[str]], Iterator[Near]],
+        work: Callable[[list[str]], Iterable[Near]],
     ) -> dict[str, Near]:
         with self._cache_lock:
             found = {key: cache[key] for key in keys if key in cache}
@@ -91,24 +85,23 @@ class PivotFinder:
             found |= fresh
         return found
 
-    def _by_meaning(self, texts: list[str]) -> Iterator[Near]:
-        vectors = self._vectors.encoder.encode(texts)
-        nearest = self._vectors.nearest_words(vectors, _BY_MEANING)
-        for vector, (words, scores) in zip(vectors, nearest, strict=True):
-            yield Near(vector.copy(), words, scores)
+    def _by_meaning(self, texts: list[str]) -> list[Near]:
+        return self._vectors.nearest_words(self._vectors.encoder.encode(texts), _BY_MEANING)
 
     def _by_spelling(self, forms: list[str]) -> Iterator[Near]:
         vectors = normalised(self._vectors.spelling.embed(forms))
-        nearest = self._vectors.words_by_spelling.search(vectors, 4 * _BY_SPELLING)
+        nearest = self._vectors.words_by_spelling.search(vectors, _SPELLINGS_COMPARED)
         keys = hash_keys(sounds(form).consonants for form in forms)
         for vector, near, key in zip(vectors, nearest, keys, strict=True):
             alike = self._vectors.words_by_consonants.rows(key)[:_BY_CONSONANTS]
-            words = np.union1d(near, alike)
+            words = np.concatenate([alike, near[~among(near, alike)]])
             scores = cosines(self._vectors.word_spellings[words], vector[None])[:, 0]
-            scores += _SAME_CONSONANTS * np.isin(words, alike)
-            pull = _FREQUENCY_PULL * np.log(self._catalogue.word_counts[words])
+            scores[: len(alike)] += _SAME_CONSONANTS
+            counts = self._catalogue.word_counts[words]
+            scores[counts == 0] = -1  # its names were removed
+            pull = _FREQUENCY_PULL * np.log(np.maximum(counts, 1))
             best = np.lexsort((words, -scores - pull))[:_BY_SPELLING]
-            yield Near(vector.copy(), words[best], scores[best])
+            yield Near(vector.copy(), words[best], scores[best], max(scores[best].tolist()))
 
     def _by_space(self, words: list[str]) -> dict[str, Translations]:
         """An aligned word space serves as a dictionary whose entries share out by CSLS."""

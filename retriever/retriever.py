@@ -12,8 +12,8 @@ from pivotlink.alignment.lexicon import Lexicon
 from pivotlink.alignment.runtime import CORES, on_all_cores
 from pivotlink.retriever.index import Index
 from pivotlink.retriever.methods import MethodChoice, Methods
-from pivotlink.retriever.pivots import Near
 from pivotlink.retriever.results import Ranking, Request
+from pivotlink.retriever.vectors import Near
 from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.tokens import split_words
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -18,6 +19,15 @@ from pivotlink.textio.arrays import map_array, places_in_runs
 
 SPELLING_FILE = "spelling.onnx"
 SOUNDS_FILE = "word_sounds.arrow"
+
+
+class Near(NamedTuple):
+    """A vector, and the catalogue words nearest to it with their scores, best first."""
+
+    vector: np.ndarray
+    words: np.ndarray
+    scores: np.ndarray
+    best: float  # by meaning, the first word's cosine; by spelling, the highest score
 
 
 class NameSpellings:
@@ -72,16 +82,18 @@ class CatalogueVectors:
             "name_spellings", self.name_spellings, len(catalogue.name_entities), 160
         )
 
-    def nearest_words(self, vectors: np.ndarray, count: int) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Return the numbers and CSLS scores of the words nearest in meaning, best first."""
+    def nearest_words(self, vectors: np.ndarray, count: int) -> list[Near]:
+        """Return the words nearest in meaning to each vector, by CSLS."""
         nearest = []
         for vector, words in zip(
             vectors, self.words_by_meaning.search(vectors, 2 * count), strict=True
         ):
             close = cosines(self.word_meanings[words], vector[None])[:, 0]
-            scores = csls(close, np.sort(close)[-NEIGHBOURHOOD:].mean(), self.word_hubness[words])
+            close[self._catalogue.word_counts[words] == 0] = -1  # its names were removed
+            own_hubness = np.sort(close)[-NEIGHBOURHOOD:].sum() / min(len(close), NEIGHBOURHOOD)
+            scores = csls(close, own_hubness, self.word_hubness[words])
             best = np.lexsort((words, -scores))[:count]
-            nearest.append((words[best], scores[best]))
+            nearest.append(Near(vector.copy(), words[best], scores[best], float(close[best[0]])))
         return nearest
 
     def neighbours(self, words: Sequence[str], count: int) -> list[list[tuple[str, float]]]:
@@ -89,5 +101,5 @@ class CatalogueVectors:
         vectors = self.encoder.encode([word.capitalize() for word in words])
         return [
             list(zip(self._catalogue.words.take(numbers).to_pylist(), scores.tolist(), strict=True))
-            for numbers, scores in self.nearest_words(vectors, count)
+            for _, numbers, scores, _ in self.nearest_words(vectors, count)
         ]
