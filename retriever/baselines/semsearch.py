@@ -30,9 +30,9 @@ _AXES_FILE = "axes.npy"
 _REDUCED_FILE = "reduced_words.npy"
 _NEIGHBOURS_FILE = "names.faiss"
 _AXES = 127
-_PROBES = 128
+_PROBES = 512
 # How many more names the approximate search gives, for their true cosines to choose from.
-_SPARE = 3000
+_SPARE = 15_000
 # With no more names than this to choose from, the search is exact.
 MOST_SCANNED = 100_000
 
@@ -54,7 +54,7 @@ class EncoderWords:
 
 
 class SpaceWords:
-    """An aligned space. Spaces of several languages share a cache if their English is the same."""
+    """An aligned space. Only its English half goes into the cache."""
 
     def __init__(self, space: AlignedSpace) -> None:
         self._space = space
