@@ -10,16 +10,22 @@ from pathlib import Path
 WORDS = 200_000
 
 
-def export(model: Path, target: Path) -> None:
-    """Write a model's most frequent words as a .vec file."""
+def export(model: Path, target: Path, sort_as: str | None) -> None:
+    """Write a model's most frequent words as a .vec file. `sort_as` is a language code."""
     from spacy.vocab import Vocab
 
     vocab = Vocab().from_disk(model / "vocab")
-    # The keys are in order of frequency, but the rows need not be, and several keys share a row.
+    # Most models' keys are in order of frequency. The rows need not be, and keys may share one.
     words: dict[int, str] = {}
     for key, row in vocab.vectors.key2row.items():
         words.setdefault(row, vocab.strings[key])
-    rows = [row for row, word in words.items() if " " not in word and "\n" not in word][:WORDS]
+    rows = [row for row, word in words.items() if " " not in word and "\n" not in word]
+    if sort_as:
+        from wordfreq import get_frequency_dict
+
+        frequencies = get_frequency_dict(sort_as)
+        rows.sort(key=lambda row: -frequencies.get(words[row], 0))
+    rows = rows[:WORDS]
     dimensions = vocab.vectors.shape[1]
     template = "%s" + " %.4f" * dimensions + "\n"
     partial = target.with_suffix(".part")
@@ -37,14 +43,18 @@ def main() -> None:
     parser.add_argument("source_model", type=Path, help="a model's folder, which holds vocab/")
     parser.add_argument("english_model", type=Path)
     parser.add_argument("--work", type=Path, required=True, help="folder for the .vec files")
+    parser.add_argument(
+        "--sort-as", metavar="LANG", help="order an alphabetical source model by wordfreq's counts"
+    )
     arguments, options = parser.parse_known_args()
 
     arguments.work.mkdir(parents=True, exist_ok=True)
     files = []
-    for model in (arguments.source_model, arguments.english_model):
+    models = [(arguments.source_model, arguments.sort_as), (arguments.english_model, None)]
+    for model, sort_as in models:
         files.append(arguments.work / f"{model.resolve().name}.vec")
         if not files[-1].exists():
-            export(model, files[-1])
+            export(model, files[-1], sort_as)
 
     command = [Path(sys.executable).with_name("pivotlink"), "align", *files, *options]
     started = time.monotonic()
