@@ -5,8 +5,10 @@ Readers stream facts into DuckDB, which spills to disk what does not fit its mem
 
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import duckdb
 import pyarrow as pa
@@ -82,53 +84,59 @@ def merge_sources(
     reading = Reading(options)
     with (
         tempfile.TemporaryDirectory(prefix="merge-", dir=entities.parent) as scratch,
-        _connect(scratch) as db,
+        working_database(Path(scratch), "merge") as db,
     ):
-        try:
-            _load(db, complete(read_sources(sources, reading, Path(scratch))))
-            _merge(db)
-            counts = {
-                figure: db.execute(f"SELECT count(*) FROM {rows}").fetchall()[0][0]
-                for figure, rows in sql.COUNTED.items()
-            }
-            report = MergeReport(
-                **counts,
-                repaired_lines=reading.repaired_lines,
-                malformed_lines=reading.malformed_lines,
-                malformed_places=reading.malformed_places,
-            )
-            _check(db, report, sources)
-            with progress("Writing the catalogue", report.entities + report.names, "rows") as bar:
-                for query, schema, path in (
-                    (sql.ENTITY_ROWS, ENTITY_SCHEMA, entities),
-                    (sql.NAME_ROWS, NAME_SCHEMA, names),
-                ):
-                    with pa.ipc.new_file(str(path), schema) as writer:
-                        for batch in db.sql(query).to_arrow_reader(BATCH_ROWS):
-                            writer.write_batch(batch.cast(schema))
-                            bar.update(len(batch))
-        except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
-            cause = str(error).splitlines()[0]
-            raise PivotlinkError(f"no room to merge in {entities.parent}: {cause}") from None
-        except RuntimeError as error:
-            if str(error) == "Query interrupted":  # how DuckDB passes on Ctrl-C
-                raise KeyboardInterrupt from None
-            raise
+        db.execute(sql.SET_UP)
+        _load(db, complete(read_sources(sources, reading, Path(scratch))))
+        _merge(db)
+        counts = {
+            figure: db.execute(f"SELECT count(*) FROM {rows}").fetchall()[0][0]
+            for figure, rows in sql.COUNTED.items()
+        }
+        report = MergeReport(
+            **counts,
+            repaired_lines=reading.repaired_lines,
+            malformed_lines=reading.malformed_lines,
+            malformed_places=reading.malformed_places,
+        )
+        _check(db, report, sources)
+        with progress("Writing the catalogue", report.entities + report.names, "rows") as bar:
+            for query, schema, path in (
+                (sql.ENTITY_ROWS, ENTITY_SCHEMA, entities),
+                (sql.NAME_ROWS, NAME_SCHEMA, names),
+            ):
+                with pa.ipc.new_file(str(path), schema) as writer:
+                    for batch in db.sql(query).to_arrow_reader(BATCH_ROWS):
+                        writer.write_batch(batch.cast(schema))
+                        bar.update(len(batch))
     return report
 
 
-def _connect(scratch: str) -> duckdb.DuckDBPyConnection:
-    db = duckdb.connect(
-        config={
-            "memory_limit": MEMORY_LIMIT,
-            "temp_directory": scratch,
-            "threads": min(MAX_THREADS, pa.cpu_count()),
-            "autoinstall_known_extensions": False,
-            "autoload_known_extensions": False,
-        }
-    )
-    db.execute(sql.SET_UP)
-    return db
+@contextmanager
+def working_database(
+    scratch: Path, job: str, on_disk: bool = False
+) -> Iterator[duckdb.DuckDBPyConnection]:
+    """Open a database of limited memory in a temporary folder. `job` is a verb, for errors."""
+    config: dict[str, Any] = {
+        "memory_limit": MEMORY_LIMIT,
+        "temp_directory": str(scratch),
+        "threads": min(MAX_THREADS, pa.cpu_count()),
+        "autoinstall_known_extensions": False,
+        "autoload_known_extensions": False,
+    }
+    try:
+        with duckdb.connect(
+            scratch / "work.duckdb" if on_disk else ":memory:", config=config
+        ) as db:
+            db.execute("SET enable_progress_bar = false")
+            yield db
+    except (duckdb.OperationalError, duckdb.FatalException) as error:
+        cause = str(error).splitlines()[0]
+        raise PivotlinkError(f"no room to {job} in {scratch.parent}: {cause}") from None
+    except RuntimeError as error:
+        if str(error) == "Query interrupted":  # how DuckDB passes on Ctrl-C
+            raise KeyboardInterrupt from None
+        raise
 
 
 def _load(db: duckdb.DuckDBPyConnection, batches: Iterator[pa.Table]) -> None:

@@ -10,7 +10,6 @@ from pivotlink.indexer.sources.wiki_sql import CHOOSE_ANCHORS
 MAX_ABSTRACT_CHARS = 500
 
 SET_UP = rf"""
-SET enable_progress_bar = false;
 CREATE TABLE facts (subject TEXT, kind UTINYINT, value TEXT, lang TEXT, number FLOAT);
 CREATE TABLE spelled_out (id TEXT, name TEXT);
 CREATE TABLE descriptions (id TEXT, description TEXT);

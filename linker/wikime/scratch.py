@@ -7,10 +7,8 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import duckdb
-import pyarrow as pa
 
-from pivotlink.indexer.merge import MAX_THREADS, MEMORY_LIMIT
-from pivotlink.textio.errors import PivotlinkError
+from pivotlink.indexer.merge import working_database
 
 
 class Scratch(NamedTuple):
@@ -20,18 +18,8 @@ class Scratch(NamedTuple):
 
 @contextmanager
 def open_scratch(parent: Path) -> Iterator[Scratch]:
-    threads = min(MAX_THREADS, pa.cpu_count())
     with (
         TemporaryDirectory(prefix="wikime-", dir=parent) as folder,
-        duckdb.connect(
-            Path(folder, "pages.duckdb"), config={"memory_limit": MEMORY_LIMIT, "threads": threads}
-        ) as db,
+        working_database(Path(folder), "work", on_disk=True) as db,
     ):
-        db.execute("SET enable_progress_bar = false")
-        try:
-            yield Scratch(Path(folder), db)
-        except (duckdb.OperationalError, duckdb.FatalException) as error:
-            cause = str(error).splitlines()[0]
-            raise PivotlinkError(f"no room to work in {parent}: {cause}") from None
-        except RuntimeError as error:
-            raise (KeyboardInterrupt() if str(error) == "Query interrupted" else error) from None
+        yield Scratch(Path(folder), db)
