@@ -7,7 +7,9 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from pivotlink.textio.errors import InputError
-from pivotlink.textio.files import FilePath, format_suffix, read_lines
+from pivotlink.textio.files import FilePath, format_suffix, numbered_content
+
+MAX_PAIR_CHARS = 100_000
 
 _SEPARATORS = {"\t": "a tab", ";": "a semicolon", ",": "a comma", " ": "a space"}
 _SAMPLE_LINES = 200
@@ -50,11 +52,13 @@ def read_pairs(path: FilePath, encoding: str | None = None) -> Iterator[tuple[st
 
 
 def _content_lines(path: FilePath, encoding: str | None) -> Iterator[tuple[int, str]]:
-    for number, raw in enumerate(read_lines(path, encoding), 1):
+    for number, raw in numbered_content(path, encoding):
         line = raw.rstrip("\r\n")
         if "\0" in line:
             cause = "holds NUL bytes; save it as text, or name its encoding with --encoding"
             raise InputError(path, cause, number)
+        if len(line) > MAX_PAIR_CHARS:
+            raise InputError(path, f"longer than {MAX_PAIR_CHARS:,} characters", number)
         # Only "# " is surely a comment: MUSE has the word "#aaa", and titles can start with "#".
         comment = line.lstrip().startswith("# ") or _EXCEL_HINT.fullmatch(line)
         if line.strip().strip('\t;, "') and not comment:

@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from tokenize import TokenError
 
 import numpy as np
 
@@ -14,6 +15,17 @@ SPACE_FOLDER = SavedFolder("word space", "align", "space.json", version=1)
 
 _WORDS = "words.json"
 _ARRAYS = ("source.npy", "english.npy", "english-hubness.npy")
+# numpy reads an array's header as Python source.
+_DAMAGE = (
+    OSError,
+    ValueError,
+    KeyError,
+    TypeError,
+    OverflowError,
+    RecursionError,
+    SyntaxError,
+    TokenError,
+)
 
 
 def read_space(folder: FilePath) -> tuple[WordVectors, WordVectors, np.ndarray]:
@@ -27,7 +39,12 @@ def read_space(folder: FilePath) -> tuple[WordVectors, WordVectors, np.ndarray]:
         shapes = [(len(words["source"]), dimensions), (size, dimensions), (size,)]
         if [array.shape for array in arrays] != shapes:
             raise ValueError("its files do not belong together")
-    except (OSError, ValueError, KeyError, TypeError) as error:
+        if any(array.dtype != np.float32 for array in arrays):
+            raise ValueError("its vectors are not float32")
+        for side in (words["source"], words["english"]):
+            if not isinstance(side, list) or not set(map(type, side)) <= {str}:
+                raise ValueError("its words are not text")
+    except _DAMAGE as error:
         cause = f"the word space is damaged ({error}); run `pivotlink align` again"
         raise InputError(folder, cause) from None
     source, english, hubness = arrays

@@ -6,7 +6,6 @@ import re
 import shutil
 import struct
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,7 +15,7 @@ from gensim.models.fasttext import load_facebook_vectors
 
 from pivotlink.alignment.word_vectors import WordVectors
 from pivotlink.textio.errors import InputError
-from pivotlink.textio.files import FilePath, format_suffix, open_bytes
+from pivotlink.textio.files import FilePath, format_suffix, open_bytes, take
 from pivotlink.textio.progress import log
 
 MAX_DIMENSIONS = 8192
@@ -80,7 +79,7 @@ def _load_text(path: FilePath, count: int, dimensions: int, limit: int, scratch:
     rows = _checked_rows(path, count, dimensions, limit)
     words: list[str] = []
     parts = []
-    while batch := list(islice(rows, _BATCH_ROWS)):  # in batches, so that progress shows
+    while batch := take(rows, _BATCH_ROWS):  # in batches, so that progress shows
         scratch.write_bytes(b"\n".join([b"%d %d" % (len(batch), dimensions), *batch]))
         try:
             batch_words, vectors = _table(KeyedVectors.load_word2vec_format(scratch), limit)
@@ -159,7 +158,7 @@ def _load_fasttext(path: FilePath, limit: int, scratch: Path) -> _Table:
         return _table(load_facebook_vectors(model), limit)
     except NotImplementedError:
         raise InputError(path, "is a fastText classifier, not word vectors") from None
-    except (AssertionError, EOFError, ValueError, struct.error):
+    except (AssertionError, EOFError, ValueError, ArithmeticError, LookupError, struct.error):
         raise InputError(path, "the fastText model is truncated or damaged") from None
 
 

@@ -10,11 +10,12 @@ from scipy.special import softmax
 from pivotlink.linker.features import ENTITY_FEATURES, FIRST_OF_CONTEXT, NONE_FEATURES, Features
 from pivotlink.linker.spotting import SPAN_FEATURES
 from pivotlink.textio.errors import InputError
-from pivotlink.textio.files import FilePath, read_lines
+from pivotlink.textio.files import FilePath, open_bytes
 
 DEFAULT_RANKER = Path(__file__).parent / "data" / "ranker.json"
 FORMAT = "pivotlink ranker"
 VERSION = 1
+MAX_BYTES = 1_000_000
 
 _NAMES = {"entity": ENTITY_FEATURES, "none": NONE_FEATURES, "span": SPAN_FEATURES}
 
@@ -26,19 +27,23 @@ class Ranker(NamedTuple):
 
     @classmethod
     def load(cls, path: FilePath = DEFAULT_RANKER) -> "Ranker":
+        with open_bytes(path) as stream:
+            content = stream.read(MAX_BYTES)
         try:
-            stored = json.loads("".join(read_lines(path)))
-            if stored["format"] == FORMAT and stored["version"] > VERSION:
+            stored = json.loads(content)
+            if stored["format"] != FORMAT:
+                raise ValueError
+            if stored["version"] > VERSION:
                 cause = (
                     f"a ranker of format {stored['version']}, but this pivotlink reads {VERSION}"
                 )
                 raise InputError(path, f"{cause}; upgrade it")
             parts = [
-                np.array([stored[part][name] for name in names], float)
+                np.array([float(stored[part][name]) for name in names])
                 for part, names in _NAMES.items()
             ]
             np.asarray_chkfinite(np.concatenate(parts))
-        except (ValueError, KeyError, TypeError, RecursionError):
+        except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
             raise InputError(path, "not a ranker; `pivotlink train` makes one") from None
         return cls(*parts)
 

@@ -249,6 +249,16 @@ def test_a_truncated_archive_is_refused(build, name, top, line):
         build({name: archive[:-100]})
 
 
+def test_half_a_surrogate_pair_in_a_key_is_refused(build):
+    with pytest.raises(InputError, match="a key holds half"):
+        build({"a.jsonl": '{"name": "a", "\\ud800": 1}'})
+
+
+@pytest.mark.parametrize("text", ["name\nOslo\n", '{"name": "Oslo"}\n', "id\tname\nOslo\tOslo\n"])
+def test_text_copied_from_markdown_loses_its_fences(build, text):
+    assert list(build({"a.txt": f"```text\n{text}```\n"}).by_id) == ["Oslo"]
+
+
 def test_redirect_chains_resolve_and_loops_and_dead_ends_are_counted(build):
     pairs = ["Koeln Köln", "Köln Cologne", "Ping Pong", "Pong Ping", "Echo Echo", "Lost Missing"]
     result = build(

@@ -105,6 +105,20 @@ def test_unquoted_tsv_always_gives_one_row_for_each_line(table_of, rows):
     assert [row.line for row in table_of("a.tsv", text).rows()] == list(range(2, len(rows) + 2))
 
 
+@pytest.mark.parametrize("mark", ",\t")
+def test_the_fences_of_a_table_copied_from_markdown_are_no_rows(table_of, mark):
+    table = table_of("a.txt", "```csv\nid,name\n1,a\n```\n".replace(",", mark))
+    assert [row for row in table.rows() if any(row.cells)] == [(3, ["1", "a"])]
+    assert cells(table_of("a.txt", "name\n```\n")) == [["```"]]
+
+
+def test_formatting_far_from_the_data_does_no_harm(table_of):
+    workbook = openpyxl.Workbook()
+    workbook.active["A1"], workbook.active["A2"] = "name", "Oslo"
+    workbook.active["XFD1048576"].number_format = "0.00"
+    assert cells(table_of("a.xlsx", saved(workbook))) == [["Oslo"]]
+
+
 def test_one_column_keeps_its_commas(table_of):
     assert cells(table_of("a.csv", 'name\nSmith, Ann\n"Lee, Bo"\n')) == [
         ["Smith, Ann"],
@@ -158,5 +172,5 @@ def test_a_broken_or_boundless_workbook_is_refused(table_of):
     with pytest.raises(InputError, match="not a readable workbook"):
         table_of("a.xlsx", saved(workbook)[:900])
     workbook.active["XFD1048576"] = "stray"
-    with pytest.raises(InputError, match="reaches to XFD1048576"):
+    with pytest.raises(InputError, match="a cell lies far out"):
         table_of("a.xlsx", saved(workbook))

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from pivotlink.textio.errors import InputError
-from pivotlink.textio.files import MAX_LINE_CHARS, FilePath
+from pivotlink.textio.files import BATCH_CHARS, MAX_LINE_CHARS, FilePath, take
 
 MAX_CELL_LINES = 200
 
@@ -29,12 +29,21 @@ def csv_rows(
     path: FilePath, lines: Iterable[str], first_line: int, delimiter: str, padded: bool
 ) -> Iterator[Row]:
     """Yield the rows of CSV text, in which every quoted cell must be closed."""
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=padded, strict=True)
-    line = first_line
+    line, size = first_line, 0
+
+    def measured() -> Iterator[str]:
+        nonlocal size
+        for text in lines:
+            if (size := size + len(text)) > MAX_LINE_CHARS:
+                cause = f"a row is longer than {MAX_LINE_CHARS:,} characters; is a quote left open?"
+                raise InputError(path, cause, line)
+            yield text
+
+    reader = csv.reader(measured(), delimiter=delimiter, skipinitialspace=padded, strict=True)
     try:
         for cells in reader:
             yield Row(line, cells)
-            line = first_line + reader.line_num
+            line, size = first_line + reader.line_num, 0
     except csv.Error:
         cause = (
             "a cell opens with a quote that is not closed at the cell's end; "
@@ -57,7 +66,7 @@ class TabbedLines:
 
     def take(self, count: int) -> list[str]:
         """Return the next lines unsplit: those that were looked at, or else up to `count`."""
-        lines = list(self._ahead or islice(self._lines, count))
+        lines = list(self._ahead) or take(self._lines, count)
         self._ahead.clear()
         return lines
 
@@ -118,13 +127,14 @@ class TabbedLines:
 
     def _rest_of_cell(self, skip: int) -> list[str]:
         """Look ahead to the first line on which an open cell would have to end."""
-        rest = []
+        rest, size = [], 0
         for place in range(skip, skip + MAX_CELL_LINES):
             if place == len(self._ahead):
                 self._ahead.extend(islice(self._lines, 1))
                 if place == len(self._ahead):
                     break
             rest.append(self._ahead[place])
-            if "\t" in rest[-1] or '"' in rest[-1].replace('""', ""):
+            size += len(rest[-1])
+            if size > BATCH_CHARS or "\t" in rest[-1] or '"' in rest[-1].replace('""', ""):
                 break
         return rest

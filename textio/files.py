@@ -2,25 +2,30 @@
 
 import io
 import json
-import lzma
 import os
+import re
 import sys
-import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
-from typing import IO, Any
+from typing import Any, TypeVar
 
 from platformdirs import user_cache_path
-from xopen import xopen
 
 from pivotlink.textio.errors import InputError, PivotlinkError
 from pivotlink.textio.progress import progress
+from pivotlink.textio.unpacking import MAX_RATIO, BrokenFileError, Packed, Unpacked, failure_cause
 
 FilePath = str | os.PathLike[str]
 
 MAX_LINE_CHARS = 16_000_000
 COMPRESSION_SUFFIXES = {".gz", ".bz2", ".xz", ".zst"}
+BATCH_CHARS = 8_000_000
+
+_FENCE = re.compile(r"\ufeff?```[\w-]*\s*")
+_Item = TypeVar("_Item")
 
 
 def cache_folder(*parts: str) -> Path:
@@ -37,14 +42,26 @@ def format_suffix(path: FilePath) -> str:
 
 
 @contextmanager
-def open_bytes(path: FilePath) -> Iterator[IO[bytes]]:
-    """Open a file, or `-` for standard input, decompressed and with a progress bar."""
+def open_packed(path: FilePath) -> Iterator[Packed]:
+    """Open a file, or `-` for standard input, as it is stored and with a progress bar."""
+    if path == "-":
+        yield Packed(sys.stdin.buffer, lambda _: None)
+        return
     with ExitStack() as stack:
+        file = Path(path)
         try:
-            raw: Any = sys.stdin.buffer if path == "-" else stack.enter_context(_watched(path))
-            yield stack.enter_context(xopen(raw, "rb", threads=0))
-        except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
-            raise InputError(path, _cause(error)) from None
+            raw = stack.enter_context(file.open("rb"))
+        except OSError as error:
+            raise InputError(path, failure_cause(error)) from None
+        bar = stack.enter_context(progress(file.name, file.stat().st_size or None, "B"))
+        yield Packed(raw, bar.update)
+
+
+@contextmanager
+def open_bytes(path: FilePath, max_ratio: int = MAX_RATIO) -> Iterator[io.BufferedReader]:
+    """Open a file, or `-` for standard input, decompressed and with a progress bar."""
+    with open_packed(path) as packed:
+        yield io.BufferedReader(Unpacked(path, packed, max_ratio), 1 << 16)
 
 
 def read_lines(
@@ -58,8 +75,7 @@ def read_lines(
             raise PivotlinkError(f"--encoding {encoding} is not a known encoding") from None
         number = 0
         try:
-            while line := text.readline(MAX_LINE_CHARS):
-                number += 1
+            for number, line in enumerate(iter(partial(text.readline, MAX_LINE_CHARS), ""), 1):
                 if len(line) == MAX_LINE_CHARS:
                     raise InputError(path, f"longer than {MAX_LINE_CHARS:,} characters", number)
                 yield line
@@ -67,8 +83,26 @@ def read_lines(
             if isinstance(error, UnicodeDecodeError):
                 number += error.object.count(b"\n", 0, error.start)
             raise wrong_encoding(path, encoding, number + 1) from None
-        except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
-            raise InputError(path, _cause(error), number + 1) from None
+        except BrokenFileError as error:
+            raise BrokenFileError(path, error.cause, number + 1) from None
+
+
+def without_fences(lines: Iterator[str]) -> Iterator[str]:
+    """Blank the ``` lines around text that was copied from Markdown."""
+    first = list(islice(lines, 1))
+    if not (first and _FENCE.fullmatch(first[0])):
+        return chain(first, lines)
+    return ("\n" if _FENCE.fullmatch(line) else line for line in chain(first, lines))
+
+
+def take(items: Iterable[_Item], count: int, size: Callable[[Any], int] = len) -> list[_Item]:
+    """Return the next `count` items, or fewer if they are long, so that a batch fits in memory."""
+    taken, room = [], BATCH_CHARS
+    for item in islice(items, count):
+        taken.append(item)
+        if (room := room - size(item)) < 0:
+            break
+    return taken
 
 
 def wrong_encoding(path: FilePath, encoding: str | None, line: int) -> InputError:
@@ -90,38 +124,16 @@ def parse_json_object(line: str, path: FilePath, number: int) -> dict[str, Any]:
     return value
 
 
+def numbered_content(path: FilePath, encoding: str | None = None) -> Iterator[tuple[int, str]]:
+    """Yield the number and text of each line that is not blank."""
+    for number, line in enumerate(without_fences(read_lines(path, encoding)), 1):
+        if not line.isspace():
+            yield number, line
+
+
 def read_json_lines(
     path: FilePath, encoding: str | None = None
 ) -> Iterator[tuple[int, dict[str, Any]]]:
     """Yield the line number and object of each line that is not blank."""
-    for number, line in enumerate(read_lines(path, encoding), 1):
-        if line.strip():
-            yield number, parse_json_object(line, path, number)
-
-
-@contextmanager
-def _watched(path: FilePath) -> Iterator[Any]:
-    file = Path(path)
-    with file.open("rb") as raw, progress(file.name, file.stat().st_size or None, "B") as bar:
-        yield io.BufferedReader(_Counted(raw, bar.update), 1 << 18)
-
-
-class _Counted(io.RawIOBase):
-    """Reports how much of the compressed file has been read, which gives the time left."""
-
-    def __init__(self, raw: io.BufferedReader, report: Any) -> None:
-        self._raw, self._report = raw, report
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        count = self._raw.readinto(buffer)
-        self._report(count)
-        return count
-
-
-def _cause(error: Exception) -> str:
-    if isinstance(error, OSError) and error.strerror:
-        return error.strerror.lower()
-    return f"the archive is truncated or damaged ({error})"
+    for number, line in numbered_content(path, encoding):
+        yield number, parse_json_object(line, path, number)

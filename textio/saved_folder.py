@@ -88,10 +88,13 @@ class SavedFolder:
     def _found_manifest(self, folder: Path) -> dict[str, Any] | None:
         try:
             manifest = json.loads((folder / self.manifest_name).read_bytes())
-        except (OSError, ValueError):
+        except (OSError, ValueError, RecursionError):
             return None
-        ours = isinstance(manifest, dict) and manifest.get("format") == f"pivotlink {self.kind}"
-        return manifest if ours else None
+        if not isinstance(manifest, dict) or manifest.get("format") != f"pivotlink {self.kind}":
+            return None
+        files = manifest.get("files", [])
+        sound = isinstance(files, list) and all(isinstance(name, str) for name in files)
+        return manifest if sound else None
 
 
 def _swap(new: Path, path: Path, old: Path) -> None:

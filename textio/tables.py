@@ -1,32 +1,35 @@
 """Tables as people save them: CSV, TSV and workbooks, with the header found by its names."""
 
 import csv
-import datetime
 import io
 import re
 import unicodedata
-import zipfile
-import zlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import reduce
-from itertools import accumulate, chain, islice
+from functools import partial
+from itertools import accumulate, chain, count, islice
 from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from python_calamine import CalamineError, CalamineWorkbook
 
 from pivotlink.textio.delimited import Row, TabbedLines, csv_rows
 from pivotlink.textio.errors import InputError
-from pivotlink.textio.files import FilePath, format_suffix, open_bytes, read_lines
+from pivotlink.textio.files import (
+    BATCH_CHARS,
+    FilePath,
+    format_suffix,
+    read_lines,
+    take,
+    without_fences,
+)
 from pivotlink.textio.progress import log
+from pivotlink.textio.workbooks import read_sheets
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 DELIMITERS = ",\t;|"
 HEADER_SEARCH_ROWS = 50
 MAX_COLUMNS = 16_384  # as many as Excel has
-MAX_SHEET_CELLS = 200_000_000
 BATCH_CELLS = 200_000
 
 # One line, or several if a quoted cell runs over them, as a wrapped heading does.
@@ -71,7 +74,8 @@ class NoHeaderError(InputError):
         self, path: FilePath, expected: Collection[str], first_row: str, rows: Iterable[list[str]]
     ) -> None:
         self.first_row = first_row.strip()[:120]
-        self.fullest_row = max(([cell for cell in row if cell.strip()] for row in rows), key=len)
+        filled = ([cell for cell in row[:MAX_COLUMNS] if cell.strip()] for row in rows)
+        self.fullest_row: list[str] = max(filled, key=len)
         names = " or ".join(map(repr, expected))
         super().__init__(path, f"no column is named {names}; the first row is {self.first_row!r}")
 
@@ -92,8 +96,9 @@ def open_table(
 
 def split_table(path: FilePath, lines: Iterator[str], expected: Collection[str]) -> Table:
     """Open a table from the lines of a text file, with their endings."""
-    top = [line.removeprefix("\ufeff") for line in islice(lines, 1)]
-    top += islice(lines, HEADER_SEARCH_ROWS)
+    lines = without_fences(lines)
+    top = take(lines, HEADER_SEARCH_ROWS + 1)
+    top[:1] = [line.removeprefix("\ufeff") for line in top[:1]]
     if not any(line.strip() for line in top):
         raise InputError(path, "the file is empty")
     if "\0" in top[0]:
@@ -185,22 +190,32 @@ def _tabbed_batches(
 
 
 def _batches(path: FilePath, rows: Iterable[Row], width: int) -> Iterator[RowBatch]:
-    fitted = (row if len(row.cells) == width else _fit(path, row, width) for row in rows)
-    while batch := list(islice(fitted, BATCH_CELLS // width)):
-        columns = [
-            pa.array([row.cells[place] for row in batch], pa.string()) for place in range(width)
-        ]
-        yield RowBatch([row.line for row in batch], columns)
+    lines: list[int] = []
+    flat: list[str] = []
+    size = 0
+    for row in rows:
+        lines.append(row.line)
+        flat += row.cells if len(row.cells) == width else _fit(path, row, width)
+        size += len("".join(row.cells))
+        if len(flat) >= BATCH_CELLS or size > BATCH_CHARS:
+            yield _batch(lines, flat, width)
+            lines, flat, size = [], [], 0
+    if lines:
+        yield _batch(lines, flat, width)
 
 
-def _fit(path: FilePath, row: Row, width: int) -> Row:
+def _batch(lines: list[int], flat: list[str], width: int) -> RowBatch:
+    return RowBatch(lines, [pa.array(flat[place::width], pa.string()) for place in range(width)])
+
+
+def _fit(path: FilePath, row: Row, width: int) -> list[str]:
     if any(cell.strip() for cell in row.cells[width:]):
         cause = (
             f"{len(row.cells)} cells under a header of {width}; "
             "put quotes around a cell that contains the separator"
         )
         raise InputError(path, cause, row.line)
-    return Row(row.line, row.cells[:width] + [""] * (width - len(row.cells)))
+    return row.cells[:width] + [""] * (width - len(row.cells))
 
 
 def _trimmed(batch: RowBatch) -> RowBatch:
@@ -211,12 +226,12 @@ def _open_workbook(path: FilePath, expected: Collection[str], sheet: str | None)
     keys = set(map(column_key, expected))
     first_row = ""
     found, seen = [], []
-    for name, rows in _sheets(path, sheet):
-        top = [list(map(_cell_text, cells)) for cells in rows[:HEADER_SEARCH_ROWS]]
+    for each in read_sheets(path, partial(_chosen_sheets, path, sheet)):
+        top = list(islice(each.rows(), HEADER_SEARCH_ROWS))
         seen += top
         first_row = first_row or next((", ".join(cells) for cells in top if any(cells)), "")
         if (place := _header_place(top, keys)) is not None:
-            found.append((_matches(top[place], keys), name, rows, top[: place + 1]))
+            found.append((_matches(top[place], keys), each.name, each.rows(), top[: place + 1]))
     if not first_row:
         raise InputError(path, "the workbook is empty" if sheet is None else "the sheet is empty")
     if not found:
@@ -226,58 +241,16 @@ def _open_workbook(path: FilePath, expected: Collection[str], sheet: str | None)
         log.warning(
             "%s: reading sheet %r, not %s; choose with --sheet", path, name, ", ".join(others)
         )
-    body = (
-        Row(line, list(map(_cell_text, cells)))
-        for line, cells in enumerate(rows[len(above) + 1 :], len(above) + 2)
-    )
+    _check_width(path, header, len(above) + 1)
+    body = map(Row, count(len(above) + 2), islice(rows, len(above) + 1, None))
     preamble = ["\t".join(cells).rstrip("\t") for cells in above]
     names = [cell.strip() for cell in header]
     verbatim = chain((Row(line, cells) for line, cells in enumerate([*above, header], 1)), body)
     return Table(names, preamble, None, _batches(path, body, len(header)), verbatim, name)
 
 
-def _sheets(path: FilePath, sheet: str | None) -> Iterator[tuple[str, Sequence[Sequence[object]]]]:
-    with open_bytes(path) as stream:
-        content = io.BytesIO(stream.read())
-    try:
-        _check_extent(path, content)
-        content.seek(0)
-        workbook = CalamineWorkbook.from_filelike(content)
-        names = workbook.sheet_names
-        chosen = [name for name in names if sheet is None or column_key(name) == column_key(sheet)]
-        if not chosen:
-            raise InputError(path, f"no sheet is named {sheet!r}; it has {', '.join(names)}")
-        for name in chosen:
-            grid = workbook.get_sheet_by_name(name, load_merged_cells=False)
-            yield name, grid.to_python(skip_empty_area=False)
-    except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(path, f"not a readable workbook ({error})") from None
-
-
-def _check_extent(path: FilePath, content: io.BytesIO) -> None:
-    """Refuse a sheet with a far stray cell: it is loaded as a full grid, or the process dies."""
-    if not zipfile.is_zipfile(content):
-        return
-    with zipfile.ZipFile(content) as archive:
-        for name in archive.namelist():
-            with archive.open(name) as part:
-                corner = re.search(r'<dimension ref="\w+:([A-Z]+)(\d+)"', str(part.read(4096)))
-            if corner:
-                width = reduce(lambda total, letter: total * 26 + ord(letter) - 64, corner[1], 0)
-                if width * int(corner[2]) > MAX_SHEET_CELLS:
-                    cause = (
-                        f"a sheet reaches to {corner[1]}{corner[2]}, more than "
-                        f"{MAX_SHEET_CELLS:,} cells; delete the rows and columns past your data"
-                    )
-                    raise InputError(path, cause)
-
-
-def _cell_text(value: object) -> str:
-    """Spell a cell as the spreadsheet shows it by default, where every number is a float."""
-    if isinstance(value, bool):
-        return str(value).upper()
-    if isinstance(value, float) and value.is_integer() and abs(value) < 1e21:
-        return str(int(value))
-    if isinstance(value, datetime.datetime):
-        return str(value).removesuffix(" 00:00:00")
-    return str(value)
+def _chosen_sheets(path: FilePath, sheet: str | None, names: list[str]) -> list[str]:
+    chosen = [name for name in names if sheet is None or column_key(name) == column_key(sheet)]
+    if sheet is not None and not chosen:
+        raise InputError(path, f"no sheet is named {sheet!r}; it has {', '.join(names)}")
+    return chosen

@@ -1,12 +1,14 @@
 """Reads documents from NIF, and writes their links back to it."""
 
+import io
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from pyoxigraph import BlankNode, Literal, NamedNode, RdfFormat, Triple, parse, serialize
+from pyoxigraph import BlankNode, Literal, NamedNode, RdfFormat, Triple, serialize
 
+from pivotlink.indexer.sources.nesting import parse_rdf
 from pivotlink.linker.documents import Document, Span
 from pivotlink.results import Mention
 from pivotlink.service.settings import LIMITS
@@ -21,7 +23,6 @@ _OFFSET = NamedNode(_XSD + "nonNegativeInteger")
 # GERBIL reads an IRI of a namespace that it does not know as "not in the knowledge base".
 _UNKNOWN = "http://unknown.invalid/"
 _STRUCTURE = {NamedNode(_NIF + name) for name in ("Context", "Sentence", "Paragraph", "Title")}
-_MOST_TRIPLE_TERMS = 100
 # Prefixes let a small body stand for any amount of text.
 _MOST_CHARACTERS = 2 * LIMITS.body_bytes
 _LONGEST_CONTEXT_IRI = 2000
@@ -75,17 +76,14 @@ def write_links(contexts: Sequence[Context], linked: Sequence[list[Mention]], pr
 
 
 def _subjects(turtle: bytes) -> dict[_Node, _Facts]:
-    # The parser recurses into these, and some thousands deep it takes the process down.
-    if turtle.count(b"<<(") > _MOST_TRIPLE_TERMS:
-        raise PivotlinkError(f"a request may hold <<( only {_MOST_TRIPLE_TERMS} times")
     subjects: dict[_Node, _Facts] = defaultdict(lambda: defaultdict(list))
     size = 0
     try:
-        for triple in parse(turtle, RdfFormat.TURTLE):
+        for triple in parse_rdf(io.BytesIO(turtle), RdfFormat.TURTLE):
             subjects[triple.subject][triple.predicate.value].append(triple.object)
             if (size := size + len(str(triple))) > _MOST_CHARACTERS:
                 raise PivotlinkError("these triples are too large written out; send them in parts")
-    except (SyntaxError, MemoryError) as error:
+    except SyntaxError as error:
         raise PivotlinkError(f"this is not Turtle: {error}") from None
     return subjects
 

@@ -16,10 +16,14 @@ from pivotlink.textio.files import FilePath
 from pivotlink.textio.progress import log
 from pivotlink.textio.tables import RowBatch, column_key
 
+MAX_LIST_CHARS = 1_000_000
+
 _NO_TEXT = pa.scalar(None, pa.string())
 _NUMBER = r"^\+?(\d{1,20}(\.\d*)?|\.\d+)([eE](-\d{1,2}|\+?[01]?\d))?$"
 _DECIMAL_COMMA = r"^(\d+),(\d{1,2}|\d{4,})$|^(0),(\d+)$"  # but 1,234 could be either
 _POINT_OR_THOUSANDS = r"^[1-9]\d{0,2}\.\d{3}$"
+# Python's parser gives up on deep nesting with either of the last two.
+_NOT_A_LIST = (ValueError, SyntaxError, AttributeError, TypeError, RecursionError, MemoryError)
 
 
 class CellReader:
@@ -54,6 +58,9 @@ class CellReader:
 
         yield facts_of(Fact.LABEL, labels)
         yield facts_from_columns(Fact.EXISTS, ids.filter(labels.is_null()).drop_null())
+        for place in roles["alias"] + roles["type"]:
+            cause = f"{self._header[place]!r} is longer than {MAX_LIST_CHARS:,} characters"
+            self._refuse(pc.greater(pc.utf8_length(columns[place]), MAX_LIST_CHARS), lines, cause)
         for place in roles["alias"]:
             yield facts_of(Fact.ALIAS, *_items(columns[place], self._alias_separators(place)))
         for place in roles["type"]:
@@ -177,6 +184,6 @@ def _written_list(cell: str, separators: str) -> list[str]:
         for parse in (json.loads, ast.literal_eval):
             try:
                 return [item.encode().decode() for item in parse(cell)]
-            except (ValueError, SyntaxError, AttributeError, TypeError, RecursionError):
+            except _NOT_A_LIST:
                 continue  # not such a list after all, like the title ["Untitled" "No. 2"]
     return re.split(separators, cell)

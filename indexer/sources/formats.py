@@ -5,7 +5,6 @@ import re
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
 import pyarrow as pa
@@ -19,8 +18,16 @@ from pivotlink.indexer.sources.table import read_table
 from pivotlink.indexer.sources.wikidata import is_wikidata, read_wikidata
 from pivotlink.indexer.sources.wikipedia import read_articles, read_sql_dump, survey_dumps
 from pivotlink.textio.errors import InputError, PivotlinkError
-from pivotlink.textio.files import FilePath, format_suffix, open_bytes, read_lines
-from pivotlink.textio.tables import HEADER_SEARCH_ROWS, WORKBOOK_SUFFIXES, column_key
+from pivotlink.textio.files import (
+    FilePath,
+    format_suffix,
+    open_bytes,
+    open_packed,
+    read_lines,
+    take,
+    without_fences,
+)
+from pivotlink.textio.tables import HEADER_SEARCH_ROWS, MAX_COLUMNS, WORKBOOK_SUFFIXES, column_key
 
 Reader = Callable[[FilePath, Reading], Iterator[pa.Table]]
 
@@ -40,7 +47,7 @@ def read_by_content(path: FilePath, reading: Reading) -> Iterator[pa.Table]:
     if re.match(r'\[?\s*\{\s*"|[\[{]$', first):
         return _read_json(path, reading)
     for line in top:
-        cells = re.split("[,;|]", line.replace('"', ""))
+        cells = re.split("[,;|]", line.replace('"', ""), maxsplit=MAX_COLUMNS)
         known = len(names.intersection(map(column_key, cells)))
         if "\t" in line or known > 1 or (known and cells[1:] and line == first):
             return read_table(path, reading)
@@ -58,7 +65,7 @@ def _read_json(path: FilePath, reading: Reading) -> Iterator[pa.Table]:
 
 
 def _top(path: FilePath, reading: Reading) -> list[str]:
-    return list(islice(read_lines(path, reading.options.encoding), HEADER_SEARCH_ROWS))
+    return take(without_fences(read_lines(path, reading.options.encoding)), HEADER_SEARCH_ROWS)
 
 
 READERS: dict[str, Reader] = {
@@ -130,8 +137,12 @@ class _Piped(os.PathLike[str]):
 
     @classmethod
     def copy(cls, path: FilePath, file: Path) -> "_Piped":
-        with file.open("wb") as copy, open_bytes(path) as stream:
-            shutil.copyfileobj(stream, copy)
+        """Copy it packed, so that a bomb cannot fill the disk."""
+        try:
+            with file.open("wb") as copy, open_packed(path) as stream:
+                shutil.copyfileobj(stream, copy)
+        except OSError as error:
+            raise InputError(path, f"cannot be copied to {file.parent}: {error.strerror}") from None
         return cls("standard input" if path == "-" else str(path), file)
 
     def __fspath__(self) -> str:

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from itertools import islice
 from typing import Any
 
 import pyarrow as pa
@@ -11,8 +10,9 @@ from pivotlink.indexer.sources.cells import CellReader
 from pivotlink.indexer.sources.columns import SINGLE_ROLES, assign_roles
 from pivotlink.indexer.sources.facts import Reading
 from pivotlink.textio.errors import InputError
-from pivotlink.textio.files import FilePath, read_json_lines
+from pivotlink.textio.files import FilePath, numbered_content, parse_json_object, take
 from pivotlink.textio.tables import RowBatch
+from pivotlink.textio.tokens import has_surrogates
 
 BATCH_ROWS = 20_000
 MAX_KEYS = 1_000
@@ -20,12 +20,15 @@ MAX_KEYS = 1_000
 
 def read_records(path: FilePath, reading: Reading) -> Iterator[pa.Table]:
     """Yield the facts of a JSON Lines file."""
-    records = read_json_lines(path, reading.options.encoding)
+    lines = numbered_content(path, reading.options.encoding)
     header: list[str] = []
-    while batch := list(islice(records, BATCH_ROWS)):
+    while texts := take(lines, BATCH_ROWS, lambda line: len(line[1])):
+        batch = [(number, parse_json_object(text, path, number)) for number, text in texts]
         header = list(dict.fromkeys([*header, *(key for _, record in batch for key in record)]))
         if len(header) > MAX_KEYS:
             raise InputError(path, f"its objects have more than {MAX_KEYS:,} different keys")
+        if any(map(has_surrogates, header)):
+            raise InputError(path, "a key holds half of a \\u surrogate pair")
         roles = assign_roles(path, header, reading.options)
         role_at = {place: role for role, places in roles.items() for place in places}
         columns = [_column(path, batch, key, role_at[place]) for place, key in enumerate(header)]

@@ -7,10 +7,10 @@ import pyarrow as pa
 
 from pivotlink.indexer.sources.facts import MAX_NAME_CHARS, Fact, Reading, facts_from_columns
 from pivotlink.textio.errors import InputError
-from pivotlink.textio.files import FilePath, read_lines
+from pivotlink.textio.files import FilePath, read_lines, without_fences
 from pivotlink.textio.tables import column_key
 
-BATCH_NAMES = 100_000
+BATCH_NAMES = 25_000
 HEADINGS = ("name", "names", "label", "labels")
 
 
@@ -28,14 +28,18 @@ def read_names(path: FilePath, reading: Reading) -> Iterator[pa.Table]:
 
 def _names(path: FilePath, reading: Reading) -> Iterator[str]:
     headings = {*HEADINGS, *map(column_key, reading.options.columns)}
-    for number, line in enumerate(read_lines(path, reading.options.encoding), 1):
+    at_top = True
+    lines = without_fences(read_lines(path, reading.options.encoding))
+    for number, line in enumerate(lines, 1):
         name = line.removeprefix("\ufeff").strip()
         if "\0" in name:
             cause = "not text; if it is UTF-16, say so with --encoding utf-16"
             raise InputError(path, cause, number)
         if len(name) > MAX_NAME_CHARS:
             raise InputError(path, f"a name is longer than {MAX_NAME_CHARS:,} characters", number)
-        if number == 1 and column_key(name) in headings:
+        if at_top and column_key(name) in headings:
+            at_top = False
             reading.columns_seen.add(column_key(name))
         elif name:
+            at_top = False
             yield name

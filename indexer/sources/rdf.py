@@ -10,7 +10,7 @@ from pyoxigraph import Literal, NamedNode
 from pivotlink.indexer.sources.facts import MAX_NAME_CHARS, Fact, FactRow, Reading, facts_from_rows
 from pivotlink.indexer.sources.iris import ONTOLOGY, RESOURCE, canonical_id
 from pivotlink.indexer.sources.triples import read_statements
-from pivotlink.textio.files import FilePath
+from pivotlink.textio.files import BATCH_CHARS, FilePath
 from pivotlink.textio.progress import log
 
 RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
@@ -76,36 +76,46 @@ def read_rdf(path: FilePath, reading: Reading) -> Iterator[pa.Table]:
     """Yield the facts of an RDF file. Blank nodes and other predicates are passed over."""
     rows: list[FactRow] = []
     links: Counter[str] = Counter()
-    overlong = 0
-    for quads in read_statements(path, reading):
-        for quad in quads:
-            predicate = quad.predicate.value
-            if predicate not in _TEXTS and predicate not in LINK_PREDICATES:
-                continue
-            node, target = quad.subject, quad.object
-            if not isinstance(node, NamedNode):
-                continue
-            subject = canonical_id(node.value)
-            if "__" in subject and subject.startswith(RESOURCE) and _PART_OF_A_PAGE.search(subject):
-                continue
-            if isinstance(target, Literal) and predicate in _TEXTS:
-                (kind, rank), text = _TEXTS[predicate], target.value
-                if kind <= Fact.ALIAS and len(text) > MAX_NAME_CHARS:
-                    overlong += 1
-                elif text.strip():
-                    rows.append((subject, kind, text, target.language, rank))
-            elif isinstance(target, NamedNode) and predicate in LINK_PREDICATES:
-                kind, iri = LINK_PREDICATES[predicate], canonical_id(target.value)
-                if kind is Fact.INCOMING_LINKS:
-                    links[iri] += 1
-                else:
-                    rows += _link_facts(subject, kind, iri)
-        if len(rows) + len(links) >= BATCH_FACTS:
+    overlong = size = 0
+    for quad in read_statements(path, reading):
+        predicate = quad.predicate.value
+        if predicate not in _TEXTS and predicate not in LINK_PREDICATES:
+            continue
+        node, target = quad.subject, quad.object
+        if type(node) is not NamedNode or not (
+            type(target) is Literal or type(target) is NamedNode
+        ):
+            continue
+        spelled, text = node.value, target.value
+        if len(spelled) > MAX_NAME_CHARS:
+            overlong += 1
+            continue
+        subject = canonical_id(spelled)
+        if "__" in subject and subject.startswith(RESOURCE) and _PART_OF_A_PAGE.search(subject):
+            continue
+        if type(target) is Literal and predicate in _TEXTS:
+            kind, rank = _TEXTS[predicate]
+            if kind <= Fact.ALIAS and len(text) > MAX_NAME_CHARS:
+                overlong += 1
+            elif text.strip():
+                rows.append((subject, kind, text, target.language, rank))
+        elif type(target) is NamedNode and predicate in LINK_PREDICATES:
+            kind = LINK_PREDICATES[predicate]
+            if len(text) > MAX_NAME_CHARS:
+                overlong += 1
+            elif kind is Fact.INCOMING_LINKS:
+                links[canonical_id(text)] += 1
+            else:
+                rows += _link_facts(subject, kind, canonical_id(text))
+        size += len(spelled) + len(text)
+        if size > BATCH_CHARS or len(rows) >= BATCH_FACTS:
             yield _batch(rows, links)
-            rows, links = [], Counter()
+            rows, links, size = [], Counter(), 0
     yield _batch(rows, links)
     if overlong:
-        log.warning("%s: skipped %d names of over %d characters", path, overlong, MAX_NAME_CHARS)
+        log.warning(
+            "%s: skipped %d names or ids of over %d characters", path, overlong, MAX_NAME_CHARS
+        )
 
 
 def _link_facts(subject: str, kind: Fact, target: str) -> Iterator[FactRow]:

@@ -3,18 +3,19 @@
 import codecs
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain
 
-from pyoxigraph import Quad, RdfFormat, parse
+from pyoxigraph import Quad, RdfFormat
 
 from pivotlink.indexer.sources.facts import Reading
 from pivotlink.indexer.sources.iris import canonical_id
+from pivotlink.indexer.sources.nesting import parse_lines, parse_rdf
 from pivotlink.textio.errors import InputError
 from pivotlink.textio.files import MAX_LINE_CHARS, FilePath, open_bytes
 from pivotlink.textio.progress import log
 
 BLOCK_BYTES = 1 << 18
-TURTLE_BATCH = 10_000
+MAX_OPENING_FAULTS = 10_000  # with no sound line before them, the file is something else
 
 _DIRECTIVE = re.compile(rb"^[ \t]*(@prefix|@base|PREFIX|BASE)\s", re.MULTILINE | re.IGNORECASE)
 _TURTLE_SHORTHAND = re.compile(rb'^<[^<>\s]*>\s+a\s|[>"\w] ?;[ \t\r]*\n[ \t]+<', re.MULTILINE)
@@ -23,67 +24,73 @@ _UNFINISHED_LANGUAGE = re.compile(r'(?<!\\)("@[a-z]+)-x(?=\s)')  # DBpedia has w
 _UNICODE_ESCAPE = re.compile(r"(?:\\u[0-9A-Fa-f]{4}|\\U[0-9A-Fa-f]{8})+")
 
 
-def read_statements(path: FilePath, reading: Reading) -> Iterator[list[Quad]]:
-    """Yield a file's statements in batches. DBpedia calls N-Triples `.ttl`, so content decides."""
+def read_statements(path: FilePath, reading: Reading) -> Iterator[Quad]:
+    """Return a file's statements. DBpedia calls N-Triples `.ttl`, so content decides."""
     with open_bytes(path) as stream:
         start = stream.read(BLOCK_BYTES)
     if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise InputError(path, "RDF must be UTF-8, and this file is UTF-16")
     mark = len(codecs.BOM_UTF8) if start.startswith(codecs.BOM_UTF8) else 0
     is_turtle = _DIRECTIVE.search(start[mark:]) or _TURTLE_SHORTHAND.search(start[mark:])
-    malformed_before, count = reading.malformed_lines, 0
-    for quads in _turtle(path, mark) if is_turtle else _line_by_line(path, mark, reading):
-        count += len(quads)
-        yield quads
-    if not count and reading.malformed_lines > malformed_before:
-        raise InputError(path, "no line of it is valid N-Triples or N-Quads")
-    if not count:
+    quads = _turtle(path, mark) if is_turtle else _line_by_line(path, mark, reading)
+    if (first := next(quads, None)) is None:
         log.warning("%s is empty", path)
+        return iter(())
+    return chain([first], quads)
 
 
-def _turtle(path: FilePath, skip: int) -> Iterator[list[Quad]]:
+def _turtle(path: FilePath, skip: int) -> Iterator[Quad]:
     with open_bytes(path) as stream:
         stream.read(skip)
-        quads = parse(stream, RdfFormat.TRIG)
         try:
-            while batch := list(islice(quads, TURTLE_BATCH)):
-                yield batch
+            yield from parse_rdf(stream, RdfFormat.TRIG)
         except SyntaxError as error:
             raise InputError(path, f"not valid Turtle ({_cause(error)})", error.lineno) from None
 
 
-def _line_by_line(path: FilePath, skip: int, reading: Reading) -> Iterator[list[Quad]]:
+def _line_by_line(path: FilePath, skip: int, reading: Reading) -> Iterator[Quad]:
+    faults_before, any_sound = reading.malformed_lines, False
+    for first_line, block in _blocks(path, skip):
+        try:
+            quads = parse_lines(block)
+        except SyntaxError:
+            quads = [
+                quad
+                for number, text in enumerate(block.splitlines(), first_line)
+                for quad in _one_line(path, number, text, reading)
+            ]
+        any_sound = any_sound or bool(quads)
+        if not any_sound and reading.malformed_lines - faults_before > MAX_OPENING_FAULTS:
+            break
+        yield from quads
+    if not any_sound and reading.malformed_lines > faults_before:
+        raise InputError(path, "no line of it is valid N-Triples or N-Quads")
+
+
+def _blocks(path: FilePath, skip: int) -> Iterator[tuple[int, bytes]]:
+    """Yield runs of whole lines, each with the number of its first."""
     with open_bytes(path) as stream:
         stream.read(skip)
-        first_line = 1
+        line = 1
         while block := stream.read(BLOCK_BYTES):
             rest_of_line = stream.readline(MAX_LINE_CHARS)
+            last_line = line + block.count(b"\n")
             if len(rest_of_line) == MAX_LINE_CHARS:
-                line = first_line + block.count(b"\n")
-                raise InputError(path, f"longer than {MAX_LINE_CHARS:,} bytes", line)
-            block += rest_of_line
-            try:
-                quads = list(parse(block, RdfFormat.N_QUADS))
-            except SyntaxError:
-                quads = [
-                    quad
-                    for number, text in enumerate(block.splitlines(), first_line)
-                    for quad in _one_line(path, number, text, reading)
-                ]
-            yield quads
-            first_line += block.count(b"\n")
+                raise InputError(path, f"longer than {MAX_LINE_CHARS:,} bytes", last_line)
+            yield line, block + rest_of_line
+            line = last_line + 1
 
 
 def _one_line(path: FilePath, number: int, line: bytes, reading: Reading) -> list[Quad]:
     try:
-        return list(parse(line, RdfFormat.N_QUADS))
+        return parse_lines(line)
     except SyntaxError as error:
         cause = _cause(error)
     if _DIRECTIVE.match(line):
         raise InputError(path, "Turtle's prefixes must come at the top of the file", number)
     try:
         text = _UNFINISHED_LANGUAGE.sub(r"\1", _DBPEDIA_IRI.sub(_repaired, line.decode()))
-        quads = list(parse(text, RdfFormat.N_QUADS))
+        quads = parse_lines(text.encode())
     except (SyntaxError, UnicodeError):
         reading.malformed(path, number, cause)
         return []

@@ -18,6 +18,7 @@ from pivotlink.textio.files import FilePath, read_lines
 
 ENTITY = "http://www.wikidata.org/entity/"
 BATCH_CHARS = 4_000_000
+BATCH_LINES = 20_000
 DISAMBIGUATION_TYPES = {"Q4167410", "Q22808320"}
 # Categories, templates, modules, project pages and portals.
 HOUSEKEEPING_TYPES = {"Q4167836", "Q11266439", "Q15184295", "Q14204246", "Q4663903"}
@@ -65,7 +66,7 @@ def _batches(path: FilePath, reading: Reading) -> Iterator[NumberedLines]:
         elif text:
             batch.append((lines.number, text))
             size, count = size + len(text), count + 1
-        if size >= BATCH_CHARS:
+        if size >= BATCH_CHARS or len(batch) >= BATCH_LINES:
             yield batch
             batch, size = [], 0
     if in_list or cut or lines.broken:

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import islice
 
 import pyarrow as pa
 from icu4py.breakers import SentenceBreaker
@@ -15,7 +14,7 @@ from pivotlink.indexer.wikipedia.pages import Page, dump_language, map_pages
 from pivotlink.indexer.wikipedia.tables import english_titles, read_header, read_rows
 from pivotlink.indexer.wikipedia.titles import DISAMBIGUATION_SUFFIX, Site
 from pivotlink.textio.errors import InputError
-from pivotlink.textio.files import FilePath
+from pivotlink.textio.files import FilePath, take
 from pivotlink.textio.progress import log
 from pivotlink.textio.tokens import without_qualifier
 
@@ -66,7 +65,7 @@ def read_sql_dump(path: FilePath, reading: Reading) -> Iterator[pa.Table]:
     """Yield the facts of a SQL dump that `survey_dumps` has accepted."""
     header = read_header(path)
     rows = _TABLE_READERS[header.table](path, _known(path, header.language), reading)
-    while batch := list(islice(rows, BATCH_FACTS)):
+    while batch := take(rows, BATCH_FACTS, lambda row: len(row[2] or "")):
         yield facts_from_rows(batch)
 
 

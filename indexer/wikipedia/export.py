@@ -10,8 +10,11 @@ from pivotlink.indexer.wikipedia.titles import Place, Site, wikipedia_language
 from pivotlink.indexer.wikipedia.truncation import ended_early
 from pivotlink.textio.errors import InputError
 from pivotlink.textio.files import FilePath, open_bytes
+from pivotlink.textio.unpacking import BrokenFileError
 
 MAX_PAGE_BYTES = 32_000_000  # Wikipedia allows 2 MB of wikitext
+MAX_DEPTH = 100
+MAX_RATIO = 10_000  # a page's revisions are nearly the same, so its history packs very well
 BLOCK_BYTES = 1 << 16
 
 _WIKIPEDIA_ADDRESS = re.compile(r"(?:https?:)?//([a-z-]+)\.wikipedia\.org/")
@@ -64,8 +67,6 @@ class Export:
 
     def _feed(self, keep_partial: bool) -> Iterator[None]:
         for block in self._blocks():
-            if not block:
-                break
             self._unfinished_bytes += len(block)
             if self._unfinished_bytes > MAX_PAGE_BYTES:
                 self._refuse(f"a page takes more than {MAX_PAGE_BYTES:,} bytes")
@@ -87,11 +88,11 @@ class Export:
     def _blocks(self) -> Iterator[bytes]:
         """Yield the content as far as it can be unpacked."""
         try:
-            with open_bytes(self._path) as stream:
+            with open_bytes(self._path, MAX_RATIO) as stream:
                 # `read` would lose what it had gathered when it met the break.
-                while block := stream.read1(BLOCK_BYTES):  # type: ignore[attr-defined]
+                while block := stream.read1(BLOCK_BYTES):
                     yield block
-        except InputError:
+        except BrokenFileError:
             if not self._depth:
                 raise
 
@@ -106,6 +107,8 @@ class Export:
         elif name == "page":
             self._pages_begun = True
             self._fields = {}
+        elif self._depth > MAX_DEPTH:
+            self._refuse(f"elements are nested over {MAX_DEPTH} deep")
 
     def _end(self, name: str) -> None:
         if name == "redirect":

@@ -56,7 +56,7 @@ def _batches(path: FilePath, keep_partial: bool) -> Iterator[tuple[Site, list[Ra
     batch, size = [], 0
     for page in export.pages(keep_partial):
         batch.append(page)
-        size += len(page.wikitext)
+        size += len(page.wikitext) + len(page.title) + len(page.redirect or "")
         if size >= BATCH_CHARS or len(batch) >= BATCH_PAGES:
             yield export.site, batch
             batch, size = [], 0

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pivotlink.textio.errors import InputError
 from pivotlink.textio.files import FilePath, read_lines
 from pivotlink.textio.progress import log
+from pivotlink.textio.unpacking import BrokenFileError
 
 
 class DumpLines:
@@ -21,17 +22,17 @@ class DumpLines:
                 self.number += 1
                 yield line
         except InputError as error:
-            if not self.number or not _is_break(error.__context__):
+            if not self.number or not _is_break(error):
                 raise
             self.number += 1
             self.broken = True
 
 
-def _is_break(cause: BaseException | None) -> bool:
-    """Tell a broken archive or a cut character from a wrong encoding and an overlong line."""
-    if isinstance(cause, UnicodeDecodeError):
-        return cause.reason in ("unexpected end of data", "truncated data")
-    return cause is not None and not isinstance(cause, UnicodeError)
+def _is_break(error: InputError) -> bool:
+    """Tell a broken archive or a cut character from a wrong encoding and input past a limit."""
+    if isinstance(error.__context__, UnicodeDecodeError):
+        return error.__context__.reason in ("unexpected end of data", "truncated data")
+    return isinstance(error, BrokenFileError)
 
 
 def ended_early(path: FilePath, line: int, last_read: str, keep_partial: bool) -> None:

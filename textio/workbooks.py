@@ -1,0 +1,112 @@
+"""The cells of a workbook's sheets as text, read by a process with limited memory and time."""
+
+import io
+import subprocess
+import sys
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any, NamedTuple, cast
+
+import orjson
+
+from pivotlink.textio.errors import InputError
+from pivotlink.textio.files import FilePath, open_bytes
+from pivotlink.textio.unpacking import FREE_BYTES, MAX_RATIO
+
+# What a workbook may take: a base, and more for each byte of the file.
+MEMORY, MEMORY_PER_BYTE = 1_000_000_000, 100
+CELLS, CELLS_PER_BYTE = 20_000_000, 2
+TEXT, TEXT_PER_BYTE = 100_000_000, 100  # one stored string may stand in any number of cells
+SECONDS, SECONDS_PER_BYTE = 20, 1e-5
+
+_WORKER = Path(__file__).with_name("workbook_worker.py")
+_ADVICE = "delete the rows and columns past your data, or save the sheet as .csv"
+
+
+class Sheet(NamedTuple):
+    name: str
+    parts: list[bytes]  # rows as JSON, which takes a tenth of the memory of lists
+
+    def rows(self) -> Iterator[list[str]]:
+        for part in self.parts:
+            for row in orjson.loads(part):
+                yield [cell if type(cell) is str else _cell_text(cell) for cell in row]
+
+
+def read_sheets(path: FilePath, choose: Callable[[list[str]], list[str]]) -> list[Sheet]:
+    """Read the sheets that `choose` picks from all their names."""
+    with open_bytes(path) as stream:
+        content = stream.read()
+    size = len(content)
+    if _unpacked_size(content) > FREE_BYTES + MAX_RATIO * size:
+        raise InputError(path, f"unpacks to over {MAX_RATIO} times its size; {_ADVICE}")
+    limits = (
+        MEMORY + MEMORY_PER_BYTE * size,
+        SECONDS + int(SECONDS_PER_BYTE * size),
+        CELLS + CELLS_PER_BYTE * size,
+        TEXT + TEXT_PER_BYTE * size,
+    )
+    command = [sys.executable, "-P", str(_WORKER), *map(str, limits)]
+    pipe = subprocess.PIPE
+    # A worker that has ended cannot be written to, and `_answer` tells why.
+    with (
+        suppress(BrokenPipeError),
+        subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL) as worker,
+    ):
+        try:
+            names = _answer(path, worker, b"%d\n%b" % (size, content))[1]["names"]
+            return [
+                Sheet(name, _answer(path, worker, b"%d\n" % names.index(name))[0])
+                for name in choose(names)
+            ]
+        finally:
+            worker.kill()
+    raise _too_large(path)
+
+
+def _answer(
+    path: FilePath, worker: subprocess.Popen[bytes], request: bytes
+) -> tuple[list[bytes], dict[str, Any]]:
+    """Return the lines of rows that answer a request, and the object that ends them."""
+    requests, answers = cast(IO[bytes], worker.stdin), cast(IO[bytes], worker.stdout)
+    requests.write(request)
+    requests.flush()
+    parts = []
+    while (line := answers.readline()).startswith(b"["):
+        parts.append(line)
+    if not line.endswith(b"\n"):
+        raise _too_large(path)
+    end = orjson.loads(line)
+    if "Cell limit exceeded" in end.get("damage", ""):  # calamine's own, of 100 million
+        raise _too_large(path)
+    if "damage" in end:
+        raise InputError(path, f"not a readable workbook ({end['damage']})")
+    if "corner" in end:
+        cause = "a sheet reaches to row {:,}, column {:,}".format(*end["corner"])
+        raise InputError(path, f"{cause}, which makes too many cells; {_ADVICE}")
+    return parts, end
+
+
+def _too_large(path: FilePath) -> InputError:
+    cause = "takes too much memory or time for its size: a cell lies far out, or it is damaged"
+    return InputError(path, f"{cause}; {_ADVICE}")
+
+
+def _unpacked_size(content: bytes) -> int:
+    """Return what a zip file claims to hold. One that lies meets the worker's limits."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            return sum(part.file_size for part in archive.infolist())
+    except (zipfile.BadZipFile, NotImplementedError, ValueError):
+        return len(content)
+
+
+def _cell_text(value: object) -> str:
+    """Spell a cell as the spreadsheet shows it by default, where every number is a float."""
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e21:
+        return str(int(value))
+    return "" if value is None else str(value)
