@@ -56,23 +56,38 @@ def read_items(
             yield Line(id_, None, str(InputError(path, str(error), number)))
 
 
-def answer_lines(
-    lines: Iterable[Line[_Item]], blank: _Item, answer: Callable[[list[_Item]], Sequence[_Result]]
-) -> Iterator[tuple[dict[str, Any], _Item, _Result]]:
-    """Yield each line's id and any error, its item and its answer. A bad line counts as `blank`."""
-    bad_lines = 0
-    with progress("Answering", None, "lines") as bar:
-        for batch in _in_batches(lines):
-            items = [blank if line.item is None else line.item for line in batch]
-            for line, item, result in zip(batch, items, answer(items), strict=True):
-                if line.error:
-                    log.warning(line.error)
-                    bad_lines += 1
-                yield {"id": line.id} | ({"error": line.error} if line.error else {}), item, result
-            sys.stdout.flush()
-            bar.update(len(batch))
-    if bad_lines:
-        raise PivotlinkError(f"{bad_lines} line(s) could not be read; the others were answered")
+class AnsweredLines(Generic[_Item, _Result]):
+    """Each line's id and any error, its item and its answer. A bad line counts as `blank`."""
+
+    def __init__(
+        self,
+        lines: Iterable[Line[_Item]],
+        blank: _Item,
+        answer: Callable[[list[_Item]], Sequence[_Result]],
+    ) -> None:
+        self._lines, self._blank, self._answer = lines, blank, answer
+        self._bad_lines = 0
+
+    def __iter__(self) -> Iterator[tuple[dict[str, Any], _Item, _Result]]:
+        with progress("Answering", None, "lines") as bar:
+            for batch in _in_batches(self._lines):
+                items = [self._blank if line.item is None else line.item for line in batch]
+                for line, item, result in zip(batch, items, self._answer(items), strict=True):
+                    head = {"id": line.id}
+                    if line.error:
+                        log.warning(line.error)
+                        self._bad_lines += 1
+                        head["error"] = line.error
+                    yield head, item, result
+                sys.stdout.flush()
+                bar.update(len(batch))
+
+    def check(self) -> None:
+        """Fail if any line was bad. This comes last, so that the output is kept."""
+        if self._bad_lines:
+            raise PivotlinkError(
+                f"{self._bad_lines} line(s) could not be read; the others were answered"
+            )
 
 
 def _in_batches(lines: Iterable[Line[_Item]]) -> Iterator[list[Line[_Item]]]:

@@ -1,21 +1,20 @@
 """Link one column of a table, and write the same rows back with the answers beside them."""
 
-import os
 import shutil
 import sys
-import uuid
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from itertools import count, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from cachetools import LRUCache
-
 from pivotlink import defaults
-from pivotlink.linker.documents import check_document, in_context
+from pivotlink.linker.documents import Document, check_document
+from pivotlink.resume_answers import LINKS, Answers
+from pivotlink.resume_folder import Unfinished, unfinished
 from pivotlink.retriever.retriever import check_mention
+from pivotlink.runs.recorder import current_recorder
+from pivotlink.runs.tracing import Traced, trace_links
 from pivotlink.table_source import SourceRow, SourceTable
 from pivotlink.table_writers import LinkedRow, print_aligned, print_records, write_delimited
 from pivotlink.textio.errors import InputError, PivotlinkError
@@ -29,13 +28,50 @@ if TYPE_CHECKING:
 
 OUTPUT_SUFFIXES = (".csv", ".tsv", ".xlsx")
 BATCH_ROWS = 256
-REMEMBERED_ANSWERS = 20_000
 
 
-class _Query(NamedTuple):
+class Query(NamedTuple):
     name: str
     context: str
     lang: str | None
+
+
+class Queries:
+    """Every row with what it asks: nothing if it is a title or a header, or has no usable name."""
+
+    def __init__(
+        self,
+        source: SourceTable,
+        column: str,
+        context_columns: Sequence[str],
+        lang_column: str | None,
+        lang: str | None = None,
+    ) -> None:
+        self.source, self._lang = source, lang
+        self._name_place = source.places[column]
+        self._context_places = [source.places[name] for name in context_columns]
+        self._lang_place = source.places[lang_column] if lang_column else None
+        self.refused = 0
+
+    def __iter__(self) -> Iterator[tuple[SourceRow, Query | None]]:
+        return ((row, self._query(row)) for row in self.source.rows())
+
+    def _query(self, row: SourceRow) -> Query | None:
+        source, name = self.source, row.cell(self._name_place)
+        repeats_header = [cell.strip() for cell in row.cells] == source.header
+        if not name or row.line <= source.header_line or repeats_header:
+            return None
+        context = ", ".join(filter(None, map(row.cell, self._context_places)))
+        own_lang = None if self._lang_place is None else row.cell(self._lang_place)
+        try:
+            check_mention(name)
+            # The longest text that linking makes of the two.
+            check_document(Document(f"{name}, {context}"))
+        except PivotlinkError as error:
+            log.warning("%s", InputError(source.path, str(error), row.line))
+            self.refused += 1
+            return None
+        return Query(name, context, own_lang or self._lang)
 
 
 def link_table(
@@ -60,77 +96,72 @@ def link_table(
     target = _checked_output(Path(output), output_format) if output and output != "-" else None
     columns = [column, *context_columns, *filter(None, [lang_column])]
     source = SourceTable(input_file, columns, encoding, sheet)
-    answers = _Answers(source, column, context_columns, lang_column, lang)
-    rows = answers.rows(
-        open_linker,
-        threshold=threshold,
-        runners_up=runners_up,
-        types=types,
-        classes=classes,
-        method=method,
-    )
+    queries = Queries(source, column, context_columns, lang_column, lang)
+    settings = {
+        "threshold": threshold,
+        "runners_up": runners_up,
+        "types": types,
+        "classes": classes,
+        "method": method,
+    }
+    tally: Counter[str] = Counter()
     if target:
-        _save(source, rows, target)
+        with unfinished(target) as work:
+            save(source, _linked_rows(open_linker, queries, settings, work, tally), work.draft)
+            _note_changes(source, target)
     else:
-        _print(source, rows, output_format)
-    tally = answers.tally
+        _print(source, _linked_rows(open_linker, queries, settings, None, tally), output_format)
     log.info(f"{tally['linked']:,} row(s) linked, {tally['null']:,} with no entity")
-    if tally["refused"]:
-        raise PivotlinkError(f"{tally['refused']:,} row(s) left blank; the others were answered")
+    if queries.refused:
+        raise PivotlinkError(f"{queries.refused:,} row(s) left blank; the others were answered")
 
 
-class _Answers:
-    """Links the rows batch by batch, and a repeated row only once."""
+def save(source: SourceTable, rows: Iterator[LinkedRow], path: Path) -> None:
+    """Write the rows in the format that `path` ends in."""
+    suffix = path.suffix.lower()
+    if suffix == ".xlsx":
+        from pivotlink.table_workbooks import WorkbookWriter
 
-    def __init__(
-        self,
-        source: SourceTable,
-        column: str,
-        context_columns: Sequence[str],
-        lang_column: str | None,
-        lang: str | None,
-    ) -> None:
-        self._source, self._lang = source, lang
-        self._name_place = source.places[column]
-        self._context_places = [source.places[name] for name in context_columns]
-        self._lang_place = source.places[lang_column] if lang_column else None
-        self.tally: Counter[str] = Counter()
+        WorkbookWriter(source).write(rows, path)
+        return
+    encoding = "utf-8-sig" if _needs_bom(source) else "utf-8"
+    with path.open("w", encoding=encoding, newline="") as stream:
+        write_delimited(source, rows, _delimiter(source, suffix), stream.write)
 
-    def rows(self, open_linker: "Callable[[], Linker]", **settings: Any) -> Iterator[LinkedRow]:
-        linker, rows = open_linker(), self._source.rows()
-        known: LRUCache[_Query, Mention] = LRUCache(REMEMBERED_ANSWERS)
-        with progress("Linking", self._source.height, "rows") as bar:
-            while batch := list(islice(rows, BATCH_ROWS)):
-                queries = list(map(self._query, batch))
-                asked = dict.fromkeys(filter(None, queries))
-                if new := [query for query in asked if known.get(query) is None]:
-                    names, contexts, langs = zip(*new, strict=True)
-                    mentions = linker.link_names(names, langs, context=contexts, **settings)
-                    known.update(zip(new, mentions, strict=True))
-                for row, query in zip(batch, queries, strict=True):
-                    mention = known[query] if query else None
-                    if mention:
-                        self.tally["null" if mention.entity is None else "linked"] += 1
-                    yield LinkedRow(row, mention)
-                sys.stdout.flush()
-                bar.update(len(batch))
 
-    def _query(self, row: SourceRow) -> _Query | None:
-        source, name = self._source, row.cell(self._name_place)
-        repeats_header = [cell.strip() for cell in row.cells] == source.header
-        if not name or row.line <= source.header_line or repeats_header:
-            return None
-        context = ", ".join(filter(None, map(row.cell, self._context_places)))
-        own_lang = None if self._lang_place is None else row.cell(self._lang_place)
-        query = _Query(name, context, own_lang or self._lang)
-        try:
-            check_mention(name)
-            check_document(in_context(*query))
-        except PivotlinkError as error:
-            log.warning("%s", InputError(source.path, str(error), row.line))
-            self.tally["refused"] += 1
-            return None
-        return query
+def _linked_rows(
+    open_linker: "Callable[[], Linker]",
+    queries: Queries,
+    settings: dict[str, Any],
+    work: Unfinished | None,
+    tally: Counter[str],
+) -> Iterator[LinkedRow]:
+    linker, recorder = open_linker(), current_recorder.get()
+
+    def ask(asked: list[Query]) -> list[list[Traced]]:
+        names, contexts, langs = zip(*asked, strict=True)
+
+        def link_names(**options: Any) -> "list[list[Mention]]":
+            return [[one] for one in linker.link_names(names, langs, context=contexts, **options)]
+
+        return trace_links(linker, link_names, langs, settings, recorder is not None)
+
+    answers, rows = Answers(linker, ask, LINKS, work), iter(queries)
+    with progress("Linking", queries.source.height, "rows") as bar:
+        while batch := list(islice(rows, BATCH_ROWS)):
+            answered = iter(answers([query for _, query in batch if query]))
+            for row, query in batch:
+                if not query:
+                    yield LinkedRow(row, None)
+                    continue
+                (link,) = next(answered)
+                tally["null" if link.mention.entity is None else "linked"] += 1
+                if recorder:
+                    outcome = link.outcome("linking", row.line, query.lang, query.context)
+                    recorder.add(outcome._replace(span=None))
+                yield LinkedRow(row, link.mention)
+            sys.stdout.flush()
+            bar.update(len(batch))
 
 
 def _print(source: SourceTable, rows: Iterator[LinkedRow], output_format: str | None) -> None:
@@ -145,23 +176,12 @@ def _print(source: SourceTable, rows: Iterator[LinkedRow], output_format: str | 
         write_delimited(source, rows, delimiter, sys.stdout.write)
 
 
-def _save(source: SourceTable, rows: Iterator[LinkedRow], target: Path) -> None:
-    suffix = target.suffix.lower()
-    with _draft_of(target) as draft:
-        if suffix == ".xlsx":
-            from pivotlink.table_workbooks import WorkbookWriter
-
-            WorkbookWriter(source).write(rows, draft)
-            if target.exists() and source.path != "-" and target.samefile(source.path):
-                _keep_original(target)
-        else:
-            encoding = "utf-8-sig" if _needs_bom(source) else "utf-8"
-            with draft.open("w", encoding=encoding, newline="") as stream:
-                write_delimited(source, rows, _delimiter(source, suffix), stream.write)
-            if not source.is_utf8:
-                log.info(
-                    "%s is in UTF-8, which holds every label: read it without --encoding", target
-                )
+def _note_changes(source: SourceTable, target: Path) -> None:
+    if target.suffix.lower() != ".xlsx":
+        if not source.is_utf8:
+            log.info("%s is in UTF-8, which holds every label: read it without --encoding", target)
+    elif target.exists() and source.path != "-" and target.samefile(source.path):
+        _keep_original(target)
 
 
 def _delimiter(source: SourceTable, suffix: str) -> str:
@@ -184,34 +204,7 @@ def _checked_output(path: Path, output_format: str | None) -> Path:
         raise PivotlinkError(f"--output {path} must end in one of {', '.join(OUTPUT_SUFFIXES)}")
     if output_format and f".{output_format}" != suffix:
         raise PivotlinkError(f"--format {output_format} goes to stdout, not to --output")
-    if path.exists() and not (path.is_file() and os.access(path, os.W_OK)):
-        raise PivotlinkError(f"--output {path} is not a file that may be written")
     return path
-
-
-@contextmanager
-def _draft_of(path: Path) -> Iterator[Path]:
-    """Yield a file that takes the place of `path` once it is complete."""
-    target = path.resolve()
-    draft = target.with_name(f"pivotlink-{uuid.uuid4().hex[:8]}.part{path.suffix}")
-    try:
-        draft.touch(exist_ok=False)
-    except OSError as error:
-        raise PivotlinkError(f"--output {path} cannot be written: {error.strerror}") from None
-    try:
-        if target.exists():
-            shutil.copymode(target, draft)
-        yield draft
-        with draft.open("rb+") as written:
-            os.fsync(written.fileno())
-    except BaseException:
-        draft.unlink()
-        raise
-    try:
-        draft.replace(target)
-    except OSError as error:  # as when Excel has it open
-        cause = f"{path} cannot be replaced ({error.strerror}); the result is in {draft}"
-        raise PivotlinkError(cause) from None
 
 
 def _keep_original(path: Path) -> None:

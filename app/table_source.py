@@ -1,8 +1,11 @@
-"""A user's table, checked from end to end and held so that it can be written back as it came."""
+"""A user's table, checked from end to end and copied so that it can be written back as it came."""
 
 import codecs
-from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, pairwise
+import json
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice, pairwise
+from tempfile import SpooledTemporaryFile
 from typing import NamedTuple
 
 from pivotlink.output import printable
@@ -19,6 +22,8 @@ from pivotlink.textio.tables import (
 )
 
 _LISTED_COLUMNS = 40
+_CHUNK_CHARS = 1 << 16
+_HELD_BYTES = 1 << 22
 
 
 class SourceRow(NamedTuple):
@@ -32,6 +37,37 @@ class SourceRow(NamedTuple):
         return self.cells[place].strip() if place < len(self.cells) else ""
 
 
+class _Lines:
+    """A copy of a text's lines, on disk if they are many, that can be read again and again."""
+
+    def __init__(self, lines: Iterable[str]) -> None:
+        self._file = SpooledTemporaryFile(_HELD_BYTES)  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        self.count, self.is_ascii = 0, True
+        chunk: list[str] = []
+        size = 0
+        for line in lines:
+            chunk.append(line)
+            if (size := size + len(line)) >= _CHUNK_CHARS:
+                self._write(chunk)
+                chunk, size = [], 0
+        self._write(chunk)
+
+    def __iter__(self) -> Iterator[str]:
+        offset = 0
+        while True:
+            self._file.seek(offset)
+            if not (chunk := self._file.readline()):
+                return
+            offset += len(chunk)
+            yield from json.loads(chunk)
+
+    def _write(self, chunk: list[str]) -> None:
+        self._file.write(json.dumps(chunk).encode() + b"\n")
+        self.count += len(chunk)
+        self.is_ascii &= all(map(str.isascii, chunk))
+
+
 class SourceTable:
     """Reads the whole file first, so that a fault near its end shows before any linking.
 
@@ -42,7 +78,7 @@ class SourceTable:
         self, path: FilePath, columns: Sequence[str], encoding: str | None, sheet: str | None
     ) -> None:
         self.path = path
-        self._lines: list[str] = []
+        self._lines = _Lines([])
         self._rows: Callable[[], Iterator[Row]]
         try:
             if format_suffix(path) in WORKBOOK_SUFFIXES:
@@ -50,32 +86,29 @@ class SourceTable:
                 self._rows = list(table.verbatim).__iter__
             else:
                 # Plain UTF-8 leaves the byte order mark in place, to be seen below.
-                self._lines = list(read_lines(path, encoding or "utf-8"))
-                _check_encoding(path, "".join(self._lines[:1]), encoding)
-                table = split_table(path, iter(self._lines), columns)
-                self._rows = lambda: split_table(path, iter(self._lines), columns).verbatim
+                self._lines = lines = _Lines(read_lines(path, encoding or "utf-8"))
+                _check_encoding(path, next(iter(lines), ""), encoding)
+                table = split_table(path, iter(lines), columns)
+                self._rows = lambda: split_table(path, iter(lines), columns).verbatim
         except NoHeaderError as error:
             raise _no_column(path, columns[0], error.fullest_row) from None
         self.header, self.delimiter, self.sheet = table.header, table.delimiter, table.sheet
         self.header_line = len(table.preamble) + 1
         self.places = {name: self._place(name) for name in columns}
 
-        opening = self._lines[0] if self._lines else ""
+        opening = next(iter(self._lines), "")
         self.has_bom = opening.startswith("\ufeff")
-        self.is_utf8 = not self._lines or codecs.lookup(encoding or "utf-8").name == "utf-8"
+        self.is_utf8 = not opening or codecs.lookup(encoding or "utf-8").name == "utf-8"
         self.newline = opening[len(opening.rstrip("\r\n")) :] or "\r\n"
         self.declares_delimiter = opening.lstrip('\ufeff"').lower().startswith("sep=")
+        self.is_ascii = self._lines.is_ascii
         self.width, self.height = self._measure()
-
-    @property
-    def is_ascii(self) -> bool:
-        return all(map(str.isascii, self._lines))
 
     def rows(self) -> Iterator[SourceRow]:
         """Yield every row, from the file's first."""
-        end = Row(len(self._lines) + 1, [])
+        lines, end = iter(self._lines), Row(self._lines.count + 1, [])
         for (line, cells), following in pairwise(chain(self._rows(), [end])):
-            text = "".join(self._lines[line - 1 : following.line - 1])
+            text = "".join(islice(lines, max(following.line - line, 0)))
             yield SourceRow(line, cells, text.removeprefix("\ufeff") if line == 1 else text)
 
     def _place(self, name: str) -> int:
@@ -90,20 +123,19 @@ class SourceTable:
         return places[0]
 
     def _measure(self) -> tuple[int, int]:
-        width = height = 0
-        overlong = []
+        width = height = overlong = first_overlong = 0
         for line, cells in self._rows():
             height += 1
             if line >= self.header_line:
                 width = max(width, len(cells))
                 if any(map(str.strip, cells[len(self.header) :])):
-                    overlong.append(line)
+                    overlong, first_overlong = overlong + 1, first_overlong or line
         if overlong:
             cause = (
-                f"more cells than the header has ({len(overlong):,} such row(s)). They are kept; "
+                f"more cells than the header has ({overlong:,} such row(s)). They are kept; "
                 "check that no cell lacks its quotes"
             )
-            log.warning("%s", InputError(self.path, cause, overlong[0]))
+            log.warning("%s", InputError(self.path, cause, first_overlong))
         return width, height
 
 

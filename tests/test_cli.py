@@ -171,3 +171,9 @@ def test_a_mention_without_gold_is_not_skipped_silently(run, tmp_path):
         '{"mention": "a", "gold": "b"}\n{"mention": "a", "entity": "b"}\n'
     )
     assert 'line 2: a "mention" needs a "gold"' in run("evaluate", "g.jsonl").stderr
+
+
+def test_retrieve_takes_wikimes_options(run):
+    assert "go together" in run("retrieve", "x", "--method", "wikime").stderr
+    absent = run("retrieve", "x", "--method", "wikime", "--wikime", "absent")
+    assert "`pivotlink train-wikime` makes one" in absent.stderr

@@ -6,6 +6,7 @@ import zipfile
 from pathlib import Path
 from unittest.mock import ANY
 
+import click
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -28,7 +29,7 @@ class Echo:
     """Links every name to a label spelled like it, so that tests choose what gets written."""
 
     def __init__(self):
-        self.asked = []
+        self.asked, self.info = [], {"generation": "one"}
 
     def link_names(self, names, lang, *, context, **settings):
         self.asked += zip(names, context, lang, strict=True)
@@ -51,7 +52,8 @@ def in_empty_folder(tmp_path, monkeypatch):
 def linked(content, source="in.csv", output="out.csv", linker=None, **options):
     if content is not None:
         Path(source).write_bytes(content.encode(options.get("encoding", "utf-8")))
-    link_table(lambda: linker or Echo(), source, output=output, **{"column": "name"} | options)
+    with click.Context(click.Command("link")):
+        link_table(lambda: linker or Echo(), source, output=output, **{"column": "name"} | options)
     return output and Path(output).read_bytes()
 
 
@@ -259,8 +261,26 @@ def test_faults_show_before_the_index_is_opened(table, options, message):
 
 
 @pytest.mark.parametrize("output", ["in.csv", "out.xlsx"])
-def test_a_failure_part_way_changes_no_file(output):
+def test_a_failure_part_way_changes_no_file_and_loses_no_answer(output):
     table = "name\n" + "Oslo\n" * BATCH_ROWS + "Crash\n"
     with pytest.raises(PivotlinkError, match="went away"):
         linked(table, output=output)
-    assert {file.name: file.read_text() for file in Path().iterdir()} == {"in.csv": table}
+    assert {file.name for file in Path().iterdir()} == {"in.csv", f"{output}.unfinished"}
+    assert Path("in.csv").read_text() == table
+
+    echo = Echo()
+    linked("name\nBern\nOslo\n", output=output, linker=echo)
+    assert echo.asked == [("Bern", "", None)]
+    assert {file.name for file in Path().iterdir()} == {"in.csv", output}
+    assert [row[:3] for row in rows_of(linked(None, output))[1:]] == [
+        ["Bern", "E1", "Bern"],
+        ["Oslo", "E1", "Oslo"],
+    ]
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_a_table_too_long_to_hold_comes_back_whole(newline):
+    rows = [f'Oslo,"{number}{newline}{"é" * 900}"' for number in range(1000)]
+    written = linked(newline.join(["name,note", *rows])).decode()
+    added = ",E1,Oslo,0.7500,GPE," + newline
+    assert written == f"name,note,{NAMES}{newline}" + added.join(rows) + added

@@ -14,6 +14,7 @@ from pivotlink.commands.options import (
     threshold_option,
 )
 from pivotlink.output import print_table
+from pivotlink.runs.options import record_option
 from pivotlink.wikime_options import wikime_options
 
 if TYPE_CHECKING:
@@ -39,6 +40,7 @@ _LISTS = ("misses", "wrong_links")
 @click.option("--misses", is_flag=True, help="List wrong links, and gold beyond the smallest N.")
 @format_option("table", "json")
 @linker_options
+@record_option
 @wikime_options
 @method_options
 def evaluate(

@@ -3,12 +3,14 @@
 import csv
 import sys
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from pivotlink.commands.options import format_option, linker_options, sheet_option, threshold_option
 from pivotlink.output import inert, print_json_line, print_table, printable
+from pivotlink.runs.options import record_option
 from pivotlink.wikime_options import wikime_options
 
 if TYPE_CHECKING:
@@ -47,10 +49,14 @@ _CSV_COLUMNS = ["id", "start", "end", "mention", "entity", "label", "score", "ty
 )
 @click.option("--lang-column", metavar="NAME", help="Tables: the column with each row's language.")
 @click.option(
-    "--output", metavar="FILE", help="Tables: the .csv, .tsv or .xlsx to write.  [default: stdout]"
+    "--output",
+    metavar="FILE",
+    help="The .jsonl or .csv to write, or for tables .csv, .tsv or .xlsx; "
+    "an interrupted run resumes.  [default: stdout]",
 )
 @sheet_option
 @linker_options
+@record_option
 @wikime_options
 @click.option(
     "--method", type=click.Choice(["default"]), default="default", help="Ours, or Tsai and Roth's."
@@ -61,6 +67,7 @@ def link(
     lines: bool,
     lang: str | None,
     output_format: str | None,
+    output: str | None,
     encoding: str | None,
     open_linker: "Callable[[], Linker]",
     **settings: Any,
@@ -71,8 +78,7 @@ def link(
     if (text is None) == (input_file is None):
         raise click.UsageError("give either a text or --input FILE")
     table = {
-        name: settings.pop(name)
-        for name in ("column", "context_columns", "lang_column", "output", "sheet")
+        name: settings.pop(name) for name in ("column", "context_columns", "lang_column", "sheet")
     }
     if table["column"] and input_file:
         from pivotlink.table_linking import link_table
@@ -84,6 +90,7 @@ def link(
             input_file,
             lang=lang,
             encoding=encoding,
+            output=output,
             output_format=output_format,
             **table,
             **settings,
@@ -93,10 +100,16 @@ def link(
         raise click.UsageError("the options for tables need --input FILE and --column NAME")
     settings["runners_up"] = settings["runners_up"] or 0
 
-    from pivotlink.batch_input import Line, answer_lines, read_items
+    from pivotlink.batch_input import AnsweredLines, Line, read_items
     from pivotlink.linker.documents import Document
     from pivotlink.records import read_document
+    from pivotlink.resume_answers import LINKS, Answers
+    from pivotlink.resume_output import chosen_format, printing_to
+    from pivotlink.runs.outcome import Task
+    from pivotlink.runs.recorder import current_recorder
+    from pivotlink.runs.tracing import Traced, trace_links
 
+    output_format = chosen_format(output, output_format)
     documents: Iterable[Line[Document]] = (
         read_items(
             input_file,
@@ -108,16 +121,25 @@ def link(
         if input_file
         else [Line(1, read_document({"text": text}, lang))]
     )
-    linker = open_linker()
+    recorder = current_recorder.get()
 
-    def answer(batch: list[Document]) -> "list[list[Mention]]":
+    def ask(batch: list[Document]) -> list[list[Traced]]:
         texts, langs, spans, _ = zip(*batch, strict=True)
-        return linker.link_batch(texts, langs, spans=spans, **settings)
+        link_batch = partial(linker.link_batch, texts, langs, spans=spans)
+        return trace_links(linker, link_batch, langs, settings, recorder is not None)
 
-    if output_format == "csv":
-        csv.writer(sys.stdout).writerow(_CSV_COLUMNS)
-    for head, document, mentions in answer_lines(documents, Document(""), answer):
-        _PRINTERS[output_format or "table"](head | {"text": document.text}, mentions)
+    with printing_to(output, input_file) as work:
+        linker = open_linker()
+        answered = AnsweredLines(documents, Document(""), Answers(linker, ask, LINKS, work))
+        if output_format == "csv":
+            csv.writer(sys.stdout).writerow(_CSV_COLUMNS)
+        for head, document, links in answered:
+            _PRINTERS[output_format](head | {"text": document.text}, [one.mention for one in links])
+            if recorder:
+                for one in links:
+                    task: Task = "end-to-end" if document.spans is None else "linking"
+                    recorder.add(one.outcome(task, head["id"], document.lang, document.text))
+    answered.check()
 
 
 def _print_jsonl(head: dict[str, Any], mentions: "list[Mention]") -> None:

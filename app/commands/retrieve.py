@@ -3,6 +3,7 @@
 import csv
 import sys
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -10,6 +11,8 @@ import click
 
 from pivotlink.commands.options import format_option, linker_options, method_options
 from pivotlink.output import inert, print_json_line, print_table, printable
+from pivotlink.runs.options import record_option
+from pivotlink.wikime_options import wikime_options
 
 if TYPE_CHECKING:
     from pivotlink.api import Linker
@@ -36,9 +39,16 @@ class _Asked(NamedTuple):
 @click.option("--context", metavar="TEXT", help="Text around the mentions, to choose by.")
 @click.option("--top", type=int, default=10, help="How many candidates for each mention.")
 @click.option("--type", "types", multiple=True, help="Only entities of this type. May be repeated.")
-@format_option("table", "jsonl", "csv")
+@format_option("table", "jsonl", "csv", default=None)
+@click.option(
+    "--output",
+    metavar="FILE",
+    help="The .jsonl or .csv to write; an interrupted run resumes.  [default: stdout]",
+)
 @click.option("--explain", is_flag=True, help="Show the pivots and how each score arose.")
 @linker_options
+@record_option
+@wikime_options
 @method_options
 def retrieve(
     mentions: tuple[str, ...],
@@ -46,7 +56,9 @@ def retrieve(
     lang: str | None,
     context: str | None,
     top: int,
-    output_format: str,
+    output_format: str | None,
+    output: str | None,
+    explain: bool,
     encoding: str | None,
     open_linker: "Callable[[], Linker]",
     **settings: Any,
@@ -56,12 +68,18 @@ def retrieve(
         mentions, input_file = (), "-"
     if bool(mentions) == bool(input_file):
         raise click.UsageError("give either mentions or --input FILE")
-    if settings["explain"] and output_format == "csv":
-        raise click.UsageError("--explain needs --format table or jsonl")
 
-    from pivotlink.batch_input import Line, answer_lines, read_items
+    from pivotlink.batch_input import AnsweredLines, Line, read_items
     from pivotlink.records import text_field
+    from pivotlink.resume_answers import RETRIEVALS, Answers
+    from pivotlink.resume_output import chosen_format, printing_to
     from pivotlink.retriever.retriever import check_mention
+    from pivotlink.runs.outcome import Outcome
+    from pivotlink.runs.recorder import current_recorder
+
+    output_format = chosen_format(output, output_format)
+    if explain and output_format == "csv":
+        raise click.UsageError("--explain needs --format table or jsonl")
 
     def parse(record: dict[str, Any]) -> _Asked:
         mention = text_field(record, "mention") or ""
@@ -76,16 +94,30 @@ def retrieve(
         if input_file
         else [Line(number, parse({"mention": text})) for number, text in enumerate(mentions, 1)]
     )
-    linker = open_linker()
+    recorder = current_recorder.get()
+    settings["explain"] = explain or recorder is not None
 
-    def answer(asked: list[_Asked]) -> "list[Retrieval]":
+    def ask(asked: list[_Asked]) -> "list[Retrieval]":
         texts, langs, contexts = zip(*asked, strict=True)
         return linker.retrieve_batch(texts, langs, top, context=contexts, **settings)
 
-    if output_format == "csv":
-        csv.writer(sys.stdout).writerow(_CSV_COLUMNS)
-    for head, asked, result in answer_lines(lines, _Asked("", None, None), answer):
-        _PRINTERS[output_format](head | {"mention": asked.mention}, result)
+    with printing_to(output, input_file) as work:
+        linker = open_linker()
+        answers = Answers(linker, ask, RETRIEVALS, work)
+        answered = AnsweredLines(lines, _Asked("", None, None), answers)
+        if output_format == "csv":
+            csv.writer(sys.stdout).writerow(_CSV_COLUMNS)
+        for head, (mention, own_lang, own_context), result in answered:
+            shown = _unexplained(result) if recorder and not explain else result
+            _PRINTERS[output_format](head | {"mention": mention}, shown)
+            if recorder and mention.strip():
+                asked = Outcome("retrieval", head["id"], [mention], own_lang, own_context)
+                recorder.add(asked._replace(pivots=result.pivots, candidates=[result]))
+    answered.check()
+
+
+def _unexplained(result: "Retrieval") -> "Retrieval":
+    return type(result)(replace(candidate, reasons={}) for candidate in result)
 
 
 def _print_jsonl(head: dict[str, Any], result: "Retrieval") -> None:

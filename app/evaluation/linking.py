@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from pivotlink.evaluation.labelled import LabelledDocument
+from pivotlink.evaluation.recording import EvaluationRecord
 from pivotlink.indexer.columns import take
 from pivotlink.linker.mentions import Link
 from pivotlink.linker.pipeline import Settings
 from pivotlink.retriever.results import Request
+from pivotlink.runs.recorder import current_recorder
 from pivotlink.session import AnyMethod, Session
 from pivotlink.textio.progress import batches_with_progress
 
@@ -101,6 +103,10 @@ class _Scorer:
         self.tallies: dict[str, _Tally] = defaultdict(_Tally)
         self.overall = _Tally()
         self.wrong: list[dict[str, Any]] = []
+        recorder = current_recorder.get()
+        self._record = (
+            EvaluationRecord(recorder, session, method, self._numbers) if recorder else None
+        )
 
     def with_spans(self, batch: list[LabelledDocument]) -> None:
         linked = self._linker.link([one.document for one in batch], Settings())
@@ -111,6 +117,8 @@ class _Scorer:
         ]
         firsts = iter(self._session.retriever.rank(requests, 1) if self._retrieves else ())
         for one, links in zip(batch, linked, strict=True):
+            if self._record:
+                self._record.with_spans(one, links, self._threshold)
             for link, gold in zip(links, one.golds, strict=True):
                 first, answer = next(firsts, None), link.entity(self._threshold)
                 if gold.type:
@@ -141,6 +149,8 @@ class _Scorer:
         """A link is right if its span and entity both are; with no spans, if its entity is."""
         linked = self._linker.link([one.document._replace(spans=None) for one in batch], Settings())
         for one, links in zip(batch, linked, strict=True):
+            if self._record:
+                self._record.from_raw_text(one, links, self._threshold)
             answers = [(link.span, link.entity(self._threshold)) for link in links]
             found: set[Any] = {answer for answer in answers if answer[1] is not None}
             wanted: set[Any]

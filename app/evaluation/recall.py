@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from pivotlink.evaluation.labelled import Question
+from pivotlink.evaluation.recording import EvaluationRecord, rank_of
 from pivotlink.indexer.columns import take
-from pivotlink.retriever.results import Request
+from pivotlink.retriever.results import Ranking, Request
+from pivotlink.runs.recorder import current_recorder
 from pivotlink.session import AnyMethod, Session, uses_context
 from pivotlink.textio.progress import batches_with_progress, log
 
@@ -29,13 +31,15 @@ def score_recall(
     numbers = session.catalogue.find_entities([gold for q in questions for gold in q.entities])
     ranks: dict[str, list[float]] = defaultdict(list)
     misses = []
-    for question, lists in _candidates(session, questions, method, cutoffs[-1], disambiguate):
+    recorder = current_recorder.get()
+    record = EvaluationRecord(recorder, session, method, numbers) if recorder else None
+    for question, rankings in _rankings(session, questions, method, cutoffs, disambiguate, record):
         for gold in question.entities:
-            places = [np.flatnonzero(found == numbers.get(gold, -1)) for found in lists]
-            rank = min((int(place[0]) + 1 for place in places if len(place)), default=None)
+            places = (rank_of(numbers.get(gold), ranking) for ranking in rankings)
+            rank = min(filter(None, places), default=None)
             ranks[question.lang or "unknown"].append(rank or np.inf)
             if rank is None or rank > cutoffs[0]:
-                firsts = np.concatenate([np.empty(0, int), *(found[:1] for found in lists)])
+                firsts = np.concatenate([np.empty(0, int), *(one.entities[:1] for one in rankings)])
                 miss = {"id": question.id, "lang": question.lang, "mentions": question.keywords}
                 miss |= {"gold": gold, "in_catalogue": gold in numbers, "rank": rank}
                 misses.append(
@@ -52,18 +56,21 @@ def score_recall(
     return {"languages": languages, "mean": mean, "not_in_catalogue": absent, "misses": misses}
 
 
-def _candidates(
+def _rankings(
     session: Session,
     questions: Sequence[Question],
     method: AnyMethod,
-    top: int,
+    cutoffs: Sequence[int],
     disambiguate: bool,
-) -> Iterator[tuple[Question, list[np.ndarray]]]:
+    record: EvaluationRecord | None,
+) -> Iterator[tuple[Question, list[Ranking]]]:
     for batch in batches_with_progress(questions, 256, "Evaluating", "questions"):
         requests = [Request(keyword, q.lang) for q in batch for keyword in q.keywords]
         contexts = [
             q.context or (q.text if disambiguate else None) for q in batch for _ in q.keywords
         ]
-        rankings = iter(session.rank(requests, contexts, top, method))
-        for question in batch:
-            yield question, [next(rankings).entities for _ in question.keywords]
+        rankings = iter(session.rank(requests, contexts, cutoffs[-1], method))
+        ranked = [(question, [next(rankings) for _ in question.keywords]) for question in batch]
+        if record:
+            record.questions(ranked, cutoffs[0])
+        yield from ranked

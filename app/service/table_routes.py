@@ -9,12 +9,11 @@ from pydantic import BaseModel, Field
 
 from pivotlink.output import printable
 from pivotlink.results import Candidate, Mention
-from pivotlink.retriever.retriever import check_mention
 from pivotlink.service.settings import LIMITS
 from pivotlink.service.table_corrections import alias_file
 from pivotlink.service.table_upload import Sent, Upload, opened
-from pivotlink.table_linking import _Query, _save
-from pivotlink.table_source import SourceRow, SourceTable
+from pivotlink.table_linking import Queries, Query, save
+from pivotlink.table_source import SourceTable
 from pivotlink.table_writers import LinkedRow
 from pivotlink.textio.errors import InputError, PivotlinkError
 from pivotlink.textio.progress import log
@@ -103,7 +102,7 @@ def preview(upload: Upload) -> Preview:
 @router.post("/names")
 def names(chosen: ChosenColumns) -> Names:
     """Return a column's distinct names, each with its context and language."""
-    found: dict[_Query, Name] = {}
+    found: dict[Query, Name] = {}
     with opened(chosen) as table:
         for row, query in _queries(table.source, chosen):
             if query:
@@ -118,7 +117,7 @@ def linked(answered: AnsweredTable) -> Response:
     """Return the table with the answers beside its rows, as `pivotlink link --output` would."""
     with opened(answered) as table:
         target = table.folder / f"linked.{answered.format}"
-        _save(table.source, _linked_rows(table.source, answered), target)
+        save(table.source, _linked_rows(table.source, answered), target)
         return _download(target.name, target.read_bytes())
 
 
@@ -129,27 +128,15 @@ def corrections(sent: Corrections) -> Response:
     return _download(f"corrections{suffix}", content)
 
 
-def _queries(
-    source: SourceTable, chosen: ChosenColumns
-) -> Iterator[tuple[SourceRow, _Query | None]]:
-    """Yield every row with what it asks, unless it is a title, a header or has no name."""
-    columns = chosen.column, chosen.context_column, chosen.lang_column
-    for column in columns:
+def _queries(source: SourceTable, chosen: ChosenColumns) -> Queries:
+    for column in (chosen.column, chosen.context_column, chosen.lang_column):
         if column is not None and column not in source.places:
             raise InputError(source.path, f"no column is named {printable(column, 60)!r}")
-    for row in source.rows():
-        name, context, lang = (row.cell(source.places[own]) if own else "" for own in columns)
-        repeats_header = [cell.strip() for cell in row.cells] == source.header
-        asks = name and row.line > source.header_line and not repeats_header
-        try:
-            check_mention(name if asks else "")
-        except PivotlinkError as error:
-            log.warning("%s", InputError(source.path, str(error), row.line))
-            asks = False
-        yield row, _Query(name, context, lang or None) if asks else None
+    contexts = [chosen.context_column] if chosen.context_column else []
+    return Queries(source, chosen.column, contexts, chosen.lang_column)
 
 
-def _name(source: SourceTable, line: int, query: _Query) -> Name:
+def _name(source: SourceTable, line: int, query: Query) -> Name:
     """Fit the query to /api/link/names, where one bad name would refuse a whole batch."""
     name, context, lang = query
     if lang and len(lang) > MAX_LANG_CHARS:
@@ -161,7 +148,7 @@ def _name(source: SourceTable, line: int, query: _Query) -> Name:
 
 
 def _linked_rows(source: SourceTable, answered: AnsweredTable) -> Iterator[LinkedRow]:
-    mentions: dict[_Query, Mention | None] = {}
+    mentions: dict[Query, Mention | None] = {}
     waiting = map(_mention, answered.answers)
     for row, query in _queries(source, answered):
         if query and query not in mentions:

@@ -1,0 +1,1 @@
+"""Recording runs on a search server, and looking at them in Kibana."""

@@ -1,0 +1,122 @@
+"""Importing saved objects into Kibana, with the search server's credentials."""
+
+import os
+import re
+import ssl
+from base64 import b64encode
+from pathlib import Path
+from typing import Any
+
+import httpx
+
+from pivotlink.output import printable
+from pivotlink.runs.saved_objects import SavedObject, as_ndjson
+from pivotlink.textio.errors import EngineError, PivotlinkError
+from pivotlink.textio.progress import log
+
+_TIMEOUT = httpx.Timeout(120, connect=15)
+_CREDENTIALS = "set PIVOTLINK_ES_API_KEY, or PIVOTLINK_ES_USER and PIVOTLINK_ES_PASSWORD"
+_PAGES = {"dashboard": "dashboards", "search": "discover"}
+
+
+class Kibana:
+    """`url` may end with a base path, and with `/s/SPACE`."""
+
+    def __init__(self, url: str) -> None:
+        # As pasted from a browser, it goes on to one of Kibana's pages.
+        self.url = re.sub(r"(?<!/)/app/.*", "", url.strip()).rstrip("/")
+        try:
+            address = httpx.URL(self.url)
+            is_valid = address.scheme in ("http", "https") and bool(address.host)
+        except httpx.InvalidURL:
+            is_valid = False
+        # The message does not repeat the URL: any part of it could be a password.
+        if not is_valid or re.search("[?#]", self.url) or "@" in url.partition("#")[0]:
+            raise PivotlinkError(
+                f"write Kibana's URL as http(s)://host:port, without credentials; {_CREDENTIALS}"
+            )
+        self._authorization = _authorization()
+        is_local = address.host in ("localhost", "127.0.0.1", "::1")
+        if self._authorization and address.scheme == "http" and not is_local:
+            log.warning("The credentials go to %s unencrypted; prefer https", self.url)
+
+    def install(self, objects: list[SavedObject]) -> str:
+        """Add the objects, or replace those of the same ids. Return the address of the last."""
+        reply = self._import(as_ndjson(objects))
+        if not reply["success"]:
+            causes = (
+                f"{failed.get('id')} ({failed.get('error', {}).get('type')})"
+                for failed in reply.get("errors", [])
+            )
+            raise EngineError(f"{self.url} did not import {self._shown(', '.join(causes))}")
+        # An id that another space has taken is replaced by a new one.
+        moved = {one["id"]: one.get("destinationId") for one in reply.get("successResults", [])}
+        kind, id_ = objects[-1]["type"], objects[-1]["id"]
+        return printable(f"{self.url}/app/{_PAGES[kind]}#/view/{moved.get(id_) or id_}")
+
+    def _import(self, content: bytes) -> dict[str, Any]:
+        authorization = {"Authorization": self._authorization} if self._authorization else {}
+        try:
+            response = httpx.post(
+                f"{self.url}/api/saved_objects/_import",
+                params={"overwrite": "true"},
+                headers={"kbn-xsrf": "true"} | authorization,
+                files={"file": ("pivotlink.ndjson", content, "application/ndjson")},
+                verify=_trust(),
+                timeout=_TIMEOUT,
+                trust_env=False,
+            )
+        except httpx.HTTPError as error:
+            cause = self._shown(str(error) or "no answer in time")
+            hint = "; set PIVOTLINK_ES_CA_CERT to its authority" if "CERTIFICATE" in cause else ""
+            raise EngineError(f"cannot reach Kibana at {self.url} ({cause}){hint}") from None
+        try:
+            body = dict(response.json())
+        except (ValueError, TypeError):
+            body = {}
+        if response.status_code == 200 and "success" in body:
+            return body
+        raise EngineError(f"{self.url} {self._refusal(response.status_code, body)}")
+
+    def _refusal(self, status: int, body: dict[str, Any]) -> str:
+        if status == 401:
+            problem = "did not accept the" if self._authorization else "needs"
+            return f"{problem} credentials (HTTP 401); {_CREDENTIALS}"
+        if status == 403:
+            return "denied access (HTTP 403); the account needs Saved Objects Management"
+        if status == 503:
+            return "is not ready (HTTP 503); try again later"
+        if "statusCode" in body and status != 404:
+            return f"refused the import (HTTP {status}: {self._shown(str(body.get('message')))})"
+        return (
+            f"does not answer like Kibana (HTTP {status}); "
+            "check http or https, the port (usually 5601), the path and the space"
+        )
+
+    def _shown(self, text: str) -> str:
+        variables = ("PIVOTLINK_ES_API_KEY", "PIVOTLINK_ES_PASSWORD")
+        secrets = [self._authorization.partition(" ")[2], *map(os.environ.get, variables)]
+        for secret in filter(None, (secret and secret.strip() for secret in secrets)):
+            text = text.replace(secret, "***")
+        return printable(text, 500)
+
+
+def _authorization() -> str:
+    """The caller has made a `Connection`, which refuses malformed settings."""
+    if key := os.environ.get("PIVOTLINK_ES_API_KEY", "").strip():
+        return f"ApiKey {b64encode(key.encode()).decode() if ':' in key else key}"
+    if user := os.environ.get("PIVOTLINK_ES_USER"):
+        pair = f"{user}:{os.environ['PIVOTLINK_ES_PASSWORD']}"
+        return f"Basic {b64encode(os.fsencode(pair)).decode()}"
+    return ""
+
+
+def _trust() -> ssl.SSLContext:
+    """Kibana often has a public certificate where the cluster has its own, so both are trusted."""
+    context = httpx.create_ssl_context(trust_env=False)
+    if authority := os.environ.get("PIVOTLINK_ES_CA_CERT"):
+        try:
+            context.load_verify_locations(Path(authority).expanduser())
+        except OSError:
+            raise PivotlinkError("PIVOTLINK_ES_CA_CERT must name a readable PEM file") from None
+    return context

@@ -1,0 +1,91 @@
+"""What is recorded of one mention, and the fields that hold it."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
+
+from pivotlink.results import Candidate, Mention
+
+RECORDED_CANDIDATES = 20
+
+_CONTEXT_CHARS = 200
+# A longer keyword could fail its document; this way it is only left unsearchable.
+_KEYWORD = {"type": "keyword", "ignore_above": 2000}
+_INTEGER, _FLOAT, _BOOLEAN = ({"type": kind} for kind in ("integer", "float", "boolean"))
+_TEXT = {"type": "text", "fields": {"keyword": _KEYWORD}}
+
+RUN_FIELDS = {
+    **dict.fromkeys(("run", "command", "method", "index", "generation"), _KEYWORD),
+    "time": {"type": "date"},
+    "number": {"type": "long"},
+    **dict.fromkeys(("task", "input_id", "lang", "entity", "gold"), _KEYWORD),
+    **dict.fromkeys(("mention", "label"), _TEXT),
+    "context": {"type": "text"},
+    **dict.fromkeys(("start", "end", "gold_rank"), _INTEGER),
+    "score": _FLOAT,
+    **dict.fromkeys(("gold_in_catalogue", "miss"), _BOOLEAN),
+    "pivots": {
+        "properties": {"source": _TEXT, "english": _TEXT, "weight": _FLOAT, "origin": _KEYWORD}
+    },
+    "candidates": {
+        "properties": {"rank": _INTEGER, "id": _KEYWORD, "label": _TEXT, "score": _FLOAT}
+    },
+}
+
+Task = Literal["retrieval", "linking", "end-to-end"]
+Pivots = Sequence[dict[str, Any]]
+
+
+class Verdict(NamedTuple):
+    """How an answer compares with the gold entity, which is None for NIL."""
+
+    gold: str | None
+    gold_rank: int | None
+    gold_in_catalogue: bool | None
+    miss: bool
+
+
+class Outcome(NamedTuple):
+    """A keyword question has several `mentions`, each with its list of `candidates`.
+
+    The answer is `link`, or without one the first candidate. `span` is a place in `context`.
+    """
+
+    task: Task
+    input_id: object
+    mentions: Sequence[str]
+    lang: str | None
+    context: str | None
+    pivots: Pivots = ()
+    candidates: Sequence[Sequence[Candidate]] = ()
+    link: Mention | None = None
+    span: tuple[int, int] | None = None
+    verdict: Verdict | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the fields that have a value."""
+        candidates = [
+            {"rank": rank, "id": found.id, "label": found.label, "score": found.score}
+            for own in self.candidates
+            for rank, found in enumerate(own[:RECORDED_CANDIDATES], 1)
+        ]
+        fields: dict[str, Any] = {
+            "task": self.task,
+            "input_id": None if self.input_id is None else str(self.input_id),
+            "mention": self.mentions[0] if len(self.mentions) == 1 else list(self.mentions),
+            "lang": (self.lang or "").strip().lower() or "unknown",
+            "context": (self.context or "")[: 2 * _CONTEXT_CHARS],
+            "pivots": list(self.pivots),
+            "candidates": candidates,
+        }
+        if self.span and self.context:
+            start, end = self.span
+            around = self.context[max(start - _CONTEXT_CHARS, 0) : end + _CONTEXT_CHARS]
+            fields |= {"start": start, "end": end, "context": around}
+        if link := self.link:
+            fields |= {"entity": link.entity, "label": link.label, "score": link.score}
+        elif candidates:
+            best = candidates[0]
+            fields |= {"entity": best["id"], "label": best["label"], "score": best["score"]}
+        if self.verdict:
+            fields |= self.verdict._asdict()
+        return {name: value for name, value in fields.items() if value not in (None, "", [])}
