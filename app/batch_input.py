@@ -14,10 +14,18 @@ from pivotlink.textio.files import (
     format_suffix,
     parse_json_object,
     read_lines,
+    without_fences,
     wrong_encoding,
 )
 from pivotlink.textio.progress import log, progress
-from pivotlink.textio.tables import WORKBOOK_SUFFIXES, Table, column_key, open_table, split_table
+from pivotlink.textio.tables import (
+    MAX_COLUMNS,
+    WORKBOOK_SUFFIXES,
+    Table,
+    column_key,
+    open_table,
+    split_table,
+)
 from pivotlink.textio.tokens import has_surrogates
 
 TABLE_SUFFIXES = (".csv", ".tsv", *WORKBOOK_SUFFIXES)
@@ -115,6 +123,7 @@ def _records(path: FilePath, field: str, encoding: str | None, whole: bool) -> _
         return _rows(path, open_table(path, [field], encoding), field)
     # Bytes that cannot be decoded spoil their own line only.
     rest = read_lines(path, encoding, errors="surrogateescape")
+    rest = rest if whole else without_fences(rest)
     opening = list(islice(rest, 1))
     while opening and not opening[-1].strip() and (following := next(rest, None)):
         opening.append(following)
@@ -124,7 +133,11 @@ def _records(path: FilePath, field: str, encoding: str | None, whole: bool) -> _
     if suffix in JSON_SUFFIXES and first[:1] == "[":
         raise InputError(path, "this is one JSON array; JSON Lines has one object on each line", 1)
     is_json = suffix in JSON_SUFFIXES or bool(re.match(r'\{\s*"', first))
-    if not is_json and path == "-" and field in map(column_key, re.split("[,;\t]", first)):
+    if (
+        not is_json
+        and path == "-"
+        and field in map(column_key, re.split("[,;\t]", first, maxsplit=MAX_COLUMNS))
+    ):
         return _rows(path, split_table(path, _decoded(path, lines, encoding), [field]), field)
     if whole and not is_json:
         text = io.StringIO(newline="")

@@ -3,6 +3,7 @@
 import io
 import re
 import warnings
+import zipfile
 from collections.abc import Iterable
 from copy import copy
 from pathlib import Path
@@ -22,9 +23,11 @@ from pivotlink.textio.tables import MAX_COLUMNS
 
 MAX_ROWS = 1_048_576
 MAX_CELL_CHARS = 32_767
+MAX_RANGE_CELLS = 3_000_000
 
 # What XML cannot hold is spelled _x001B_, so text that looks like that needs escaping too.
 _NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
+_RANGE = re.compile(rb"""<(?:\w+:)?(?:mergeCell|hyperlink)\s[^<>]*?\bref=["']([^"']+:[^"']+)""")
 _COLUMN_WIDTHS = (28, 28, 22, 16, 60)
 
 
@@ -105,6 +108,7 @@ def _load(source: SourceTable) -> Any:
     with warnings.catch_warnings(record=True) as losses:
         warnings.simplefilter("always", UserWarning)
         try:
+            _check_ranges(content)
             workbook = load_workbook(content, rich_text=True)
         except Exception as error:  # openpyxl has no error class for a faulty file
             cause = f"the workbook cannot be copied ({error}); write .csv, or save it again"
@@ -118,6 +122,18 @@ def _load(source: SourceTable) -> Any:
         if isinstance(cell.value, CellRichText):
             cell.value = _without_blank_runs(cell.value)
     return workbook
+
+
+def _check_ranges(content: io.BytesIO) -> None:
+    """openpyxl makes every cell of a merged or linked range, however empty."""
+    cells = 0
+    with zipfile.ZipFile(content) as archive:
+        for name in archive.namelist():
+            for found in _RANGE.finditer(archive.read(name) if name.endswith(".xml") else b""):
+                left, top, right, bottom = range_boundaries(found[1].decode())
+                cells += (right - left + 1) * (bottom - top + 1)
+    if cells > MAX_RANGE_CELLS:
+        raise ValueError(f"its merged and linked ranges cover over {MAX_RANGE_CELLS:,} cells")
 
 
 def _stored_cells(sheet: Any) -> Iterable[Any]:

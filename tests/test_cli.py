@@ -177,3 +177,10 @@ def test_retrieve_takes_wikimes_options(run):
     assert "go together" in run("retrieve", "x", "--method", "wikime").stderr
     absent = run("retrieve", "x", "--method", "wikime", "--wikime", "absent")
     assert "`pivotlink train-wikime` makes one" in absent.stderr
+
+
+def test_an_id_too_large_for_a_float_does_not_spoil_the_json(run, sample):
+    line = '```json\n{"id": 1e999, "mention": "Köln"}\n```'
+    result = run("retrieve", "--input", "-", "--format", "jsonl", stdin=line)
+    answer = json.loads(result.stdout.splitlines()[1])
+    assert (answer["id"], answer["mention"]) == (None, "Köln")

@@ -284,3 +284,16 @@ def test_a_table_too_long_to_hold_comes_back_whole(newline):
     written = linked(newline.join(["name,note", *rows])).decode()
     added = ",E1,Oslo,0.7500,GPE," + newline
     assert written == f"name,note,{NAMES}{newline}" + added.join(rows) + added
+
+
+def test_a_workbook_with_a_vast_merged_range_is_refused():
+    workbook, saved = Workbook(), io.BytesIO()
+    workbook.active.append(["name"])
+    workbook.active.append(["Köln"])
+    workbook.active.merge_cells("B3:C4")
+    workbook.save(saved)
+    with zipfile.ZipFile(saved) as small, zipfile.ZipFile("vast.xlsx", "w") as vast:
+        for name in small.namelist():
+            vast.writestr(name, small.read(name).replace(b"B3:C4", b"B3:XFD1048576"))
+    with pytest.raises(PivotlinkError, match="merged and linked ranges cover over"):
+        linked(Path("vast.xlsx").read_bytes(), "in.xlsx", "out.xlsx")

@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 import os
 import re
 import sys
@@ -113,10 +114,18 @@ def wrong_encoding(path: FilePath, encoding: str | None, line: int) -> InputErro
     return InputError(path, cause, line)
 
 
+def _finite(text: str) -> float | None:
+    """NaN and infinity count as missing, since JSON output could not repeat them."""
+    return number if math.isfinite(number := float(text)) else None
+
+
+_JSON = json.JSONDecoder(parse_float=_finite, parse_constant=_finite)
+
+
 def parse_json_object(line: str, path: FilePath, number: int) -> dict[str, Any]:
     """Parse one line of a JSON Lines file."""
     try:
-        value = json.loads(line.removeprefix("\ufeff"), parse_constant=lambda _: None)
+        value = _JSON.decode(line.removeprefix("\ufeff"))
     except (ValueError, RecursionError) as error:
         raise InputError(path, f"not valid JSON ({getattr(error, 'msg', error)})", number) from None
     if not isinstance(value, dict):
