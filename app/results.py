@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from pivotlink.indexer.catalogue import Catalogue
-from pivotlink.indexer.columns import take
 from pivotlink.linker.mentions import Link
 from pivotlink.retriever.results import Ranking
 
@@ -127,7 +126,7 @@ def describe(catalogue: Catalogue, rankings: Sequence[Ranking]) -> list[Retrieva
         return []
     entities = np.concatenate([ranking.entities for ranking in rankings])
     names = np.concatenate([ranking.names for ranking in rankings])
-    texts = take(catalogue.name_texts, names).to_pylist()
+    texts = catalogue.texts(names)
     rows = zip(_entity_rows(catalogue, entities), texts, strict=True)
     retrievals = []
     for ranking in rankings:
@@ -145,8 +144,5 @@ def describe(catalogue: Catalogue, rankings: Sequence[Ranking]) -> list[Retrieva
 
 
 def _entity_rows(catalogue: Catalogue, entities: np.ndarray) -> Iterator[tuple[Any, ...]]:
-    columns = ("id", "description", "qid", "types")
-    values = [take(catalogue.entities[column], entities).to_pylist() for column in columns]
-    # Labels come from among the names, whose pages are in memory already.
-    values.insert(1, take(catalogue.name_texts, catalogue.labels_of(entities)).to_pylist())
-    return zip(*values, strict=True)
+    columns = ("id", "label", "description", "qid", "types")
+    return zip(*(catalogue.field(column, entities) for column in columns), strict=True)

@@ -11,7 +11,7 @@ from pivotlink.building import now, write_vectors
 from pivotlink.indexer.amending import Amendment
 from pivotlink.indexer.build import index_names
 from pivotlink.indexer.catalogue import ENTITIES_FILE, NAMES_FILE, Catalogue
-from pivotlink.indexer.columns import read_table, take
+from pivotlink.indexer.columns import read_table
 from pivotlink.indexer.engines.store import Store, Update
 from pivotlink.indexer.merge import ENTITY_SCHEMA, NAME_SCHEMA, merge_sources
 from pivotlink.indexer.sources.options import SourceOptions
@@ -79,7 +79,7 @@ def _read_changes(
     found = base.find_entities(remove)
     both = set(remove).intersection(entities["id"].to_pylist())
     touched = np.array(list(amendment.touched.intersection(found.values())))
-    if both := both.union(take(base.entities["id"], touched).to_pylist()):
+    if both := both.union(base.field("id", touched)):
         raise PivotlinkError(f"{min(both)} is both in the sources and to be removed; choose one")
     if absent := [id_ for id_ in remove if id_ not in found]:
         log.warning(

@@ -9,7 +9,6 @@ import numpy as np
 from pivotlink.alignment.vectors import unit
 from pivotlink.building import build_index
 from pivotlink.indexer.catalogue import Catalogue
-from pivotlink.indexer.columns import take
 from pivotlink.indexer.engines import open_store
 from pivotlink.indexer.sources.options import SourceOptions
 from pivotlink.retriever.index import Index
@@ -31,9 +30,7 @@ def write_subset(
     while len(rows) < size:
         rows.add(rng.randrange(popular if rng.random() < 0.9 else len(catalogue.entities)))
     rows -= set(catalogue.find_entities(list(absent)).values())
-    values = (
-        take(catalogue.entities[name], np.array(sorted(rows))).to_pylist() for name in columns
-    )
+    values = (catalogue.field(name, np.array(sorted(rows))) for name in columns)
     lines = (
         "\t".join(str(cell or "") for cell in row) + "\n"
         for row in [columns, *zip(*values, strict=True), *extra]
@@ -59,7 +56,7 @@ def lookalikes(full: Index, ids: list[str]) -> list[str]:
         ]
     )
     owners = full.catalogue.name_entities[full.vectors.encoded_names[chosen]]
-    return take(full.catalogue.entities["id"], owners).to_pylist()
+    return full.catalogue.field("id", owners)
 
 
 def small_index(source: Path) -> Index:

@@ -5,11 +5,12 @@ from pathlib import Path
 
 import click
 import numpy as np
-import torch
 from report import data_argument, names_files, print_header, print_row, records
-from sentence_transformers import SentenceTransformer
+from rival import PRECISIONS, rival_encoder
 
 from pivotlink.alignment.encoder import Encoder
+from pivotlink.alignment.encoder_files import teacher_fingerprint
+from pivotlink.alignment.student import Student, student_file
 from pivotlink.alignment.vectors import unit
 from pivotlink.defaults import MODEL
 
@@ -18,23 +19,23 @@ from pivotlink.defaults import MODEL
 @data_argument
 def main(data: Path) -> None:
     names = [row["mention"] for row in records(names_files(data))][::10]
+    ours, basis = Encoder(MODEL), Student(student_file(teacher_fingerprint(MODEL))).basis
     runtimes = {
-        "sentence-transformers, float32": SentenceTransformer(MODEL, device="cpu").encode,
-        "sentence-transformers, bfloat16": SentenceTransformer(MODEL, device="cpu")
-        .to(torch.bfloat16)
-        .encode,
-        "pivotlink, int8": Encoder(MODEL).encode,
+        **{f"sentence-transformers, {kind}": rival_encoder(kind).encode for kind in PRECISIONS},
+        "pivotlink, int8, whole": lambda texts: np.array([r.vector for r in ours.read(texts)]),
+        "pivotlink, int8, student": ours.encode,
     }
     print_header(["Runtime", "Names a second", "One name, ms", "Mean cosine to float32", "Lowest"])
     reference = None
     for runtime, encode in runtimes.items():
         encode(names[:20])
         started = time.perf_counter()
-        vectors = unit(encode(names))
+        vectors = encode(names)
         batched = time.perf_counter()
         for name in names[:50]:
             encode([name])
         single = (time.perf_counter() - batched) / 50
+        vectors = unit(vectors @ basis if vectors.shape[1] == len(basis) else vectors)
         reference = vectors if reference is None else reference
         close = np.vecdot(vectors, reference)
         rate = round(len(names) / (batched - started))

@@ -9,7 +9,6 @@ from train_documents import Record
 from pivotlink.alignment.spelling.examples import mistype
 from pivotlink.indexer.analysis import MINOR_WORDS
 from pivotlink.indexer.catalogue import Catalogue
-from pivotlink.indexer.columns import take
 from pivotlink.textio.tokens import spaced_out, without_qualifier
 
 Labelled = list[tuple[str, str]]
@@ -35,9 +34,7 @@ def reworded_labels(
         rng.randrange(size) if rng.random() < 0.4 else int(size ** rng.uniform(0.4, 1)) - 1
         for _ in range(count)
     ]
-    ids, labels = (
-        take(catalogue.entities[column], np.array(rows)).to_pylist() for column in ("id", "label")
-    )
+    ids, labels = (catalogue.field(column, np.array(rows)) for column in ("id", "label"))
     return [
         (_reworded(spaced_out(label), row < max(size // 100, 5000), rng), id_)
         for row, id_, label in zip(rows, ids, labels, strict=True)
@@ -51,7 +48,7 @@ def numbered_labels(
     """Labels with a number changed, which then name nothing, or another entity."""
     rows = np.array(rng.sample(range(min(len(catalogue.entities), 500_000)), 30 * count))
     labelled = []
-    for label in take(catalogue.entities["label"], rows).to_pylist():
+    for label in catalogue.field("label", rows):
         changed = re.sub(
             r"\d(?!\d)",
             lambda digit: str((int(digit[0]) + rng.randrange(1, 10)) % 10),
@@ -66,7 +63,7 @@ def numbered_labels(
 def abbreviated_labels(catalogue: Catalogue, count: int, rng: random.Random) -> Labelled:
     """Long labels with their acronyms, for catalogues that hold only the acronym."""
     rows = np.array(rng.sample(range(500_000, len(catalogue.entities)), 12 * count))
-    labels = take(catalogue.entities["label"], rows).to_pylist()
+    labels = catalogue.field("label", rows)
     pairs = [
         (label, "".join(word[0] for word in label.split() if word[0].isupper())) for label in labels
     ]

@@ -8,13 +8,14 @@ adds comes last, and what it removes stays, as entities of `REMOVED_KIND` and wo
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from pivotlink.indexer.analysis import MINOR_WORDS
-from pivotlink.indexer.columns import map_table, take
+from pivotlink.indexer.columns import ColdTable, map_table
 from pivotlink.indexer.lookup import Lookup, hash_keys
 from pivotlink.indexer.sources.iris import other_spellings
 from pivotlink.indexer.type_keys import type_key
@@ -38,13 +39,14 @@ class Catalogue:
             return map_array(folder / f"{name}.npy")
 
         self.folder = folder
-        self.entities = map_table(folder / ENTITIES_FILE)
+        self._entities, self._names = map(ColdTable, (folder / ENTITIES_FILE, folder / NAMES_FILE))
+        self.entities = self._entities.table
         self.ids = Lookup(folder, "ids", base)
         self.fame = array("fame")
         self.alias_counts = array("alias_counts")
         self.kinds = array("kinds")
 
-        self.name_texts = map_table(folder / NAMES_FILE)["text"]
+        self.name_texts = self._names.table["text"]
         self.name_entities = array("name_entities")
         self.name_roles = array("name_roles")
         self.name_starts = array("name_starts")
@@ -70,12 +72,19 @@ class Catalogue:
             for text in (id_, *other_spellings(id_))[::-1]
         ]
         rows = self.ids.first_rows(hash_keys(text for _, text in asked))
-        here = take(self.entities["id"], np.maximum(rows, 0)).to_pylist()
+        here = self.field("id", np.maximum(rows, 0))
         return {
             id_: row
             for (id_, text), row, found in zip(asked, rows.tolist(), here, strict=True)
             if row >= 0 and found == text
         }
+
+    def field(self, name: str, entities: np.ndarray) -> list[Any]:
+        """Return one column of `entities`, such as "description", for some entities."""
+        return self._entities.values(name, entities)
+
+    def texts(self, names: np.ndarray) -> list[str]:
+        return self._names.values("text", names)
 
     def labels_of(self, entities: np.ndarray) -> np.ndarray:
         """Return the numbers of the entities' first names."""
@@ -88,7 +97,7 @@ class Catalogue:
 
     def aliases(self, entity: int) -> tuple[str, ...]:
         names = self.names_of(np.array([entity]))
-        return tuple(take(self.name_texts, names[self.name_roles[names] == ALIAS_ROLE]).to_pylist())
+        return tuple(self.texts(names[self.name_roles[names] == ALIAS_ROLE]))
 
     @cached_property
     def type_counts(self) -> list[tuple[str, int]]:

@@ -76,7 +76,7 @@ def append_changes(draft: Draft, base: Catalogue, changes: Changes) -> None:
     base.ids.amend(
         folder,
         Keyed(hash_keys(entities["id"].to_pylist()), len(base.entities) + np.arange(len(entities))),
-        Keyed(hash_keys(take(base.entities["id"], gone).to_pylist()), gone),
+        Keyed(hash_keys(base.field("id", gone)), gone),
     )
 
 

@@ -8,7 +8,6 @@ import torch
 import transformers
 
 from pivotlink.indexer.catalogue import Catalogue
-from pivotlink.indexer.columns import take
 from pivotlink.linker.bert import PairClassifier
 from pivotlink.linker.reranking import entity_texts
 from pivotlink.textio.errors import PivotlinkError
@@ -37,7 +36,7 @@ class Group(NamedTuple):
 
 
 def options_of(catalogue: Catalogue, entities: np.ndarray) -> list[Option]:
-    descriptions = take(catalogue.entities["description"], entities).to_pylist()
+    descriptions = catalogue.field("description", entities)
     return [
         Option(text, text.removesuffix((description or "").strip()).strip())
         for text, description in zip(entity_texts(catalogue, entities), descriptions, strict=True)

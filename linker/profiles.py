@@ -73,7 +73,7 @@ class Profiles:
 
     def _make(self, entities: np.ndarray) -> list[Profile]:
         catalogue, meanings = self._catalogue, self._vectors.name_meanings
-        descriptions = take(catalogue.entities["description"], entities).to_pylist()
+        descriptions = catalogue.field("description", entities)
         types = take(catalogue.entities["types"], entities)
         labels = catalogue.labels_of(entities)
         said = list(map(_about_forms, types.to_pylist(), descriptions))
@@ -113,7 +113,7 @@ class Profiles:
         return [Profile(*row) for row in zip(*columns, strict=True)]
 
     def _namesakes(self, labels: np.ndarray) -> list[int]:
-        texts = take(self._catalogue.name_texts, labels).to_pylist()
+        texts = self._catalogue.texts(labels)
         return [
             len(self._catalogue.exact_names(search_words(without_qualifier(text)))) - 1
             if without_qualifier(text) == text or text.endswith("(disambiguation)")

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from pivotlink.indexer.catalogue import Catalogue
-from pivotlink.indexer.columns import take
 from pivotlink.linker.mentions import Link
 from pivotlink.linker.reading import ReadDocument
 from pivotlink.textio.tokens import spaced_out
@@ -18,9 +17,7 @@ Reranker = Callable[[Sequence[tuple[str, str]]], np.ndarray]
 
 def entity_texts(catalogue: Catalogue, entities: np.ndarray) -> list[str]:
     """Return each entity's label, followed by its description if it has one."""
-    columns = (
-        take(catalogue.entities[name], entities).to_pylist() for name in ("label", "description")
-    )
+    columns = (catalogue.field(name, entities) for name in ("label", "description"))
     return [
         f"{spaced_out(label)}. {description or ''}".strip()
         for label, description in zip(*columns, strict=True)

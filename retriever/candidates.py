@@ -36,7 +36,7 @@ class Effort(NamedTuple):
 
 
 def effort_for(top: int) -> Effort:
-    return Effort(60, min(max(400, 2 * top), MAX_TOP), max(100, top // 2))
+    return Effort(30 if top <= 100 else 60, min(max(400, 2 * top), MAX_TOP), max(100, top // 2))
 
 
 class Found(NamedTuple):

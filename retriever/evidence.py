@@ -15,7 +15,6 @@ from rapidfuzz.process import cdist
 from pivotlink.alignment.sounds import Sounds, coarse, sounds
 from pivotlink.alignment.vectors import cosines
 from pivotlink.indexer.catalogue import CATEGORY_KIND, LABEL_ROLE, LENT_ROLE, Catalogue
-from pivotlink.indexer.columns import take
 from pivotlink.retriever.pivots import Pivots
 from pivotlink.retriever.units import Kind, Mention
 from pivotlink.retriever.vectors import CatalogueVectors
@@ -233,7 +232,7 @@ class EvidenceGatherer:
         same_text = np.zeros(len(names), bool)
         if exact.any():
             typed = mention.text.casefold()
-            texts = take(catalogue.name_texts, names[exact]).to_pylist()
+            texts = catalogue.texts(names[exact])
             same_text[exact] = [clean(text).casefold() == typed for text in texts]
         initials = np.zeros(len(names), np.float32)
         listed = among(names, np.sort(list(found.initials)))

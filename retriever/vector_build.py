@@ -18,7 +18,7 @@ from pivotlink.alignment.spelling.model import DEFAULT_NETWORK, SpellingModel
 from pivotlink.alignment.vector_cache import encode_cached
 from pivotlink.alignment.vectors import quantise, unit
 from pivotlink.indexer.catalogue import LABEL_ROLE, REMOVED_KIND, Catalogue, standing
-from pivotlink.indexer.columns import map_table, take, write_table
+from pivotlink.indexer.columns import map_table, write_table
 from pivotlink.indexer.lookup import Keyed, Lookup, hash_keys, write_lookup
 from pivotlink.retriever.vectors import SOUNDS_FILE, SPELLING_FILE, NameSpellings
 from pivotlink.textio.arrays import map_array, write_array
@@ -132,7 +132,7 @@ class VectorWriter:
 
     def _as_prose(self, names: np.ndarray) -> Iterator[str]:
         for start in range(0, len(names), _BLOCK):
-            for text in take(self._catalogue.name_texts, names[start : start + _BLOCK]).to_pylist():
+            for text in self._catalogue.texts(names[start : start + _BLOCK]):
                 yield capitalised(spaced_out(text))
 
 

@@ -3,7 +3,9 @@ import pytest
 
 from pivotlink import PivotlinkError
 from pivotlink.alignment.encoder import Encoder
+from pivotlink.alignment.encoder_files import teacher_fingerprint
 from pivotlink.alignment.neighbours import Neighbours, write_neighbours
+from pivotlink.alignment.student import Student, student_file
 from pivotlink.alignment.vector_cache import encode_cached
 from pivotlink.alignment.vectors import unit
 from pivotlink.defaults import MODEL
@@ -13,13 +15,26 @@ TEXTS = ["Manhattan Bridge", "Финляндия", "北京", "burro di nocciolin
 SMALL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
-@pytest.mark.parametrize("model", [MODEL, SMALL_MODEL])
-def test_vectors_are_those_of_the_reference_implementation(model):
+@pytest.mark.parametrize(("model", "least"), [(MODEL, 0.95), (SMALL_MODEL, 0.985)])
+def test_vectors_are_those_of_the_reference_implementation(model, least):
     reference = pytest.importorskip("sentence_transformers").SentenceTransformer(
         model, device="cpu"
     )
     expected = reference.encode(TEXTS, normalize_embeddings=True)
-    assert (shared_encoder(model).encode(TEXTS) * expected).sum(axis=1).min() > 0.985
+    if model == MODEL:
+        expected = unit(expected @ Student(student_file(teacher_fingerprint(model))).basis)
+    encoder = shared_encoder(model)
+    assert np.vecdot(encoder.encode(TEXTS), expected).min() > least
+    assert np.vecdot([one.vector for one in encoder.read(TEXTS)], expected).min() > 0.985
+
+
+def test_stored_vectors_keep_their_meaning():
+    # Released indexes record this hash of LaBSE's weights and the student's basis.
+    assert shared_encoder(MODEL).fingerprint == "eb25d0c59544b43c"
+
+
+def test_a_text_with_no_tokens_has_a_vector():
+    assert np.allclose(np.linalg.norm(shared_encoder(MODEL).encode(["", " "]), axis=1), 1)
 
 
 def test_a_vector_does_not_depend_on_its_batch():
@@ -53,8 +68,9 @@ def test_a_missing_model_says_what_to_do():
         Encoder("/no/such/model")
 
 
-def test_approximate_neighbours_find_the_row_itself(tmp_path):
+@pytest.mark.parametrize("saved", [1000, 12_500], ids=["exact", "approximate"])
+def test_neighbours_find_the_row_itself_even_if_it_came_later(tmp_path, saved):
     vectors = unit(np.random.default_rng(0).normal(size=(13_000, 32)))
-    write_neighbours(tmp_path / "n.faiss", vectors.__getitem__, len(vectors), "")
+    write_neighbours(tmp_path / "n.faiss", vectors.__getitem__, saved, "")
     table = Neighbours(tmp_path / "n.faiss", vectors.__getitem__, len(vectors), probes=4)
     assert [rows[0] for rows in table.search(vectors[[5, 700, 12_999]], 3)] == [5, 700, 12_999]

@@ -8,7 +8,6 @@ import numpy as np
 
 from pivotlink.evaluation.labelled import LabelledDocument
 from pivotlink.evaluation.recording import EvaluationRecord
-from pivotlink.indexer.columns import take
 from pivotlink.linker.mentions import Link
 from pivotlink.linker.pipeline import Settings
 from pivotlink.retriever.results import Request
@@ -178,7 +177,7 @@ class _Scorer:
             tally.counts.update({name: int(amount) for name, amount in amounts.items()})
 
     def _note_wrong(self, one: LabelledDocument, link: Link, gold: str | None) -> None:
-        ids = take(self._session.catalogue.entities["id"], link.ranking.entities[:1]).to_pylist()
+        ids = self._session.catalogue.field("id", link.ranking.entities[:1])
         self.wrong.append(
             {
                 "id": one.id,

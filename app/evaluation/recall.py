@@ -8,7 +8,6 @@ import numpy as np
 
 from pivotlink.evaluation.labelled import Question
 from pivotlink.evaluation.recording import EvaluationRecord, rank_of
-from pivotlink.indexer.columns import take
 from pivotlink.retriever.results import Ranking, Request
 from pivotlink.runs.recorder import current_recorder
 from pivotlink.session import AnyMethod, Session, uses_context
@@ -42,9 +41,7 @@ def score_recall(
                 firsts = np.concatenate([np.empty(0, int), *(one.entities[:1] for one in rankings)])
                 miss = {"id": question.id, "lang": question.lang, "mentions": question.keywords}
                 miss |= {"gold": gold, "in_catalogue": gold in numbers, "rank": rank}
-                misses.append(
-                    miss | {"first": take(session.catalogue.entities["id"], firsts).to_pylist()}
-                )
+                misses.append(miss | {"first": session.catalogue.field("id", firsts)})
     languages = {
         lang: {"gold": len(own)} | {f"R@{n}": float(np.mean(np.array(own) <= n)) for n in cutoffs}
         for lang, own in sorted(ranks.items())

@@ -13,6 +13,7 @@ from pivotlink.textio.files import cache_folder
 from pivotlink.textio.progress import log
 
 _VERSION = 1
+_KEPT = 12  # each build or update of an index leaves its entries behind
 
 
 @contextmanager
@@ -26,6 +27,7 @@ def prepared(
         with FileLock(f"{folder}.lock"):
             if not folder.is_dir():
                 log.info(f"Preparing this index for {method}, once, in {folder}")
+                _drop_oldest(folder.parent)
                 _write_whole(folder, write)
     try:
         yield folder
@@ -34,6 +36,12 @@ def prepared(
         raise PivotlinkError(
             f"{folder} is damaged ({cause}). It is only a cache; you can delete it"
         ) from None
+
+
+def _drop_oldest(cache: Path) -> None:
+    entries = [entry for entry in cache.iterdir() if entry.is_dir() and not entry.suffix]
+    for entry in sorted(entries, key=lambda entry: -entry.stat().st_mtime)[_KEPT - 1 :]:
+        shutil.rmtree(entry, ignore_errors=True)
 
 
 def _write_whole(folder: Path, write: Callable[[Path], None]) -> None:
