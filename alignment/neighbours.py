@@ -26,7 +26,7 @@ def write_neighbours(path: Path, vectors: RowVectors, count: int, step: str) -> 
         index = _trained(vectors, count)
         _fill(index, vectors, count, step)
     with path.open("wb") as file:  # faiss's own files hide the cause of a failure
-        faiss.write_index(index, faiss.PyCallbackIOWriter(file.write))
+        faiss.write_index(index, faiss.PyCallbackIOWriter(file.write))  # type: ignore[attr-defined]
 
 
 def _trained(vectors: RowVectors, count: int) -> Any:

@@ -59,7 +59,8 @@ def derive_student(teacher: Any, texts: Sequence[str], price: float) -> dict[str
     model, dense = teacher[0].auto_model.bfloat16(), teacher[2].linear
     laid = _Texts(teacher.tokenizer(list(texts)).input_ids)
     right = model.embeddings(laid.ids[None], position_ids=laid.places[None])[0].float()
-    ours, parts, markers = right.clone(), {}, []
+    ours, markers = right.clone(), []
+    parts: dict[str, np.ndarray] = {}
     for number, layer in enumerate(model.encoder.layer):
         if number <= MARKER_LAYERS:
             markers.append(torch.stack([right[laid.firsts].mean(0), right[laid.lasts].mean(0)]))

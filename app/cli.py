@@ -16,8 +16,8 @@ class _Commands(click.Group):
     """Each module in `commands` holds the command of its name, and is imported when needed."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        modules = {module.name for module in iter_modules(commands.__path__)} - {"options"}
-        return sorted(module.replace("_", "-") for module in modules)
+        names = (module.name for module in iter_modules(commands.__path__))
+        return sorted(name.replace("_", "-") for name in names if not name.endswith("options"))
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):

@@ -49,7 +49,7 @@ def take(
     order = np.argsort(rows, kind="stable")
     ascending, parts, start, done = rows[order].astype(np.int64), [], 0, 0
     for chunk in column.chunks:
-        if (end := ascending.searchsorted(start + len(chunk))) > done:
+        if (end := int(ascending.searchsorted(start + len(chunk)))) > done:
             parts.append(chunk.take(ascending[done:end] - start))
             after_chunk()
         start, done = start + len(chunk), end

@@ -22,7 +22,7 @@ from pivotlink.indexer.catalogue import (
     standing,
 )
 from pivotlink.indexer.columns import map_table, take, take_rows, write_table
-from pivotlink.indexer.engines.store import Draft
+from pivotlink.indexer.engines.store import Update
 from pivotlink.indexer.lookup import Keyed, hash_keys
 from pivotlink.indexer.name_study import NameStudy
 from pivotlink.textio.arrays import append_arrays, map_array, places_in_runs, save_arrays
@@ -38,7 +38,7 @@ class Changes(NamedTuple):
     gone: np.ndarray
 
 
-def append_changes(draft: Draft, base: Catalogue, changes: Changes) -> None:
+def append_changes(draft: Update, base: Catalogue, changes: Changes) -> None:
     """Change the engine's names, and write those of the catalogue's files that differ."""
     folder, (entities, names, gone) = draft.folder, changes
     owners = names["entity"].to_numpy() + np.uint32(len(base.entities))

@@ -36,7 +36,10 @@ class Effort(NamedTuple):
 
 
 def effort_for(top: int) -> Effort:
-    return Effort(30 if top <= 100 else 60, min(max(400, 2 * top), MAX_TOP), max(100, top // 2))
+    """The first few places are seldom taken by a name from deep in any search."""
+    if top < 30:
+        return Effort(30, 250, 175)
+    return Effort(45 if top <= 100 else 60, min(max(400, 2 * top), MAX_TOP), max(300, top // 2))
 
 
 class Found(NamedTuple):

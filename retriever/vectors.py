@@ -70,13 +70,13 @@ class CatalogueVectors:
         self.name_meanings = array("name_meanings")
         self.name_spellings = NameSpellings(catalogue, self.word_spellings, array("word_scales"))
         self.words_by_meaning = neighbours(
-            "word_meanings", self.word_meanings.__getitem__, len(self.word_meanings), 48
+            "word_meanings", self.word_meanings.__getitem__, len(self.word_meanings), 96
         )
         self.words_by_spelling = neighbours(
             "word_spellings", self.word_spellings.__getitem__, len(self.word_spellings), 48
         )
         self.names_by_meaning = neighbours(
-            "name_meanings", self.name_meanings.__getitem__, len(self.name_meanings), 128
+            "name_meanings", self.name_meanings.__getitem__, len(self.name_meanings), 256
         )
         self.names_by_spelling = neighbours(
             "name_spellings", self.name_spellings, len(catalogue.name_entities), 160
@@ -86,7 +86,7 @@ class CatalogueVectors:
         """Return the words nearest in meaning to each vector, by CSLS."""
         nearest = []
         for vector, words in zip(
-            vectors, self.words_by_meaning.search(vectors, 2 * count), strict=True
+            vectors, self.words_by_meaning.search(vectors, 4 * count), strict=True
         ):
             close = cosines(self.word_meanings[words], vector[None])[:, 0]
             close[self._catalogue.word_counts[words] == 0] = -1  # its names were removed

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import pytest
 
-from pivotlink import Linker, PivotlinkError, batch_input, resume_answers, table_linking
+from pivotlink import Linker, PivotlinkError, batch_input
 from pivotlink.results import Candidate, Mention, Retrieval
-from pivotlink.resume_folder import unfinished
+from pivotlink.resuming.folder import unfinished
 
 RETRIEVE = ["retrieve", "--input", "in.txt", "--output", "out.jsonl"]
 KEPT = Path("out.jsonl.unfinished")
@@ -45,7 +45,7 @@ def shouter(run, monkeypatch):
     linker = Shouter()
     monkeypatch.setattr(Linker, "open", lambda *_, **__: linker)
     monkeypatch.setattr(batch_input, "_BATCH_CHARS", 1)
-    monkeypatch.setattr(table_linking, "BATCH_ROWS", 1)
+    monkeypatch.setattr("pivotlink.tables.linking.BATCH_ROWS", 1)
     Path("in.txt").write_text("a\nb\nc\n")
     return linker
 
@@ -114,7 +114,7 @@ def killed_at(step, work):
     steps = count()
 
     def trace(frame, *_):
-        if not frame.f_code.co_filename.endswith("resume_folder.py"):
+        if not frame.f_code.co_filename.endswith("resuming/folder.py"):
             return None
         if next(steps) == step:
             os.kill(os.getpid(), signal.SIGKILL)
@@ -178,7 +178,7 @@ def test_on_stdout_a_replaced_index_is_asked_afresh(run, shouter):
 
 
 def test_memory_holds_only_recent_answers_and_the_disk_all(run, shouter, monkeypatch):
-    monkeypatch.setattr(resume_answers, "REMEMBERED_BYTES", 1000)
+    monkeypatch.setattr("pivotlink.resuming.answers.REMEMBERED_BYTES", 1000)
     names = [*"abcdefghijklmnop", "p", "a"]
     run("retrieve", *names)
     assert shouter.asked[15:] == ["p", "a"]

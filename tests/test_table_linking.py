@@ -18,7 +18,7 @@ from openpyxl.worksheet.table import Table
 from python_calamine import CalamineWorkbook
 
 from pivotlink.results import Candidate, Mention
-from pivotlink.table_linking import BATCH_ROWS, link_table
+from pivotlink.tables.linking import BATCH_ROWS, link_table
 from pivotlink.textio.errors import PivotlinkError
 
 NEW = [f"pivotlink_{name}" for name in ("id", "label", "confidence", "type", "runners_up")]

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from pivotlink.wikime_options import foreign_options
+from pivotlink.commands.wikime_options import foreign_options
 
 
 @click.command()

@@ -13,9 +13,9 @@ from pivotlink.commands.options import (
     method_options,
     threshold_option,
 )
+from pivotlink.commands.wikime_options import wikime_options
 from pivotlink.output import print_table
 from pivotlink.runs.options import record_option
-from pivotlink.wikime_options import wikime_options
 
 if TYPE_CHECKING:
     from pivotlink.api import Linker

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pivotlink.commands.options import format_option, linker_options, sheet_option, threshold_option
+from pivotlink.commands.wikime_options import wikime_options
 from pivotlink.output import inert, print_json_line, print_table, printable
 from pivotlink.runs.options import record_option
-from pivotlink.wikime_options import wikime_options
 
 if TYPE_CHECKING:
     from pivotlink.api import Linker
@@ -81,7 +81,7 @@ def link(
         name: settings.pop(name) for name in ("column", "context_columns", "lang_column", "sheet")
     }
     if table["column"] and input_file:
-        from pivotlink.table_linking import link_table
+        from pivotlink.tables.linking import link_table
 
         if settings["runners_up"] is None:
             del settings["runners_up"]
@@ -103,8 +103,8 @@ def link(
     from pivotlink.batch_input import AnsweredLines, Line, read_items
     from pivotlink.linker.documents import Document
     from pivotlink.records import read_document
-    from pivotlink.resume_answers import LINKS, Answers
-    from pivotlink.resume_output import chosen_format, printing_to
+    from pivotlink.resuming.answers import LINKS, Answers
+    from pivotlink.resuming.output import chosen_format, printing_to
     from pivotlink.runs.outcome import Task
     from pivotlink.runs.recorder import current_recorder
     from pivotlink.runs.tracing import Traced, trace_links

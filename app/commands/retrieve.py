@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import click
 
 from pivotlink.commands.options import format_option, linker_options, method_options
+from pivotlink.commands.wikime_options import wikime_options
 from pivotlink.output import inert, print_json_line, print_table, printable
 from pivotlink.runs.options import record_option
-from pivotlink.wikime_options import wikime_options
 
 if TYPE_CHECKING:
     from pivotlink.api import Linker
@@ -71,8 +71,8 @@ def retrieve(
 
     from pivotlink.batch_input import AnsweredLines, Line, read_items
     from pivotlink.records import text_field
-    from pivotlink.resume_answers import RETRIEVALS, Answers
-    from pivotlink.resume_output import chosen_format, printing_to
+    from pivotlink.resuming.answers import RETRIEVALS, Answers
+    from pivotlink.resuming.output import chosen_format, printing_to
     from pivotlink.retriever.retriever import check_mention
     from pivotlink.runs.outcome import Outcome
     from pivotlink.runs.recorder import current_recorder

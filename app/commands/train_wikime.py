@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
+from pivotlink.commands.wikime_options import foreign_options
 from pivotlink.linker.wikime.plan import Plan
 from pivotlink.output import print_table
-from pivotlink.wikime_options import foreign_options
 
 
 @click.command("train-wikime")

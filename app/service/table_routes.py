@@ -12,9 +12,9 @@ from pivotlink.results import Candidate, Mention
 from pivotlink.service.settings import LIMITS
 from pivotlink.service.table_corrections import alias_file
 from pivotlink.service.table_upload import Sent, Upload, opened
-from pivotlink.table_linking import Queries, Query, save
-from pivotlink.table_source import SourceTable
-from pivotlink.table_writers import LinkedRow
+from pivotlink.tables.linking import Queries, Query, save
+from pivotlink.tables.source import SourceTable
+from pivotlink.tables.writers import LinkedRow
 from pivotlink.textio.errors import InputError, PivotlinkError
 from pivotlink.textio.progress import log
 

@@ -18,7 +18,7 @@ from python_calamine import CalamineWorkbook
 from pivotlink.indexer.sources.facts import MAX_NAME_CHARS
 from pivotlink.output import printable
 from pivotlink.service.table_headings import likely_headings
-from pivotlink.table_source import SourceTable
+from pivotlink.tables.source import SourceTable
 from pivotlink.textio.errors import InputError, PivotlinkError
 from pivotlink.textio.files import format_suffix, open_bytes
 from pivotlink.textio.progress import log

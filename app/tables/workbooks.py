@@ -14,8 +14,8 @@ from openpyxl.cell.rich_text import CellRichText, TextBlock
 from openpyxl.utils import get_column_letter, range_boundaries
 from openpyxl.worksheet.table import TableColumn
 
-from pivotlink.table_source import SourceTable
-from pivotlink.table_writers import FIELDS, LinkedRow, NewCell, new_cells, new_names
+from pivotlink.tables.source import SourceTable
+from pivotlink.tables.writers import FIELDS, LinkedRow, NewCell, new_cells, new_names
 from pivotlink.textio.errors import InputError
 from pivotlink.textio.files import format_suffix, open_bytes
 from pivotlink.textio.progress import log

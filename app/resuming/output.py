@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 
-from pivotlink.resume_folder import Unfinished, unfinished
+from pivotlink.resuming.folder import Unfinished, unfinished
 from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.files import COMPRESSION_SUFFIXES
 from pivotlink.textio.tables import WORKBOOK_SUFFIXES

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pivotlink import defaults
 from pivotlink.linker.documents import Document, check_document
-from pivotlink.resume_answers import LINKS, Answers
-from pivotlink.resume_folder import Unfinished, unfinished
+from pivotlink.resuming.answers import LINKS, Answers
+from pivotlink.resuming.folder import Unfinished, unfinished
 from pivotlink.retriever.retriever import check_mention
 from pivotlink.runs.recorder import current_recorder
 from pivotlink.runs.tracing import Traced, trace_links
-from pivotlink.table_source import SourceRow, SourceTable
-from pivotlink.table_writers import LinkedRow, print_aligned, print_records, write_delimited
+from pivotlink.tables.source import SourceRow, SourceTable
+from pivotlink.tables.writers import LinkedRow, print_aligned, print_records, write_delimited
 from pivotlink.textio.errors import InputError, PivotlinkError
 from pivotlink.textio.files import FilePath, format_suffix
 from pivotlink.textio.progress import log, progress
@@ -120,7 +120,7 @@ def save(source: SourceTable, rows: Iterator[LinkedRow], path: Path) -> None:
     """Write the rows in the format that `path` ends in."""
     suffix = path.suffix.lower()
     if suffix == ".xlsx":
-        from pivotlink.table_workbooks import WorkbookWriter
+        from pivotlink.tables.workbooks import WorkbookWriter
 
         WorkbookWriter(source).write(rows, path)
         return

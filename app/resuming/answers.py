@@ -10,8 +10,8 @@ from cachetools import LRUCache
 from xxhash import xxh3_128_digest
 
 from pivotlink.results import Candidate, Mention, Retrieval
-from pivotlink.resume_conditions import command_conditions
-from pivotlink.resume_folder import Unfinished
+from pivotlink.resuming.conditions import command_conditions
+from pivotlink.resuming.folder import Unfinished
 from pivotlink.runs.tracing import Traced
 from pivotlink.textio.errors import PivotlinkError
 

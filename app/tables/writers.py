@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from pivotlink.output import inert, print_json_line, print_table, printable
-from pivotlink.table_source import SourceRow, SourceTable
+from pivotlink.tables.source import SourceRow, SourceTable
 from pivotlink.textio.tables import column_key
 
 if TYPE_CHECKING:

@@ -1,0 +1,1 @@
+"""Output files that an interrupted run continues."""

@@ -1,0 +1,1 @@
+"""Linking a column of a table, and writing the table back."""
