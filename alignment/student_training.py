@@ -133,7 +133,7 @@ def _refit(
 
 
 def _worth_keeping(gram: Tensor, cross: Tensor, group: int, price: float) -> Tensor:
-    """Drop the cheapest groups of inputs, a few at a time, while they cost less than `price` each."""
+    """Drop the cheapest groups, a few at a time, while an input costs less than `price`."""
     inverse = torch.cholesky_inverse(torch.linalg.cholesky(gram))
     kept, weights = torch.arange(len(gram)), inverse @ cross
     while (count := len(kept) // group) > 1:

@@ -6,6 +6,8 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from pivotlink.building import now, write_vectors
 from pivotlink.indexer.amending import Amendment
@@ -13,13 +15,17 @@ from pivotlink.indexer.build import index_names
 from pivotlink.indexer.catalogue import ENTITIES_FILE, NAMES_FILE, Catalogue
 from pivotlink.indexer.columns import read_table
 from pivotlink.indexer.engines.store import Store, Update
-from pivotlink.indexer.merge import ENTITY_SCHEMA, NAME_SCHEMA, merge_sources
+from pivotlink.indexer.merge import DETAILS_FILE, ENTITY_SCHEMA, NAME_SCHEMA, merge_sources
+from pivotlink.indexer.sources.facts import FACT_SCHEMA, Fact, Reading
+from pivotlink.indexer.sources.formats import read_sources
 from pivotlink.indexer.sources.options import SourceOptions
 from pivotlink.indexer.update import Changes, append_changes, write_compacted
 from pivotlink.retriever.index import encoder_of
 from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.files import FilePath
 from pivotlink.textio.progress import log
+from pivotlink.textio.tables import column_key
+from pivotlink.textio.tokens import search_words
 
 # Once this share of the names has come or gone since the last build, an update builds again from
 # the index's own tables. That bounds both the dead weight and the drift in term statistics.
@@ -70,12 +76,15 @@ def _read_changes(
     replace: bool,
 ) -> Changes:
     amendment = Amendment(base, replace)
-    entities, names = ENTITY_SCHEMA.empty_table(), NAME_SCHEMA.empty_table()
+    entities, names, details = (
+        one.empty_table() for one in (ENTITY_SCHEMA, NAME_SCHEMA, FACT_SCHEMA)
+    )
     if sources:
         with TemporaryDirectory(dir=draft.folder) as scratch:
-            files = Path(scratch, ENTITIES_FILE), Path(scratch, NAMES_FILE)
-            merge_sources(sources, options, *files, amendment.complete)
-            entities, names = map(read_table, files)
+            files = [Path(scratch, name) for name in (ENTITIES_FILE, NAMES_FILE, DETAILS_FILE)]
+            merge_sources(sources, options, files[0], files[1], amendment.complete)
+            entities, names, details = map(read_table, files)
+        _refuse_doubles(base, entities, amendment.touched)
     found = base.find_entities(remove)
     both = set(remove).intersection(entities["id"].to_pylist())
     touched = np.array(list(amendment.touched.intersection(found.values())))
@@ -86,7 +95,37 @@ def _read_changes(
             "Not in the index, so not removed: %s id(s), such as %r", len(absent), absent[0]
         )
     gone = np.array(sorted(amendment.touched.union(found.values())), np.int64)
-    return Changes(entities, names, gone)
+    return Changes(entities, names, details, gone)
+
+
+def _refuse_doubles(base: Catalogue, entities: pa.Table, touched: set[int]) -> None:
+    ids, labels = entities["id"].to_pylist(), entities["label"].to_pylist()
+    known = base.find_entities(ids)
+    for id_, label in zip(ids, labels, strict=True):
+        if id_ in known and known[id_] not in touched:
+            raise PivotlinkError(f"these sources cannot update {id_}; build the index again")
+        # A file without ids has its names for ids.
+        if id_ not in known and id_ == label:
+            names = base.exact_names(search_words(label))
+            for name, text in zip(names, base.texts(names), strict=True):
+                if text == label:
+                    (other,) = base.field("id", base.name_entities[[name]])
+                    raise PivotlinkError(
+                        f"the index has {label!r} under the id {other!r}; give the sources an id "
+                        "column, with that id to change it or another to add a namesake"
+                    )
+
+
+def ids_in(files: Sequence[FilePath], options: SourceOptions) -> list[str]:
+    """Return the ids in lists or catalogue files, read as a build would."""
+    reading = Reading(options, set(map(column_key, options.columns)))  # any column may be absent
+    with TemporaryDirectory() as scratch:
+        ids = [
+            id_
+            for facts in read_sources(files, reading, Path(scratch))
+            for id_ in facts["subject"].filter(pc.less_equal(facts["kind"], Fact.CLASS)).to_pylist()
+        ]
+    return list(dict.fromkeys(ids))
 
 
 def _write(draft: Update, base: Catalogue, changes: Changes) -> tuple[dict[str, Any], bool]:

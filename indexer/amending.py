@@ -1,78 +1,95 @@
 """Joins the facts of an update with what the catalogue already holds about the same entities."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pivotlink.indexer.catalogue import (
-    ALIAS_ROLE,
-    CLASS_KIND,
-    LABEL_ROLE,
-    NAMES_FILE,
-    Catalogue,
-)
-from pivotlink.indexer.columns import map_table, take, take_rows
-from pivotlink.indexer.sources.facts import Fact, FactRow, facts_from_rows
+from pivotlink.indexer.catalogue import ALIAS_ROLE, CLASS_KIND, LABEL_ROLE, NAMES_FILE, Catalogue
+from pivotlink.indexer.columns import map_table, take_rows
+from pivotlink.indexer.merge import read_details
+from pivotlink.indexer.sources.facts import COLUMN_KEYS, Fact, FactRow, facts_from_rows
 
+# The value of these facts is another page.
+_REFERRING = pa.array(
+    [
+        Fact.REDIRECTS_TO,
+        Fact.DISAMBIGUATES,
+        Fact.NUMBER_OF,
+        Fact.NUMBER_REDIRECTS_TO,
+        Fact.NUMBER_IN_ENGLISH,
+    ]
+)
+_ENGLISH = {None, "en", "eng", "english"}
 _BLOCK = 50_000
 
 
 class Amendment:
     """Aliases add to an entity's own. Any other field that is given takes the old one's place.
 
-    With `replace`, an entity keeps nothing. `touched` has the entities that the facts are about.
+    With `replace`, an entity that the facts describe keeps nothing. `touched` has the entities
+    that they describe or refer to.
     """
 
     def __init__(self, base: Catalogue, replace: bool) -> None:
         self._base, self._replace = base, replace
         self.touched: set[int] = set()
+        self._described: set[str] = set()
         self._given: set[tuple[str, int]] = set()
+        self._given_columns: set[tuple[str, float]] = set()
+        self._details = read_details(base.folder)
+        numbers = pc.unique(self._details["number"]).to_pylist()
+        self._column_numbers = {number % COLUMN_KEYS: number for number in numbers}
 
     def complete(self, batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
         """Yield the update's facts, and then the old ones that still hold."""
         for batch in batches:
-            subjects = self._as_stored(batch["subject"])
-            refers = pc.is_in(batch["kind"], pa.array([Fact.REDIRECTS_TO, Fact.DISAMBIGUATES]))
-            values = pc.coalesce(
-                self._as_stored(pc.if_else(refers, batch["value"], None)), batch["value"]
+            pages = pc.if_else(pc.is_in(batch["kind"], _REFERRING), batch["value"], None)
+            batch = batch.set_column(0, "subject", self._as_stored(batch["subject"]))
+            batch = batch.set_column(
+                2, "value", pc.coalesce(self._as_stored(pages), batch["value"])
             )
-            batch = batch.set_column(0, "subject", subjects).set_column(2, "value", values)
-            # A label or description in another language leaves the English one as it is.
-            english = pc.match_substring_regex(batch["lang"], "^(en|eng|english|en-.*)$")
-            given = batch.filter(
-                pc.or_(english.fill_null(True), pc.equal(batch["kind"], Fact.TYPE))
-            )
-            self._given.update(
-                zip(*given.select(["subject", "kind"]).to_pydict().values(), strict=True)
-            )
-            yield batch
+            yield facts_from_rows([self._noted(*row) for row in _rows(batch)])
         entities = np.array(sorted(self.touched), np.int64)
-        named = {subject for subject, _ in self._given} if self._replace else set()
         for start in range(0, len(entities), _BLOCK):
-            facts = self._old_facts(entities[start : start + _BLOCK], named)
-            yield facts_from_rows(list(facts))
+            yield facts_from_rows(list(self._old_facts(entities[start : start + _BLOCK])))
 
     def _as_stored(self, ids: pa.ChunkedArray) -> pa.ChunkedArray:
         """Spell each id as the catalogue does, if it has the entity, and note that entity."""
         found = self._base.find_entities(pc.unique(ids).drop_null().to_pylist())
         self.touched.update(found.values())
-        stored = take(self._base.entities["id"], np.array(list(found.values())))
+        stored = pa.array(self._base.field("id", np.array(list(found.values()))), pa.string())
         return pc.coalesce(stored.take(pc.index_in(ids, pa.array(found, pa.string()))), ids)
 
-    def _old_facts(self, entities: np.ndarray, replaced: set[str]) -> Iterator[FactRow]:
-        base, ids = self._base, {}
-        for number, row in zip(
-            entities.tolist(), take_rows(base.entities, entities).to_pylist(), strict=True
-        ):
-            if row["id"] not in replaced:
-                ids[number] = row["id"]
-                yield from self._old_fields(row)
+    def _noted(self, id_: str, kind: Fact, value: Any, lang: Any, number: Any) -> FactRow:
+        if kind <= Fact.CLASS:
+            self._described.add(id_)
+        if kind == Fact.DETAIL:
+            self._given_columns.add((id_, number % COLUMN_KEYS))
+            number = self._column_numbers.get(number % COLUMN_KEYS, number)  # keeps its place
+        # A label or description in another language leaves the English one as it is.
+        elif kind > Fact.CLASS or lang in _ENGLISH or lang.startswith("en-"):
+            self._given.add((id_, kind))
+        return id_, kind, value, lang, number
+
+    def _old_facts(self, entities: np.ndarray) -> Iterator[FactRow]:
+        base = self._base
+        rows = zip(entities.tolist(), take_rows(base.entities, entities).to_pylist(), strict=True)
+        kept = {n: row for n, row in rows if not (self._replace and row["id"] in self._described)}
+        details = defaultdict(list)
+        ids = pa.array([row["id"] for row in kept.values()], pa.string())
+        for fact in _rows(self._details.filter(pc.is_in(self._details["subject"], ids))):
+            details[fact[0]].append(fact)
+        for row in kept.values():
+            yield from self._old_fields(row, details[row["id"]])
         names = take_rows(map_table(base.folder / NAMES_FILE), base.names_of(entities))
-        for entity, text, role, lang in zip(*names.to_pydict().values(), strict=True):
-            if (id_ := ids.get(entity)) is None:
+        for entity, text, role, lang in _rows(names):
+            if entity not in kept:
                 continue
+            id_ = kept[entity]["id"]
             if role == ALIAS_ROLE:
                 yield id_, Fact.ALIAS, text, lang, None
             elif role != LABEL_ROLE:  # lent by a disambiguation page, for which one is made up
@@ -81,14 +98,18 @@ class Amendment:
             elif (id_, Fact.LABEL) not in self._given:
                 yield id_, Fact.LABEL, text, lang, -1
 
-    def _old_fields(self, row: dict) -> Iterator[FactRow]:
+    def _old_fields(self, row: dict[str, Any], details: list[Any]) -> Iterator[FactRow]:
         id_ = row["id"]
 
         def kept(*kinds: Fact) -> bool:
             return all((id_, kind) not in self._given for kind in kinds)
 
-        if row["description"] and kept(Fact.DESCRIPTION, Fact.ABSTRACT):
-            yield id_, Fact.DESCRIPTION, row["description"], None, None
+        yield from (
+            one for one in details if (id_, one[4] % COLUMN_KEYS) not in self._given_columns
+        )
+        description = _before_details(row["description"] or "", details)
+        if description and kept(Fact.DESCRIPTION, Fact.ABSTRACT):
+            yield id_, Fact.DESCRIPTION, description, None, None
         if row["qid"] and kept(Fact.QID):
             yield id_, Fact.QID, row["qid"], None, None
         if row["popularity"] and kept(Fact.POPULARITY):
@@ -97,3 +118,15 @@ class Amendment:
             yield from ((id_, Fact.TYPE, name, None, None) for name in row["types"])
         if row["kind"] == CLASS_KIND:
             yield id_, Fact.CLASS, None, None, None
+
+
+def _before_details(description: str, details: list[Any]) -> str:
+    """Undo the merge's joining of a description and the further columns."""
+    ordered = sorted((number, text) for _, _, text, _, number in details)
+    for text in reversed(dict.fromkeys(text for _, text in ordered)):
+        description = f"; {description}".removesuffix(f"; {text}")[2:]
+    return description
+
+
+def _rows(table: pa.Table) -> Iterator[tuple[Any, ...]]:
+    return zip(*table.to_pydict().values(), strict=True)

@@ -13,16 +13,19 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
+from pivotlink.indexer.columns import map_table
 from pivotlink.indexer.sources import merge_sql as sql
 from pivotlink.indexer.sources import wiki_sql
 from pivotlink.indexer.sources.columns import HOW_TO_NAME
-from pivotlink.indexer.sources.facts import Reading
+from pivotlink.indexer.sources.facts import FACT_SCHEMA, Reading
 from pivotlink.indexer.sources.formats import read_sources
 from pivotlink.indexer.sources.iris import name_from_id
 from pivotlink.indexer.sources.options import SourceOptions
 from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.files import FilePath
 from pivotlink.textio.progress import log, progress
+
+DETAILS_FILE = "details.arrow"
 
 MEMORY_LIMIT = "1200MB"
 MAX_THREADS = 4  # each needs its share of the memory limit
@@ -109,7 +112,16 @@ def merge_sources(
                     for batch in db.sql(query).to_arrow_reader(BATCH_ROWS):
                         writer.write_batch(batch.cast(schema))
                         bar.update(len(batch))
+        with pa.ipc.new_file(str(entities.with_name(DETAILS_FILE)), FACT_SCHEMA) as writer:
+            for batch in db.sql(sql.DETAIL_ROWS).to_arrow_reader(BATCH_ROWS):
+                writer.write_batch(batch.cast(FACT_SCHEMA))
     return report
+
+
+def read_details(folder: Path) -> pa.Table:
+    """Return the further columns' cells, kept apart so that an update can change one of them."""
+    path = folder / DETAILS_FILE
+    return map_table(path) if path.exists() else FACT_SCHEMA.empty_table()
 
 
 @contextmanager

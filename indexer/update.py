@@ -24,6 +24,7 @@ from pivotlink.indexer.catalogue import (
 from pivotlink.indexer.columns import map_table, take, take_rows, write_table
 from pivotlink.indexer.engines.store import Update
 from pivotlink.indexer.lookup import Keyed, hash_keys
+from pivotlink.indexer.merge import DETAILS_FILE, read_details
 from pivotlink.indexer.name_study import NameStudy
 from pivotlink.textio.arrays import append_arrays, map_array, places_in_runs, save_arrays
 
@@ -35,12 +36,14 @@ class Changes(NamedTuple):
 
     entities: pa.Table
     names: pa.Table
+    details: pa.Table
     gone: np.ndarray
 
 
 def append_changes(draft: Update, base: Catalogue, changes: Changes) -> None:
     """Change the engine's names, and write those of the catalogue's files that differ."""
-    folder, (entities, names, gone) = draft.folder, changes
+    folder, (entities, names, _, gone) = draft.folder, changes
+    _write_details(folder, base, changes)
     owners = names["entity"].to_numpy() + np.uint32(len(base.entities))
     _append_table(base.folder, folder, ENTITIES_FILE, entities)
     _append_table(base.folder, folder, NAMES_FILE, names.set_column(0, "entity", [owners]))
@@ -82,6 +85,7 @@ def append_changes(draft: Update, base: Catalogue, changes: Changes) -> None:
 
 def write_compacted(folder: Path, base: Catalogue, changes: Changes) -> None:
     """Write the two tables that merging the changed catalogue's sources would give."""
+    _write_details(folder, base, changes)
     entities = pa.concat_tables([base.entities, changes.entities])
     names = pa.concat_tables([map_table(base.folder / NAMES_FILE), changes.names])
     owners = names["entity"].to_numpy().copy()
@@ -108,6 +112,12 @@ def write_compacted(folder: Path, base: Catalogue, changes: Changes) -> None:
             places = np.repeat(starts[rows], counts[rows]) + places_in_runs(counts[rows])
             numbers = np.repeat(np.arange(start, start + len(rows), dtype=np.uint32), counts[rows])
             name_file.write(take_rows(names, places).set_column(0, "entity", [numbers]))
+
+
+def _write_details(folder: Path, base: Catalogue, changes: Changes) -> None:
+    old, gone = read_details(base.folder), take(base.entities["id"], changes.gone)
+    kept = old.filter(pc.invert(pc.is_in(old["subject"], gone)))
+    write_table(folder / DETAILS_FILE, pa.concat_tables([kept, changes.details]))
 
 
 def _append_table(base: Path, folder: Path, name: str, rows: pa.Table) -> None:

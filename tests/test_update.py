@@ -1,6 +1,7 @@
 import random
 
 import pytest
+from openpyxl import Workbook
 
 from pivotlink import Linker, PivotlinkError
 from pivotlink.sample import SAMPLE
@@ -137,6 +138,7 @@ def test_the_sample_cannot_be_changed(sample):
     [
         ("ids.txt", "\ufeffb2 \r\n\r\nnowhere\r\n"),
         ("ids.csv", "Withdrawn\n\nLabel;ID\nIron;b2\n;\nx;nowhere\n"),
+        ("ids.psv", "uri|label\nb2|Iron\nnowhere|x\n"),
         ("ids.jsonl", '{"id": "b2"}\n{"id": "nowhere"}\n'),
     ],
 )
@@ -149,3 +151,68 @@ def test_the_command_removes_ids_from_files_as_people_save_them(
     assert "Added 0 entities, changed 0 and removed 1." in result.stderr
     assert "1 id(s), such as 'nowhere'" in result.stderr
     assert Linker.open(tmp_path / "built").entities("b2") == [None]
+
+
+def test_a_further_column_replaces_its_own_old_value_alone(build, changes, way):
+    header = "id\tlabel\tdescription\tcountry\tsize"
+    linker = build(
+        "k\tCologne\tOn the Rhine; old\tGermany\tlarge", "b\tBonn\t\t\tsmall", header=header
+    )
+    for columns, row, expected in (
+        ("id\tSize\tCountry", "k\t\tNRW", "On the Rhine; old; NRW; large"),
+        ("id\tSize\tCountry", "k\t\tNRW", "On the Rhine; old; NRW; large"),
+        ("id\tdescription", "k\tCathedral city", "Cathedral city; NRW; large"),
+        ("id\tsize", "b\tmiddling", "middling"),
+    ):
+        linker.update(changes(row, header=columns))
+        assert linker.entities(row[0])[0].description == expected
+
+
+def test_replacing_spares_an_entity_that_is_only_linked_to(build, changes, tmp_path):
+    linker = build("dbr:Cologne\tCologne", "dbr:Bonn\tBonn")
+    links = tmp_path / "links.nt"
+    links.write_text(
+        "<http://dbpedia.org/resource/Bonn> <http://dbpedia.org/ontology/wikiPageWikiLink> "
+        "<http://dbpedia.org/resource/Cologne> .\n"
+    )
+    foreign = changes("dbr:Bonn\tБонн\tru", header="id\tlabel\tlang")
+    assert linker.update([links, foreign], replace=True).removed == 0
+    assert [one.label for one in linker.entities(["dbr:Cologne", "dbr:Bonn"])] == [
+        "Cologne",
+        "Бонн",
+    ]
+
+
+def test_another_wikipedias_titles_become_aliases_of_known_entities(build, shared_data):
+    linker = build("dbr:Germany\tGermany", "x\tOther")
+    tables = sorted((shared_data / "formats" / "mediawiki" / "sql").glob("avwiki-*"))
+    assert linker.update(tables) == (0, 1, 0)
+    assert "Алмания" in linker.entities("dbr:Germany")[0].aliases
+
+
+def test_names_without_ids_do_not_double_known_entities(build, changes):
+    linker = build(*ROWS, header=HEADER)
+    with pytest.raises(PivotlinkError, match="has 'Iron Bridge' under the id 'b2'"):
+        linker.update(changes("Iron Bridge\tEisenbrücke", header="label\talias"))
+
+
+def test_a_removal_file_is_read_with_the_sheet_and_columns_named(build, run, tmp_path):
+    build(*ROWS, header=HEADER)
+    workbook = Workbook()
+    for sheet, id_ in (("keep", "b1"), ("drop", "b2")):
+        cells = workbook.create_sheet(sheet)
+        cells.append(["SKU"])
+        cells.append([id_])
+    workbook.save(tmp_path / "ids.xlsx")
+    run(
+        "update",
+        "--remove",
+        "ids.xlsx",
+        "--sheet",
+        "drop",
+        "--column",
+        "SKU=id",
+        "--index",
+        "built",
+    )
+    assert [bool(one) for one in Linker.open("built").entities(["b1", "b2"])] == [True, False]

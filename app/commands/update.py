@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     "removals",
     metavar="FILE",
     multiple=True,
-    help="Ids to remove: one a line, or a table or JSON Lines with an `id` field; - for stdin.",
+    help="Ids to remove: one a line, or any catalogue file; - for stdin.",
 )
 @click.option(
     "--replace", is_flag=True, help="Keep nothing of what the index holds on the sources' entities."
@@ -42,20 +42,8 @@ def update(
 
     from pivotlink.indexer.engines import open_store
     from pivotlink.textio.progress import log
-    from pivotlink.updating import update_index
+    from pivotlink.updating import ids_in, update_index
 
-    ids = [id_ for path in removals for id_ in _read_ids(path, options.encoding)]
+    ids = ids_in(removals, options) if removals else []
     outcome = update_index(open_store(where), sources, ids, options, replace, model)
     log.info("Added {:,} entities, changed {:,} and removed {:,}.".format(*outcome))
-
-
-def _read_ids(path: str, encoding: str | None) -> list[str]:
-    from pivotlink.batch_input import read_items
-    from pivotlink.records import text_field
-    from pivotlink.textio.errors import PivotlinkError
-
-    lines = list(read_items(path, "id", lambda record: text_field(record, "id"), encoding))
-    for line in lines:
-        if line.error:
-            raise PivotlinkError(line.error)
-    return [line.item.strip() for line in lines if line.item and line.item.strip()]

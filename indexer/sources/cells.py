@@ -10,7 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pivotlink.indexer.sources.columns import DETAIL, Roles
-from pivotlink.indexer.sources.facts import MAX_NAME_CHARS, Fact, Reading, facts_from_columns
+from pivotlink.indexer.sources.facts import (
+    MAX_NAME_CHARS,
+    Fact,
+    Reading,
+    column_number,
+    facts_from_columns,
+)
 from pivotlink.textio.errors import InputError
 from pivotlink.textio.files import FilePath
 from pivotlink.textio.progress import log
@@ -65,9 +71,12 @@ class CellReader:
             yield facts_of(Fact.ALIAS, *_items(columns[place], self._alias_separators(place)))
         for place in roles["type"]:
             yield facts_of(Fact.TYPE, *_items(columns[place], r"[|;\r\n]"))
-        for kind, role in ((Fact.DESCRIPTION, "description"), (Fact.DETAIL, DETAIL)):
-            if roles[role]:
-                yield facts_of(kind, reduce(_joined, (columns[place] for place in roles[role])))
+        if places := roles["description"]:
+            yield facts_of(Fact.DESCRIPTION, reduce(_joined, (columns[place] for place in places)))
+        for place in roles[DETAIL]:
+            facts = facts_of(Fact.DETAIL, columns[place])
+            number = pa.scalar(column_number(place, column_key(self._header[place])), pa.float32())
+            yield facts.set_column(4, "number", pa.repeat(number, len(facts)))
         for place in roles["qid"]:
             yield facts_of(Fact.QID, self._qids(_where(ids.is_valid(), columns[place]), lines))
         for place in roles["popularity"]:

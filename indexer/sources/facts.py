@@ -1,5 +1,6 @@
 """What every reader gives the merge: batches of facts, and notes on what it could not read."""
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -13,6 +14,7 @@ from pivotlink.textio.progress import log
 
 MAX_NAME_CHARS = 10_000
 PLACES_KEPT = 10
+COLUMN_KEYS = 1 << 16
 
 
 class Fact(IntEnum):
@@ -22,7 +24,7 @@ class Fact(IntEnum):
     ALIAS = 1
     DESCRIPTION = 2
     ABSTRACT = 3  # stands in, shortened, for a missing description
-    DETAIL = 4  # follows the description
+    DETAIL = 4  # follows the description; `number` tells its column, by `column_number`
     EXISTS = 5
     CLASS = 6
     TYPE = 7
@@ -51,6 +53,11 @@ FACT_SCHEMA = pa.schema(
         ("number", pa.float32()),
     ]
 )
+
+
+def column_number(place: int, name: str) -> int:
+    """Pack a column's place, for the order, and a hash of its name into what a float32 holds."""
+    return min(place, 255) * COLUMN_KEYS + zlib.crc32(name.encode(errors="replace")) % COLUMN_KEYS
 
 
 def facts_from_rows(rows: Sequence[FactRow]) -> pa.Table:

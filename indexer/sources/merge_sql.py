@@ -56,7 +56,7 @@ GATHER = (
     f"""
     INSERT INTO descriptions
     WITH best AS (
-        SELECT DISTINCT subject, kind,
+        SELECT subject, kind, if(kind = {Fact.DETAIL}, number, 0) AS place,
             CASE kind WHEN {Fact.ABSTRACT} THEN shortened(value) ELSE value END AS text
         FROM facts
         WHERE kind IN ({Fact.DESCRIPTION}, {Fact.ABSTRACT}, {Fact.DETAIL})
@@ -64,7 +64,8 @@ GATHER = (
         QUALIFY rank() OVER (
             PARTITION BY subject, kind = {Fact.DETAIL}
             ORDER BY foreignness(lang), kind, CASE WHEN foreignness(lang) > 0 THEN lang END) = 1)
-    SELECT subject, string_agg(text, '; ' ORDER BY kind, text) FROM best GROUP BY subject
+    SELECT subject, string_agg(text, '; ' ORDER BY kind, place, text)
+    FROM (SELECT subject, kind, text, min(place) AS place FROM best GROUP BY ALL) GROUP BY subject
     """,
     f"""
     INSERT INTO typings
@@ -215,3 +216,5 @@ ORDER BY entities.rowid
 """
 
 NAME_ROWS = "FROM names ORDER BY entity, role, text"
+
+DETAIL_ROWS = f"SELECT DISTINCT * FROM facts WHERE kind = {Fact.DETAIL}"

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pivotlink.indexer.catalogue import Catalogue
+from pivotlink.indexer.columns import take
 from pivotlink.indexer.type_keys import type_keys
 from pivotlink.linker.documents import Document
 from pivotlink.linker.mentions import Link
@@ -46,5 +47,5 @@ class WikiMELinker:
         names = self._catalogue.labels_of(entities)
         ranking = Ranking(entities, names, chances, chance_of_none=max(1 - chances.sum(), 0))
         likely = entities[:1][chances[:1] >= 0.5]
-        keys = type_keys(self._catalogue.field("types", likely))
+        keys = type_keys(take(self._catalogue.entities["types"], likely)).to_pylist()
         return Link(answer.span, ranking, implied_type(keys[0] if keys else ()) or "MISC")

@@ -64,7 +64,7 @@ class TransMatch(_Trans):
             if allowed is not None:
                 names = names[allowed[catalogue.name_entities[names]]]
             entities, scores = catalogue.name_entities[names], np.ones(len(names))
-            best = best_of_each_entity(entities, names, scores)[:top]
+            best = best_of_each_entity(entities, np.arange(len(names)), scores)[:top]
             rankings.append(Ranking(entities[best], names[best], scores[best]))
         return rankings
 
