@@ -33,7 +33,7 @@ class Mismatch(ValueError):
 
 def checksum(path: Path) -> Checksum:
     with path.open("rb") as stream:
-        digest = hashlib.file_digest(stream, xxh3_128)  # type: ignore[arg-type]
+        digest = hashlib.file_digest(stream, xxh3_128)
         return Checksum(bytes=stream.tell(), xxh3=digest.hexdigest())
 
 

@@ -28,6 +28,8 @@ from pivotlink.textio.progress import log
 INFIX = ".pivotlink-"
 
 RETRY_PAUSES = (0.25, 0.5, 1, 2, 4, 8, 15, 30)
+# How long each try at loading waits for a shard whose node has gone.
+SHARD_WAIT = "15s"
 
 _BUSY_STATUSES = (429, 502, 503, 504)
 _FIRST_TIMEOUT = 15
@@ -252,7 +254,7 @@ def attempts() -> Iterator[None]:
 
 def _bulk(index: str, lines: Any, client: Elasticsearch) -> Any:
     outcomes = "errors,items.*.status,items.*.error"
-    return client.bulk(index=index, operations=lines, filter_path=outcomes)
+    return client.bulk(index=index, operations=lines, timeout=SHARD_WAIT, filter_path=outcomes)
 
 
 class _EitherProduct(Transport):

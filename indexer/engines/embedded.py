@@ -10,6 +10,7 @@ import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
+from operator import attrgetter, itemgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -81,7 +82,7 @@ def _after_recent(
     if keep_in:
         table = pa.Table.from_batches(batches, schema).combine_chunks()
         batches = table.to_batches(10_000)
-        if table.nbytes < _SEGMENT_BYTES and len(table) <= SEGMENT_NAMES:
+        if table.nbytes < _SEGMENT_BYTES // 2:  # so that they fill one segment
             with pa.ipc.new_stream(str(keep_in / _RECENT), schema) as stream:
                 stream.write_table(table, 10_000)
     return iter(batches)
@@ -187,19 +188,20 @@ class NameSearcher:
         schema, term, boosted = self._schema, Native.term_query, Native.boost_query
         natives = []
         for query in queries:
-            content, boost = query
-            if type(query) is Term:
-                native = term(schema, "words", content, "freq")
-            elif type(query) is Max:
+            if isinstance(query, Term):
+                native = term(schema, "words", query.word, "freq")
+            elif isinstance(query, Max):
                 native = Native.disjunction_max_query(self._translate(query.clauses))
             else:
-                clauses = self._translate(content)  # type: ignore[arg-type]
+                clauses = self._translate(query.clauses)
                 native = Native.boolean_query([(Occur.Should, one) for one in clauses])
-            natives.append(native if boost == 1 else boosted(native, boost))
+            natives.append(native if query.boost == 1 else boosted(native, query.boost))
         return natives
 
     def _unpack(self, hits: list[tuple[float, tantivy.DocAddress]]) -> Ranked:
-        names = np.array([address.doc for _, address in hits], np.int64)
+        count, addresses = len(hits), list(map(itemgetter(1), hits))
+        names = np.fromiter(map(attrgetter("doc"), addresses), np.int64, count)
         if len(self._starts) > 1:
-            names += self._starts[np.array([address.segment_ord for _, address in hits], np.intp)]
-        return names, np.array([score for score, _ in hits], np.float32)
+            segments = np.fromiter(map(attrgetter("segment_ord"), addresses), np.intp, count)
+            names += self._starts[segments]
+        return names, np.fromiter(map(itemgetter(0), hits), np.float32, count)

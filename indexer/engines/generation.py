@@ -65,6 +65,9 @@ class Generation(ABC):
 class GenerationDraft(ABC):
     """The next generation, written under `parent`: `base` with changes, or else a new index."""
 
+    _removed: np.ndarray
+    _has_added: bool
+
     def __init__(self, parent: Path, base: Any) -> None:
         self.base = base
         self.generation = uuid.uuid4().hex
@@ -89,9 +92,9 @@ class GenerationDraft(ABC):
 
         if self._has_added:
             raise ValueError("a draft takes its names in one call")
-        self._has_added = True
         self._add(in_order(batches, self._name_count, total), total)
         self._name_count += total
+        self._has_added = True
 
     def note_whole(self) -> None:
         """Spare readers a check of the published files, once the old generation has gone."""

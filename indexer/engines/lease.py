@@ -44,7 +44,9 @@ class Lease:
                 with self._local_holders.open("a") as holders:
                     print(self._holder["holder"], file=holders)
                 ended = self._local_holders.read_text()
-            self._connection.create_index(self._index, {}, {"enabled": False})
+            # With a replica, the lease outlives a node.
+            replicated = {"auto_expand_replicas": "0-1"}
+            self._connection.create_index(self._index, replicated, {"enabled": False})
             if not self._write(over=None) and not self._write(over=self._wait_for_expiry(ended)):
                 raise self._taken()
             on_failure.pop_all()

@@ -8,7 +8,7 @@ from pivotlink.indexer.engines.store import MAX_TOP, Hits
 # be a few units in the last place apart on the other.
 _NOISE = 1e-6
 # Hits fetched beyond the cut, for the tied names that this noise has pushed below it.
-_SPARE_HITS = 50
+_FEWEST_SPARE, _MOST_SPARE = 16, 50
 
 # Name numbers and their scores, in descending order of score.
 Ranked = tuple[np.ndarray, np.ndarray]
@@ -17,12 +17,12 @@ Ranked = tuple[np.ndarray, np.ndarray]
 def hits_to_fetch(top: int) -> int:
     if not 1 <= top <= MAX_TOP:
         raise ValueError(f"top must be from 1 to {MAX_TOP:,}, not {top}")
-    return min(top + _SPARE_HITS, MAX_TOP)
+    return min(top + _spare(top), MAX_TOP)
 
 
 def is_enough(count: int, top: int) -> bool:
     """Whether the hits left after dropping removed names still have some to spare."""
-    return count >= min(top + _SPARE_HITS // 2, MAX_TOP)
+    return count >= min(top + _spare(top) // 2, MAX_TOP)
 
 
 def best_hits(names: np.ndarray, scores: np.ndarray, top: int) -> Hits:
@@ -32,3 +32,7 @@ def best_hits(names: np.ndarray, scores: np.ndarray, top: int) -> Hits:
     ties = np.cumsum(starts_tie) - 1
     order = np.argsort((ties << 32) | names, kind="stable")[:top]
     return Hits(names[order], scores[starts_tie][ties[:top]])
+
+
+def _spare(top: int) -> int:
+    return min(max(top // 2, _FEWEST_SPARE), _MOST_SPARE)

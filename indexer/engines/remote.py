@@ -15,7 +15,7 @@ from elasticsearch import Elasticsearch
 from pivotlink.indexer.engines.connection import Connection, attempts
 from pivotlink.indexer.engines.ranking import Ranked
 from pivotlink.indexer.engines.store import MAX_TOP
-from pivotlink.indexer.query import Max, Query, Term
+from pivotlink.indexer.query import Max, Query, Sum, Term
 from pivotlink.textio.errors import EngineError
 
 if TYPE_CHECKING:
@@ -97,7 +97,7 @@ class NameSearcher:
         if limit > MAX_TOP:
             return [self._in_pages(query, limit, types) for query in queries]
         step = min(_QUERIES_PER_REQUEST, _HITS_PER_REQUEST // limit)
-        results = []
+        results: list[Ranked] = []
         for start in range(0, len(queries), step):
             searches = [_search(query, limit, types) for query in queries[start : start + step]]
             results += map(self._unpack, self._answers(searches))
@@ -152,7 +152,8 @@ def _search(query: Query, limit: int, types: Sequence[str], **paging: object) ->
         # The sort keys are all that a hit needs, so no document is fetched.
         "sort": ["_score", {"name": "asc"}],
         "stored_fields": "_none_",
-        "track_total_hits": False,
+        # Counting turns off the skipping of weak hits, which in a lattice costs more than it saves.
+        "track_total_hits": isinstance(query, Sum) and Max in map(type, query.clauses),
     }
     return b"%b\n%b\n" % (_HEADER, orjson.dumps(body | paging, option=orjson.OPT_SERIALIZE_NUMPY))
 
