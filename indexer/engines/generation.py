@@ -42,7 +42,9 @@ class Generation(ABC):
             self._is_removed[self.removed] = True
 
     def search(self, queries: Sequence[Query], top: int, types: Sequence[str] = ()) -> list[Hits]:
-        limit = hits_to_fetch(top)
+        # Fetching the expected number of removed names too spares most queries a second search.
+        kept_share = 1 - len(self.removed) / max(self.name_count, 1)
+        limit = int(hits_to_fetch(top) / max(kept_share, 1 / _DEEPER))
         results = []
         for query, ranked in zip(queries, self._best(queries, limit, types), strict=True):
             depth = limit
