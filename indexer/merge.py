@@ -120,8 +120,7 @@ def merge_sources(
 
 def read_details(folder: Path) -> pa.Table:
     """Return the further columns' cells, kept apart so that an update can change one of them."""
-    path = folder / DETAILS_FILE
-    return map_table(path) if path.exists() else FACT_SCHEMA.empty_table()
+    return map_table(folder / DETAILS_FILE)
 
 
 @contextmanager

@@ -296,4 +296,4 @@ def test_a_workbook_with_a_vast_merged_range_is_refused():
         for name in small.namelist():
             vast.writestr(name, small.read(name).replace(b"B3:C4", b"B3:XFD1048576"))
     with pytest.raises(PivotlinkError, match="merged and linked ranges cover over"):
-        linked(Path("vast.xlsx").read_bytes(), "in.xlsx", "out.xlsx")
+        linked(None, "vast.xlsx", "out.xlsx")

@@ -3,19 +3,17 @@
 import os
 import re
 import ssl
-from base64 import b64encode
-from pathlib import Path
 from typing import Any
 
 import httpx
 
+from pivotlink.indexer.engines.connection import HOW_TO_SIGN_IN, authority, credentials
 from pivotlink.output import printable
 from pivotlink.runs.saved_objects import SavedObject, as_ndjson
 from pivotlink.textio.errors import EngineError, PivotlinkError
 from pivotlink.textio.progress import log
 
 _TIMEOUT = httpx.Timeout(120, connect=15)
-_CREDENTIALS = "set PIVOTLINK_ES_API_KEY, or PIVOTLINK_ES_USER and PIVOTLINK_ES_PASSWORD"
 _PAGES = {"dashboard": "dashboards", "search": "discover"}
 
 
@@ -33,7 +31,7 @@ class Kibana:
         # The message does not repeat the URL: any part of it could be a password.
         if not is_valid or re.search("[?#]", self.url) or "@" in url.partition("#")[0]:
             raise PivotlinkError(
-                f"write Kibana's URL as http(s)://host:port, without credentials; {_CREDENTIALS}"
+                f"write Kibana's URL as http(s)://host:port, without credentials; {HOW_TO_SIGN_IN}"
             )
         self._authorization = _authorization()
         is_local = address.host in ("localhost", "127.0.0.1", "::1")
@@ -81,7 +79,7 @@ class Kibana:
     def _refusal(self, status: int, body: dict[str, Any]) -> str:
         if status == 401:
             problem = "did not accept the" if self._authorization else "needs"
-            return f"{problem} credentials (HTTP 401); {_CREDENTIALS}"
+            return f"{problem} credentials (HTTP 401); {HOW_TO_SIGN_IN}"
         if status == 403:
             return "denied access (HTTP 403); the account needs Saved Objects Management"
         if status == 503:
@@ -102,21 +100,13 @@ class Kibana:
 
 
 def _authorization() -> str:
-    """The caller has made a `Connection`, which refuses malformed settings."""
-    if key := os.environ.get("PIVOTLINK_ES_API_KEY", "").strip():
-        return f"ApiKey {b64encode(key.encode()).decode() if ':' in key else key}"
-    if user := os.environ.get("PIVOTLINK_ES_USER"):
-        pair = f"{user}:{os.environ['PIVOTLINK_ES_PASSWORD']}"
-        return f"Basic {b64encode(os.fsencode(pair)).decode()}"
-    return ""
+    schemes = {"api_key": "ApiKey", "basic_auth": "Basic"}
+    return "".join(f"{schemes[kind]} {secret}" for kind, secret in credentials().items())
 
 
 def _trust() -> ssl.SSLContext:
     """Kibana often has a public certificate where the cluster has its own, so both are trusted."""
     context = httpx.create_ssl_context(trust_env=False)
-    if authority := os.environ.get("PIVOTLINK_ES_CA_CERT"):
-        try:
-            context.load_verify_locations(Path(authority).expanduser())
-        except OSError:
-            raise PivotlinkError("PIVOTLINK_ES_CA_CERT must name a readable PEM file") from None
+    for file in authority().values():
+        context.load_verify_locations(file)
     return context

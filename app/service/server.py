@@ -25,9 +25,7 @@ except ImportError as error:
 def run(open_linker: Callable[[], Linker], settings: Settings, port: int) -> None:
     """Serve until interrupted. The port is taken first, since opening an index takes a while."""
     with _listen(settings.host, port) as listener:
-        # A build does well to wait minutes for a search server; a client is better told soon.
-        connection.RETRY_PAUSES = (0.25, 0.5, 1)  # type: ignore[assignment]
-        connection._TIMEOUT = 20
+        connection.be_impatient()
         server = make_server(open_linker(), settings)
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
         log.info(f"Serving at http://{host}:{listener.getsockname()[1]}/ (Ctrl+C stops it)")

@@ -27,7 +27,7 @@ from pivotlink.textio.progress import log
 # Joins a user's name for an index to ours for its parts: `kb.pivotlink-names-...`.
 INFIX = ".pivotlink-"
 
-RETRY_PAUSES = (0.25, 0.5, 1, 2, 4, 8, 15, 30)
+RETRY_PAUSES: tuple[float, ...] = (0.25, 0.5, 1, 2, 4, 8, 15, 30)
 # How long each try at loading waits for a shard whose node has gone.
 SHARD_WAIT = "15s"
 
@@ -40,7 +40,7 @@ _BAD_CERTIFICATE = re.compile(r"(?<=certificate verify failed: )[\w -]*\w|hostna
 _MAX_NAME_BYTES = 200
 _MAX_SHARDS = 1024
 _URL_FORM = "write it as http(s)://host:port/name"
-_CREDENTIALS = "set PIVOTLINK_ES_API_KEY, or PIVOTLINK_ES_USER and PIVOTLINK_ES_PASSWORD"
+HOW_TO_SIGN_IN = "set PIVOTLINK_ES_API_KEY, or PIVOTLINK_ES_USER and PIVOTLINK_ES_PASSWORD"
 
 
 class Refused(EngineError):
@@ -60,7 +60,7 @@ class Connection:
         url, self.shards = _split_shards(url)
         self.server, self.name = _split_url(url)
         self.url = f"{self.server}/{self.name}"
-        self._credentials = _credentials()
+        self._credentials = credentials()
         self._has_answered = False
         parts = urlsplit(self.server)
         is_secure = parts.scheme == "https"
@@ -76,7 +76,7 @@ class Connection:
             max_retries=0,  # the client's own retries do not pause
             request_timeout=_TIMEOUT,
             **self._credentials,
-            **(_authority() if is_secure else {}),
+            **(authority() if is_secure else {}),
         )
 
     @property
@@ -169,7 +169,7 @@ class Connection:
         cause = self._without_secrets(f"HTTP {status}: {cause}" if cause else f"HTTP {status}")
         if status == 401:
             problem = "did not accept the credentials" if self._credentials else "needs credentials"
-            message = f"{self.server} {problem} (HTTP 401); {_CREDENTIALS}"
+            message = f"{self.server} {problem} (HTTP 401); {HOW_TO_SIGN_IN}"
         elif status == 403:
             message = (
                 f"{self.server} denied access ({cause}); on the indices {self.name} and "
@@ -295,7 +295,7 @@ def _split_url(url: str) -> tuple[str, str]:
     if "@" in url or "?" in url:
         raise PivotlinkError(
             "the index's URL cannot hold credentials, or parameters other than ?shards=N; "
-            f"{_URL_FORM} and {_CREDENTIALS}"
+            f"{_URL_FORM} and {HOW_TO_SIGN_IN}"
         )
     try:
         parts = urlsplit(url.strip(), allow_fragments=False)
@@ -321,7 +321,14 @@ def _split_url(url: str) -> tuple[str, str]:
     return server, name
 
 
-def _credentials() -> dict[str, Any]:
+def be_impatient() -> None:
+    """A build does well to wait minutes for a server; a service's client is better told soon."""
+    global RETRY_PAUSES, _TIMEOUT
+    RETRY_PAUSES, _TIMEOUT = RETRY_PAUSES[:3], 20
+
+
+def credentials() -> dict[str, Any]:
+    """Return the environment's encoded `api_key` or `basic_auth`, if it has either."""
     key = os.environ.get("PIVOTLINK_ES_API_KEY", "").strip()
     user, password = os.environ.get("PIVOTLINK_ES_USER"), os.environ.get("PIVOTLINK_ES_PASSWORD")
     if key:
@@ -335,7 +342,7 @@ def _credentials() -> dict[str, Any]:
     return {"basic_auth": b64encode(os.fsencode(f"{user}:{password}")).decode()} if user else {}
 
 
-def _authority() -> dict[str, Any]:
+def authority() -> dict[str, Any]:
     if not (setting := os.environ.get("PIVOTLINK_ES_CA_CERT")):
         return {}
     file = Path(setting).expanduser()
