@@ -47,7 +47,7 @@ class Linker:
         self, store: Store | None, model: str | None, open_session: Callable[[], Session]
     ) -> None:
         self._store, self._model, self._open_session = store, model, open_session
-        self._moving = threading.Lock()
+        self._moving, self._updating = threading.Lock(), threading.Lock()
         self._session = open_session()
 
     @classmethod
@@ -124,11 +124,10 @@ class Linker:
 
         Calls that are under way finish on the old one.
         """
-        session = self._session
-        if session.retriever.index.is_current():
-            return False
-        self._move_on(session)
-        return True
+        with self._moving:
+            if is_outdated := not self._session.retriever.index.is_current():
+                self._session = self._open_session()
+        return is_outdated
 
     def update(
         self,
@@ -147,9 +146,11 @@ class Linker:
         if self._store is None:
             raise PivotlinkError("the bundled sample cannot be changed; build an index of your own")
         files, ids = arguments.listed(sources), arguments.texts(remove)
-        outcome = update_index(
-            self._store, files, ids, SourceOptions(**reading), replace, self._model
+        options = SourceOptions(
+            **{key: value for key, value in reading.items() if value is not None}
         )
+        with self._updating:
+            outcome = update_index(self._store, files, ids, options, replace, self._model)
         self.refresh()
         return outcome
 
@@ -369,15 +370,9 @@ class Linker:
 
         return self._on_current_index(work)
 
-    def _move_on(self, outdated: Session) -> None:
-        with self._moving:
-            if self._session is outdated:
-                self._session = self._open_session()
-
     def _on_current_index(self, work: Callable[[Session], _Result]) -> _Result:
-        session = self._session
         try:
-            return work(session)
+            return work(self._session)
         except IndexReplaced:
-            self._move_on(session)
+            self.refresh()
             return work(self._session)

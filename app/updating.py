@@ -7,16 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from pivotlink.building import now, write_vectors
 from pivotlink.indexer.amending import Amendment
 from pivotlink.indexer.build import index_names
-from pivotlink.indexer.catalogue import ENTITIES_FILE, NAMES_FILE, Catalogue
+from pivotlink.indexer.catalogue import ENTITIES_FILE, LABEL_ROLE, NAMES_FILE, Catalogue
 from pivotlink.indexer.columns import read_table
 from pivotlink.indexer.engines.store import Store, Update
 from pivotlink.indexer.merge import DETAILS_FILE, ENTITY_SCHEMA, NAME_SCHEMA, merge_sources
-from pivotlink.indexer.sources.facts import FACT_SCHEMA, Fact, Reading
+from pivotlink.indexer.sources.facts import FACT_SCHEMA, Reading, describes
 from pivotlink.indexer.sources.formats import read_sources
 from pivotlink.indexer.sources.options import SourceOptions
 from pivotlink.indexer.update import Changes, append_changes, write_compacted
@@ -84,7 +83,7 @@ def _read_changes(
             files = [Path(scratch, name) for name in (ENTITIES_FILE, NAMES_FILE, DETAILS_FILE)]
             merge_sources(sources, options, files[0], files[1], amendment.complete)
             entities, names, details = map(read_table, files)
-        _refuse_doubles(base, entities, amendment.touched)
+        _check_merged(base, entities, amendment.touched)
     found = base.find_entities(remove)
     both = set(remove).intersection(entities["id"].to_pylist())
     touched = np.array(list(amendment.touched.intersection(found.values())))
@@ -98,9 +97,16 @@ def _read_changes(
     return Changes(entities, names, details, gone)
 
 
-def _refuse_doubles(base: Catalogue, entities: pa.Table, touched: set[int]) -> None:
+def _check_merged(base: Catalogue, entities: pa.Table, touched: set[int]) -> None:
+    """Warn of entities that the merge has dropped, and refuse ones that it would double."""
     ids, labels = entities["id"].to_pylist(), entities["label"].to_pylist()
     known = base.find_entities(ids)
+    if hidden := touched.difference(known.values()):
+        log.warning(
+            "Removing %s entities that the sources call redirects or disambiguations, such as %s",
+            len(hidden),
+            *base.field("id", np.array([min(hidden)])),
+        )
     for id_, label in zip(ids, labels, strict=True):
         if id_ in known and known[id_] not in touched:
             raise PivotlinkError(f"these sources cannot update {id_}; build the index again")
@@ -108,7 +114,7 @@ def _refuse_doubles(base: Catalogue, entities: pa.Table, touched: set[int]) -> N
         if id_ not in known and id_ == label:
             names = base.exact_names(search_words(label))
             for name, text in zip(names, base.texts(names), strict=True):
-                if text == label:
+                if text == label and base.name_roles[name] == LABEL_ROLE:
                     (other,) = base.field("id", base.name_entities[[name]])
                     raise PivotlinkError(
                         f"the index has {label!r} under the id {other!r}; give the sources an id "
@@ -123,7 +129,8 @@ def ids_in(files: Sequence[FilePath], options: SourceOptions) -> list[str]:
         ids = [
             id_
             for facts in read_sources(files, reading, Path(scratch))
-            for id_ in facts["subject"].filter(pc.less_equal(facts["kind"], Fact.CLASS)).to_pylist()
+            for id_, kind, value, _, _ in zip(*facts.to_pydict().values(), strict=True)
+            if describes(kind, value)
         ]
     return list(dict.fromkeys(ids))
 

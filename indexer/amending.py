@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +11,14 @@ import pyarrow.compute as pc
 from pivotlink.indexer.catalogue import ALIAS_ROLE, CLASS_KIND, LABEL_ROLE, NAMES_FILE, Catalogue
 from pivotlink.indexer.columns import map_table, take_rows
 from pivotlink.indexer.merge import read_details
-from pivotlink.indexer.sources.facts import COLUMN_KEYS, Fact, FactRow, facts_from_rows
+from pivotlink.indexer.sources.facts import (
+    COLUMN_KEYS,
+    ENGLISH_TAGS,
+    Fact,
+    FactRow,
+    describes,
+    facts_from_rows,
+)
 
 # The value of these facts is another page.
 _REFERRING = pa.array(
@@ -23,8 +30,24 @@ _REFERRING = pa.array(
         Fact.NUMBER_IN_ENGLISH,
     ]
 )
-_ENGLISH = {None, "en", "eng", "english"}
 _BLOCK = 50_000
+
+
+class _Field(NamedTuple):
+    """What a new value replaces: only the old one in the same language, and the same column."""
+
+    id: str
+    kind: int
+    language: str = "en"
+    column: float = 0
+
+
+def _field(id_: str, kind: int, lang: str | None, number: Any = None) -> _Field:
+    is_text = kind <= Fact.DETAIL
+    is_foreign = is_text and lang and lang not in ENGLISH_TAGS and not lang.startswith("en-")
+    column = number % COLUMN_KEYS if kind == Fact.DETAIL else 0
+    kind = Fact.DESCRIPTION if kind == Fact.ABSTRACT else kind
+    return _Field(id_, kind, str(lang) if is_foreign else "en", column)
 
 
 class Amendment:
@@ -38,10 +61,9 @@ class Amendment:
         self._base, self._replace = base, replace
         self.touched: set[int] = set()
         self._described: set[str] = set()
-        self._given: set[tuple[str, int]] = set()
-        self._given_columns: set[tuple[str, float]] = set()
+        self._given: set[_Field] = set()
         self._details = read_details(base.folder)
-        numbers = pc.unique(self._details["number"]).to_pylist()
+        numbers = pc.unique(self._details["number"]).drop_null().to_pylist()
         self._column_numbers = {number % COLUMN_KEYS: number for number in numbers}
 
     def complete(self, batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
@@ -65,14 +87,11 @@ class Amendment:
         return pc.coalesce(stored.take(pc.index_in(ids, pa.array(found, pa.string()))), ids)
 
     def _noted(self, id_: str, kind: Fact, value: Any, lang: Any, number: Any) -> FactRow:
-        if kind <= Fact.CLASS:
+        if describes(kind, value):
             self._described.add(id_)
+        self._given.add(_field(id_, kind, lang, number))
         if kind == Fact.DETAIL:
-            self._given_columns.add((id_, number % COLUMN_KEYS))
             number = self._column_numbers.get(number % COLUMN_KEYS, number)  # keeps its place
-        # A label or description in another language leaves the English one as it is.
-        elif kind > Fact.CLASS or lang in _ENGLISH or lang.startswith("en-"):
-            self._given.add((id_, kind))
         return id_, kind, value, lang, number
 
     def _old_facts(self, entities: np.ndarray) -> Iterator[FactRow]:
@@ -83,32 +102,36 @@ class Amendment:
         ids = pa.array([row["id"] for row in kept.values()], pa.string())
         for fact in _rows(self._details.filter(pc.is_in(self._details["subject"], ids))):
             details[fact[0]].append(fact)
-        for row in kept.values():
-            yield from self._old_fields(row, details[row["id"]])
         names = take_rows(map_table(base.folder / NAMES_FILE), base.names_of(entities))
         for entity, text, role, lang in _rows(names):
             if entity not in kept:
                 continue
             id_ = kept[entity]["id"]
-            if role == ALIAS_ROLE:
+            if role == LABEL_ROLE:
+                yield from self._old_fields(kept[entity], lang, details[id_])
+            elif role == ALIAS_ROLE:
                 yield id_, Fact.ALIAS, text, lang, None
-            elif role != LABEL_ROLE:  # lent by a disambiguation page, for which one is made up
+            else:  # lent by a disambiguation page, for which one is made up
                 yield f"\0{text}", Fact.LABEL, text, lang, None
                 yield f"\0{text}", Fact.DISAMBIGUATES, id_, None, None
-            elif (id_, Fact.LABEL) not in self._given:
-                yield id_, Fact.LABEL, text, lang, -1
 
-    def _old_fields(self, row: dict[str, Any], details: list[Any]) -> Iterator[FactRow]:
+    def _old_fields(
+        self, row: dict[str, Any], lang: str | None, details: list[Any]
+    ) -> Iterator[FactRow]:
+        """`lang` is the label's, and is taken to be the description's too."""
         id_ = row["id"]
 
-        def kept(*kinds: Fact) -> bool:
-            return all((id_, kind) not in self._given for kind in kinds)
+        def kept(kind: Fact) -> bool:
+            return self._given.isdisjoint([_field(id_, kind, lang), _Field(id_, kind)])
 
-        yield from (
-            one for one in details if (id_, one[4] % COLUMN_KEYS) not in self._given_columns
-        )
-        description = _before_details(row["description"] or "", details)
-        if description and kept(Fact.DESCRIPTION, Fact.ABSTRACT):
+        cells = [fact for fact in details if fact[1] == Fact.DETAIL]
+        yield from (cell for cell in cells if _field(*cell[:2], *cell[3:]) not in self._given)
+        if stand_ins := [fact for fact in details if fact[1] == Fact.ALIAS]:
+            yield from stand_ins
+        elif _field(id_, Fact.LABEL, lang) not in self._given:
+            yield id_, Fact.LABEL, row["label"], lang, -1
+        description = _before_details(row["description"] or "", cells)
+        if description and kept(Fact.DESCRIPTION):
             yield id_, Fact.DESCRIPTION, description, None, None
         if row["qid"] and kept(Fact.QID):
             yield id_, Fact.QID, row["qid"], None, None

@@ -119,7 +119,10 @@ def merge_sources(
 
 
 def read_details(folder: Path) -> pa.Table:
-    """Return the further columns' cells, kept apart so that an update can change one of them."""
+    """Return what an update cannot tell from the merged tables, as facts.
+
+    These are the further columns' cells, and the aliases that stand in for labels.
+    """
     return map_table(folder / DETAILS_FILE)
 
 

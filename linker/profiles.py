@@ -12,6 +12,7 @@ from scipy.special import log_softmax
 
 from pivotlink.alignment.vectors import unit
 from pivotlink.indexer.analysis import MINOR_WORDS
+from pivotlink.indexer.catalogue import REMOVED_KIND
 from pivotlink.indexer.columns import take
 from pivotlink.indexer.sources.iris import name_from_id
 from pivotlink.indexer.type_keys import type_keys
@@ -55,10 +56,10 @@ class Profiles:
         self._centre = encoder.encode(
             [word.capitalize() for word in sorted(_FUNCTION_WORDS)[::4]] + encoder.sample_words(40)
         ).mean(axis=0)
-        described = pc.indices_nonzero(
-            pc.is_valid(self._catalogue.entities["description"][:500_000])
-        )
-        spread = described.to_numpy()[:: max(1, len(described) // _BACKGROUND)][:_BACKGROUND]
+        descriptions = self._catalogue.entities["description"][:500_000]
+        described = pc.indices_nonzero(pc.is_valid(descriptions)).to_numpy()
+        described = described[self._catalogue.kinds[described] != REMOVED_KIND]
+        spread = described[:: max(1, len(described) // _BACKGROUND)][:_BACKGROUND]
         # Agreement is measured against these, so that merely having a description earns nothing.
         self.background = list(self.of(spread.tolist()).values())
 

@@ -216,3 +216,38 @@ def test_a_removal_file_is_read_with_the_sheet_and_columns_named(build, run, tmp
         "built",
     )
     assert [bool(one) for one in Linker.open("built").entities(["b1", "b2"])] == [True, False]
+
+
+def test_a_value_replaces_only_the_one_in_its_own_language(build, changes):
+    header = "id\tlabel\tdescription\tlang\tcountry"
+    linker = build("k\tKöln\talt\tde\t", "b\tBonn\ttown\ten\tGermany", header=header)
+    linker.update(changes("k\tCöln\tneu\tde\t", "b\tБонн\tгород\tru\tГермания", header=header))
+    assert [(one.label, one.description, one.aliases) for one in linker.entities(["k", "b"])] == [
+        ("Cöln", "neu", ()),
+        ("Bonn", "town; Germany", ("Бонн",)),
+    ]
+
+
+def test_an_alias_that_stood_in_for_a_label_outlives_it(build, changes):
+    linker = build("a\t\tFirst|Second", "b\tOther\t", header="id\tlabel\talias")
+    linker.update(changes("a\tReal", header="id\tlabel"))
+    assert linker.entities("a")[0].aliases == ("First", "Second")
+
+
+def test_a_popularity_of_zero_counts_as_given(build, changes):
+    linker = build(*ROWS, "m2\tMercury (element)\t\t\t\t9", header=HEADER)
+    linker.update(changes("m1\t0", header="id\tpopularity"))
+    assert first(linker, "Mercury") == ["m2"]
+
+
+def test_a_category_that_a_file_only_mentions_is_left_alone(build, run, tmp_path):
+    build("dbr:Category:Cities\tTowns", "dbr:Bonn\tBonn", "dbr:Ulm\tUlm")
+    bonn = "<http://dbpedia.org/resource/Bonn>"
+    (tmp_path / "bonn.nt").write_text(
+        f'{bonn} <http://www.w3.org/2000/01/rdf-schema#label> "Bonn"@en .\n'
+        f"{bonn} <http://purl.org/dc/terms/subject> <http://dbpedia.org/resource/Category:Cities> .\n"
+    )
+    run("update", "bonn.nt", "--replace", "--index", "built")
+    run("update", "--remove", "bonn.nt", "--index", "built")
+    category, city = Linker.open("built").entities(["dbr:Category:Cities", "dbr:Bonn"])
+    assert (category.label, city) == ("Towns", None)

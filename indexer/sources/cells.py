@@ -82,7 +82,7 @@ class CellReader:
         for place in roles["popularity"]:
             numbers = self._numbers(_where(ids.is_valid(), columns[place]), lines, place)
             facts = facts_from_columns(Fact.POPULARITY, ids, number=numbers)
-            yield facts.filter(pc.greater(numbers, 0))
+            yield facts.filter(pc.and_(ids.is_valid(), pc.greater_equal(numbers, 0)))
 
     def _ids(self, columns: list[pa.Array], lines: pa.Array) -> pa.Array:
         """Return each row's id, or null for a row to pass over."""

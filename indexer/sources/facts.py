@@ -15,6 +15,7 @@ from pivotlink.textio.progress import log
 MAX_NAME_CHARS = 10_000
 PLACES_KEPT = 10
 COLUMN_KEYS = 1 << 16
+ENGLISH_TAGS = ("en", "eng", "english")
 
 
 class Fact(IntEnum):
@@ -25,7 +26,7 @@ class Fact(IntEnum):
     DESCRIPTION = 2
     ABSTRACT = 3  # stands in, shortened, for a missing description
     DETAIL = 4  # follows the description; `number` tells its column, by `column_number`
-    EXISTS = 5
+    EXISTS = 5  # with a value if that page merely mentions the subject
     CLASS = 6
     TYPE = 7
     QID = 8
@@ -53,6 +54,11 @@ FACT_SCHEMA = pa.schema(
         ("number", pa.float32()),
     ]
 )
+
+
+def describes(kind: int, value: str | None) -> bool:
+    """Tell whether a fact comes from its subject's own record."""
+    return kind <= Fact.CLASS and not (kind == Fact.EXISTS and value)
 
 
 def column_number(place: int, name: str) -> int:

@@ -4,7 +4,7 @@ A page is anything that has a name: an entity, a redirect or a disambiguation pa
 between values ends in a comparison of the values, so the order of the facts never matters.
 """
 
-from pivotlink.indexer.sources.facts import Fact
+from pivotlink.indexer.sources.facts import ENGLISH_TAGS, Fact
 from pivotlink.indexer.sources.wiki_sql import CHOOSE_ANCHORS
 
 MAX_ABSTRACT_CHARS = 500
@@ -16,7 +16,7 @@ CREATE TABLE descriptions (id TEXT, description TEXT);
 CREATE TABLE typings (id TEXT, types TEXT[]);
 
 CREATE MACRO foreignness(lang) AS
-    CASE WHEN lang IS NULL OR lang IN ('en', 'eng', 'english') THEN 0
+    CASE WHEN lang IS NULL OR lang IN {ENGLISH_TAGS} THEN 0
          WHEN lang LIKE 'en-%' THEN 1 ELSE 2 END;
 CREATE MACRO is_dbpedia(id) AS
     regexp_matches(id, '^(db[ro]:|https?://([a-z-]+\.)?dbpedia\.org/(resource|ontology)/)');
@@ -147,7 +147,7 @@ INSERT INTO tallies
 INSERT INTO tallies SELECT id, {Fact.ALIAS}, NULL FROM aliases WHERE role = 1;
 CREATE TABLE traits AS
     SELECT id,
-        coalesce(max(number) FILTER (kind = {Fact.POPULARITY}),
+        coalesce(nullif(max(number) FILTER (kind = {Fact.POPULARITY}), 0),
                  sum(number) FILTER (kind = {Fact.INCOMING_LINKS}))::FLOAT AS popularity,
         count(*) FILTER (kind = {Fact.ALIAS}) AS alias_count,
         bool_or(kind = {Fact.CLASS}) AS is_class
@@ -160,6 +160,7 @@ CREATE TABLE qids AS
 """
 
 _NUMBER_ENTITIES = """
+-- `update.write_compacted` sorts alike, and `catalogue.standing` follows the first three keys.
 -- The table keeps the order in which it is filled, so `rowid` is the entity's number.
 CREATE TABLE entities AS
     SELECT id, label, lang,
@@ -217,4 +218,7 @@ ORDER BY entities.rowid
 
 NAME_ROWS = "FROM names ORDER BY entity, role, text"
 
-DETAIL_ROWS = f"SELECT DISTINCT * FROM facts WHERE kind = {Fact.DETAIL}"
+DETAIL_ROWS = f"""
+FROM facts WHERE kind = {Fact.DETAIL}
+UNION FROM facts SEMI JOIN stand_ins ON subject = id AND value = label WHERE kind = {Fact.ALIAS}
+"""

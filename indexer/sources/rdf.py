@@ -126,7 +126,7 @@ def _link_facts(subject: str, kind: Fact, target: str) -> Iterator[FactRow]:
             yield target, kind, item[1], None, None
     elif kind is Fact.EXISTS:
         if target.startswith(RESOURCE + "Category:"):
-            yield target, kind, None, None, None
+            yield target, kind, subject, None, None
     elif kind is not Fact.TYPE:
         yield subject, kind, target, None, None
     elif target in SPECIAL_TYPES:

@@ -26,9 +26,9 @@ from pivotlink.retriever.baselines.pbel_folder import NETWORK_FILE, checked_fing
 from pivotlink.retriever.index import Index
 from pivotlink.retriever.paper import names_to_fetch
 from pivotlink.retriever.results import NOTHING, Ranking, Request
-from pivotlink.textio.arrays import map_array
+from pivotlink.textio.arrays import map_array, write_array
 from pivotlink.textio.files import FilePath
-from pivotlink.textio.progress import progress
+from pivotlink.textio.progress import batches_with_progress
 from pivotlink.textio.tokens import search_words
 
 _TITLE_NAMES_FILE = "title_names.npy"
@@ -106,17 +106,12 @@ class Pbel:
 
     def _write(self, folder: Path) -> None:
         words = self._catalogue.words
-        with (
-            (folder / WORD_VECTORS_FILE).open("wb") as file,
-            progress("Spelling out words", len(words), "words") as bar,
-        ):
-            shape = (len(words), self._model.dimension)
-            header = {"descr": "<f4", "fortran_order": False, "shape": shape}
-            np.lib.format.write_array_header_1_0(file, header)
-            for start in range(0, len(words), _WORDS_AT_ONCE):
-                block = words[start : start + _WORDS_AT_ONCE].to_pylist()
-                file.write(self._model.embed(block, english=True).astype("<f4").data)
-                bar.update(len(block))
+        blocks = (
+            self._model.embed(block.to_pylist(), english=True)  # type: ignore[attr-defined]
+            for block in batches_with_progress(words, _WORDS_AT_ONCE, "Spelling out words", "words")
+        )
+        shape = (len(words), self._model.dimension)
+        write_array(folder / WORD_VECTORS_FILE, blocks, shape, np.float32)
         write_name_sums(folder, self._catalogue, np.arange(len(words)))
         names = _names_meant(self._catalogue, [english for _, english in self._titles])
         np.save(folder / _TITLE_NAMES_FILE, names)
@@ -129,12 +124,11 @@ def _names_meant(catalogue: Catalogue, targets: list[str]) -> np.ndarray:
     names = np.full(len(targets), -1)
     for row, target in enumerate(targets):
         if target in entities:
-            entity = catalogue.name_entities.dtype.type(entities[target])
-            names[row] = catalogue.labels_of(np.array([entity]))[0]
+            names[row] = catalogue.labels_of(np.array([entities[target]]))[0]
             continue
         words = search_words(english_title(target))
         alike = catalogue.exact_names(words)
         # A plain title does not stand for its namesakes that have a qualifier.
         sizes = catalogue.name_starts[alike + 1] - catalogue.name_starts[alike]
-        names[row] = min(alike[sizes == len(words)], default=-1)
+        names[row] = next(iter(alike[sizes == len(words)]), -1)
     return names

@@ -50,7 +50,7 @@ form.elements.aliases.addEventListener("click", () => {
       ? ` Another entity of the same name may still win for ${counted(contested.length, "name")},` +
         ` such as “${contested[0]}”.`
       : "";
-    return `Downloaded ${aliases}.${caveat} For next time: pivotlink index YOUR-CATALOGUE ${name}`;
+    return `Downloaded ${aliases}.${caveat} For next time: pivotlink update ${name} --index YOUR-INDEX`;
   });
 });
 
