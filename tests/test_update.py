@@ -235,7 +235,9 @@ def test_an_alias_that_stood_in_for_a_label_outlives_it(build, changes):
 
 
 def test_a_popularity_of_zero_counts_as_given(build, changes):
-    linker = build(*ROWS, "m2\tMercury (element)\t\t\t\t9", header=HEADER)
+    rows = "m1\tMercury (planet)\t\t\t\t1000", "m2\tMercury (element)\t\t\t\t900"
+    linker = build(*ROWS[:4], *rows, header=HEADER)
+    assert first(linker, "Mercury") == ["m1"]
     linker.update(changes("m1\t0", header="id\tpopularity"))
     assert first(linker, "Mercury") == ["m2"]
 
@@ -245,7 +247,8 @@ def test_a_category_that_a_file_only_mentions_is_left_alone(build, run, tmp_path
     bonn = "<http://dbpedia.org/resource/Bonn>"
     (tmp_path / "bonn.nt").write_text(
         f'{bonn} <http://www.w3.org/2000/01/rdf-schema#label> "Bonn"@en .\n'
-        f"{bonn} <http://purl.org/dc/terms/subject> <http://dbpedia.org/resource/Category:Cities> .\n"
+        f"{bonn} <http://purl.org/dc/terms/subject> "
+        "<http://dbpedia.org/resource/Category:Cities> .\n"
     )
     run("update", "bonn.nt", "--replace", "--index", "built")
     run("update", "--remove", "bonn.nt", "--index", "built")
