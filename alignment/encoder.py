@@ -18,6 +18,7 @@ from pivotlink.alignment.vectors import unit
 from pivotlink.textio.arrays import SparseRows
 
 _MAX_TOKENS = 512
+_MANY_TEXTS = 1000
 
 
 class Reading(NamedTuple):
@@ -55,7 +56,11 @@ class Encoder:
         def keep(rows: np.ndarray, batch: np.ndarray, _: np.ndarray) -> None:
             vectors[rows] = batch
 
-        self._each(self._tokenizer.encode_batch_fast(list(texts)), self._has_student, keep)
+        if len(texts) < _MANY_TEXTS:  # the tokenizer's own threads would only get in the way
+            encodings = list(map(self._tokenizer.encode, texts))
+        else:
+            encodings = self._tokenizer.encode_batch_fast(list(texts))
+        self._each(encodings, self._has_student, keep)
         return vectors
 
     def read(self, texts: Sequence[str]) -> list[Reading]:

@@ -53,7 +53,12 @@ class Neighbours:
 
     def search(self, queries: np.ndarray, count: int) -> list[np.ndarray]:
         """Return about the `count` nearest rows to each query, roughly nearest first."""
-        _, found = self._index.search(queries, count)
+        threads = faiss.omp_get_max_threads()
+        faiss.omp_set_num_threads(1)  # for this thread; callers share out the cores themselves
+        try:
+            _, found = self._index.search(queries, count)
+        finally:
+            faiss.omp_set_num_threads(threads)
         return list(found) if (found >= 0).all() else [rows[rows >= 0] for rows in found]
 
 

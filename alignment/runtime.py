@@ -47,9 +47,21 @@ def like_sized_batches(lengths: np.ndarray, budget: int) -> list[np.ndarray]:
 def on_all_cores(work: Callable[[_Job], _Result], jobs: Iterable[_Job]) -> list[_Result]:
     """Map a function that mostly runs outside the interpreter lock over jobs, in order."""
     jobs = list(jobs)
-    if len(jobs) < 2 or threading.current_thread().name.startswith(_WORKER):
+    if len(jobs) < 2 or _is_worker():
         return [work(job) for job in jobs]
     return list(_pool().map(work, jobs))
+
+
+def together(first: Callable[[], _Job], second: Callable[[], _Result]) -> tuple[_Job, _Result]:
+    """Make two calls at once, unless the cores are shared out already."""
+    if _is_worker():
+        return first(), second()
+    other = _pool().submit(second)
+    return first(), other.result()
+
+
+def _is_worker() -> bool:
+    return threading.current_thread().name.startswith(_WORKER)
 
 
 @cache

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+_FEW_ROWS = 16  # quicker to read one by one
+
 
 def map_table(path: Path) -> pa.Table:
     return pa.ipc.open_file(pa.memory_map(str(path))).read_all()
@@ -26,7 +28,12 @@ class ColdTable:
         self._let_go()
 
     def values(self, column: str, rows: np.ndarray) -> list[Any]:
-        return take(self.table[column], rows, self._let_go).to_pylist()
+        cells = self.table[column]
+        if len(rows) > _FEW_ROWS:
+            return take(cells, rows, self._let_go).to_pylist()
+        values = [cells[row].as_py() for row in rows.tolist()]
+        self._let_go()
+        return values
 
     def _let_go(self) -> None:
         if hasattr(mmap, "MADV_DONTNEED"):

@@ -8,9 +8,10 @@ import numpy as np
 
 from pivotlink.alignment.csls import WordSpace
 from pivotlink.alignment.lexicon import Lexicon, for_language
+from pivotlink.alignment.runtime import together
 from pivotlink.indexer.analysis import MAX_INITIALS, initials_key
 from pivotlink.indexer.catalogue import ENTITY_KIND, REMOVED_KIND, Catalogue
-from pivotlink.indexer.engines.store import MAX_TOP
+from pivotlink.indexer.engines.store import MAX_TOP, Hits
 from pivotlink.retriever.evidence import Candidates
 from pivotlink.retriever.index import Index
 from pivotlink.retriever.lattice import lattice_queries
@@ -70,11 +71,6 @@ class CandidateFinder:
         keys, allowed = catalogue.of_types(types) if types else ([], None)
         pivots = self._pivots(requests, mentions)
         effort = effort_for(top)
-        slots = (len(mention.slots) for mention in mentions)
-        queries = lattice_queries(catalogue, zip(slots, pivots, strict=True), effort.options)
-        hits = self._index.snapshot.search(queries, effort.by_lattice, keys)
-        meanings = self._whole_meanings(mentions, pivots)
-        spellings = vectors.spelling.embed_names([mention.text for mention in mentions])
         depth, few = effort.by_vectors, np.empty(0, np.int64)
         if allowed is not None:
             # Vector search cannot filter: look at all of a rare type, and deeper for a common one.
@@ -83,8 +79,19 @@ class CandidateFinder:
                 few = typed
             else:
                 depth = min(depth * len(catalogue.name_entities) // len(typed), MAX_TOP)
-        by_meaning = vectors.names_by_meaning.search(meanings, depth)
-        by_spelling = vectors.names_by_spelling.search(spellings, depth)
+
+        def by_lattice() -> list[Hits]:
+            slots = (len(mention.slots) for mention in mentions)
+            queries = lattice_queries(catalogue, zip(slots, pivots, strict=True), effort.options)
+            return self._index.snapshot.search(queries, effort.by_lattice, keys)
+
+        def by_vectors() -> tuple[np.ndarray, np.ndarray, list[np.ndarray], list[np.ndarray]]:
+            meanings = self._whole_meanings(mentions, pivots)
+            spellings = vectors.spelling.embed_names([mention.text for mention in mentions])
+            near = vectors.names_by_meaning.search(meanings, depth)
+            return meanings, spellings, near, vectors.names_by_spelling.search(spellings, depth)
+
+        hits, (meanings, spellings, by_meaning, by_spelling) = together(by_lattice, by_vectors)
         for row, mention in enumerate(mentions):
             exact = catalogue.exact_names(mention.forms)
             translated = self._translated(mention, pivots[row])

@@ -9,6 +9,7 @@ from cachetools import LRUCache
 
 from pivotlink.alignment.csls import WordSpace
 from pivotlink.alignment.lexicon import Lexicon
+from pivotlink.alignment.runtime import together
 from pivotlink.alignment.sounds import sounds
 from pivotlink.alignment.vectors import cosines
 from pivotlink.alignment.vectors import unit as normalised
@@ -53,8 +54,10 @@ class PivotFinder:
 
     def find(self, units: Sequence[Unit], lexicons: Sequence[Sequence[Lexicon]]) -> list[Pivots]:
         """Return each unit's options; `lexicons` has the ones to use for each."""
-        meanings = self.meanings([unit.text for unit in units if unit.text])
-        spellings = self._remembered(self._spellings, [u.form for u in units], self._by_spelling)
+        meanings, spellings = together(
+            lambda: self.meanings([unit.text for unit in units if unit.text]),
+            lambda: self._remembered(self._spellings, [u.form for u in units], self._by_spelling),
+        )
         aligned = self._by_space([unit.text for unit in units if unit.kind <= Kind.STEM])
         themselves = self._catalogue.find_words([unit.form for unit in units]).tolist()
         pivots = []

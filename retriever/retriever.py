@@ -74,18 +74,17 @@ class Retriever:
     @contextmanager
     def single_threaded(self) -> Iterator[None]:
         """Take the cores for one caller. The matrices are small, so BLAS threads only cost."""
-        with self._busy, self._thread_pools.limit(limits=1):
+        with self._busy, self._thread_pools.limit(limits=1, user_api="blas"):
             yield
 
     def _in_batches(
         self, work: Callable[[list[_Item]], Iterable[_Result]], items: list[_Item]
     ) -> list[_Result]:
-        size = min(_BATCH, max(4, -(-len(items) // CORES)))
-        batches = [items[start : start + size] for start in range(0, len(items), size)]
-
-        def on_one_core(batch: list[_Item]) -> Iterable[_Result]:
-            self._thread_pools.limit(limits=1, user_api="openmp")  # a setting of each thread
-            return work(batch)
-
+        # Equal batches, the same number for each core, so that all finish together.
+        count = min(CORES * -(-len(items) // (CORES * _BATCH)), -(-len(items) // 2))
+        batches = [
+            items[len(items) * part // count : len(items) * (part + 1) // count]
+            for part in range(count)
+        ]
         with self.single_threaded():
-            return [result for part in on_all_cores(on_one_core, batches) for result in part]
+            return [result for part in on_all_cores(work, batches) for result in part]
