@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from pivotlink.alignment.runtime import on_all_cores
 from pivotlink.indexer.catalogue import Catalogue
 from pivotlink.linker.mentions import Link
 from pivotlink.retriever.results import Ranking
@@ -126,8 +127,7 @@ def describe(catalogue: Catalogue, rankings: Sequence[Ranking]) -> list[Retrieva
         return []
     entities = np.concatenate([ranking.entities for ranking in rankings])
     names = np.concatenate([ranking.names for ranking in rankings])
-    texts = catalogue.texts(names)
-    rows = zip(_entity_rows(catalogue, entities), texts, strict=True)
+    rows = zip(_entity_rows(catalogue, entities), catalogue.texts(names), strict=True)
     retrievals = []
     for ranking in rankings:
         reasons = ranking.reasons or [{} for _ in ranking.scores]
@@ -145,4 +145,6 @@ def describe(catalogue: Catalogue, rankings: Sequence[Ranking]) -> list[Retrieva
 
 def _entity_rows(catalogue: Catalogue, entities: np.ndarray) -> Iterator[tuple[Any, ...]]:
     columns = ("id", "label", "description", "qid", "types")
-    return zip(*(catalogue.field(column, entities) for column in columns), strict=True)
+    return zip(
+        *on_all_cores(lambda column: catalogue.field(column, entities), columns), strict=True
+    )

@@ -91,7 +91,8 @@ class CandidateFinder:
             near = vectors.names_by_meaning.search(meanings, depth)
             return meanings, spellings, near, vectors.names_by_spelling.search(spellings, depth)
 
-        hits, (meanings, spellings, by_meaning, by_spelling) = together(by_lattice, by_vectors)
+        hits, near = together(by_lattice, by_vectors)
+        meanings, spellings, by_meaning, by_spelling = near
         for row, mention in enumerate(mentions):
             exact = catalogue.exact_names(mention.forms)
             translated = self._translated(mention, pivots[row])

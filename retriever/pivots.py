@@ -25,6 +25,7 @@ _BY_SPELLING = 24
 _SPELLINGS_COMPARED = 96
 _BY_CONSONANTS = 300
 _BY_SPACE = 8
+_REMEMBERED = 10_000
 # Among look-alike spellings, prefer the words that more names use.
 _FREQUENCY_PULL = 0.015
 _SAME_CONSONANTS = 0.08
@@ -48,8 +49,8 @@ class PivotFinder:
         self, catalogue: Catalogue, vectors: CatalogueVectors, space: WordSpace | None
     ) -> None:
         self._catalogue, self._vectors, self._space = catalogue, vectors, space
-        self._meanings: LRUCache[str, Near] = LRUCache(20_000)
-        self._spellings: LRUCache[str, Near] = LRUCache(20_000)
+        self._meanings: LRUCache[str, Near] = LRUCache(_REMEMBERED)
+        self._spellings: LRUCache[str, Near] = LRUCache(_REMEMBERED)
         self._cache_lock = threading.Lock()
 
     def find(self, units: Sequence[Unit], lexicons: Sequence[Sequence[Lexicon]]) -> list[Pivots]:

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -82,9 +83,10 @@ class Retriever:
     ) -> list[_Result]:
         # Equal batches, the same number for each core, so that all finish together.
         count = min(CORES * -(-len(items) // (CORES * _BATCH)), -(-len(items) // 2))
-        batches = [
-            items[len(items) * part // count : len(items) * (part + 1) // count]
-            for part in range(count)
-        ]
+        # Long and short ones are dealt out in turn, since a long one takes longer.
+        order = sorted(range(len(items)), key=lambda row: len(str(items[row])))
+        batches = [order[part::count] for part in range(count)]
         with self.single_threaded():
-            return [result for part in on_all_cores(work, batches) for result in part]
+            parts = on_all_cores(lambda rows: work([items[row] for row in rows]), batches)
+        results = dict(zip(chain(*batches), chain(*parts), strict=True))
+        return [results[row] for row in range(len(items))]
