@@ -1,10 +1,11 @@
 """Turns at the linker: requests that wait for the same call share one, and none hogs it.
 
-There is no batching window. A turn starts as soon as the linker is free, with whatever arrived
-during the last one. Work is counted in mentions, or what takes as long.
+A lone request never waits for others. A turn takes whatever arrived during the last one, and just
+after it. Work is counted in mentions, or what takes as long.
 """
 
 import asyncio
+import time
 from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -21,6 +22,8 @@ from pivotlink.service.settings import LIMITS
 from pivotlink.textio.errors import EngineError
 
 TURN_MENTIONS = 64
+
+_SECONDS_TO_RETURN = 0.001  # for each client
 
 _Item = TypeVar("_Item", contravariant=True)
 _Result = TypeVar("_Result", covariant=True)
@@ -98,6 +101,17 @@ class Batcher:
             turn = self._deal([lead, *(j for j in live if j is not lead and j.call == lead.call)])
             await self._take(turn)
             self._jobs.sort(key=turn.__contains__)  # those just served go to the back
+            await self._let_return(sum(job.answer.done() for job in turn))
+
+    async def _let_return(self, answered: int) -> None:
+        """Give clients that shared a turn a moment to ask again: larger turns cost less each."""
+        deadline = time.monotonic() + _SECONDS_TO_RETURN * (answered - 1)
+        expected = min(self._waiting() + answered, TURN_MENTIONS)
+        while self._waiting() < expected and time.monotonic() < deadline:
+            await asyncio.sleep(0.001)
+
+    def _waiting(self) -> int:
+        return sum(len(job.waiting) for job in self._jobs if not job.answer.done())
 
     def _deal(self, jobs: Sequence[_Job]) -> dict[_Job, list[Any]]:
         """Share out one turn, an item at a time."""
