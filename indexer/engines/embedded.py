@@ -124,7 +124,11 @@ def _write_index(folder: Path, rows: Iterable[tuple[str, list[str] | None]]) -> 
             document.add_text("words", words)
             for key in types or ():
                 document.add_text("types", key)
-            _writing(writer.add_document, document)
+            try:
+                _writing(writer.add_document, document)
+            except PivotlinkError:
+                _writing(writer.commit)  # this says only that a thread has died; commit says why
+                raise
         _writing(writer.commit)
     finally:
         with suppress(ValueError):  # a failed writer repeats its error here
