@@ -24,11 +24,9 @@ from pivotlink.indexer.catalogue import (
 from pivotlink.indexer.columns import map_table, take, take_rows, write_table
 from pivotlink.indexer.engines.store import Update
 from pivotlink.indexer.lookup import Keyed, hash_keys
-from pivotlink.indexer.merge import DETAILS_FILE, read_details
+from pivotlink.indexer.merge import BATCH_ROWS, DETAILS_FILE, read_details
 from pivotlink.indexer.name_study import NameStudy
 from pivotlink.textio.arrays import append_arrays, map_array, places_in_runs, save_arrays
-
-_BATCH_ROWS = 250_000
 
 
 class Changes(NamedTuple):
@@ -106,8 +104,8 @@ def write_compacted(folder: Path, base: Catalogue, changes: Changes) -> None:
     ):
         counts = np.bincount(owners)
         starts = np.cumsum(counts) - counts
-        for start in range(0, len(order), _BATCH_ROWS):
-            rows = order[start : start + _BATCH_ROWS]
+        for start in range(0, len(order), BATCH_ROWS):
+            rows = order[start : start + BATCH_ROWS]
             entity_file.write(take_rows(entities, rows))
             places = np.repeat(starts[rows], counts[rows]) + places_in_runs(counts[rows])
             numbers = np.repeat(np.arange(start, start + len(rows), dtype=np.uint32), counts[rows])
@@ -124,7 +122,7 @@ def _append_table(base: Path, folder: Path, name: str, rows: pa.Table) -> None:
     """The rows join the last batch, unless that is large: every batch slows look-ups a little."""
     *settled, last = map_table(base / name).to_batches()
     tail = pa.concat_tables([pa.table(last), rows])
-    tail = tail.combine_chunks() if len(last) < _BATCH_ROWS // 5 else tail
+    tail = tail.combine_chunks() if len(last) < BATCH_ROWS // 5 else tail
     write_table(folder / name, pa.Table.from_batches([*settled, *tail.to_batches()]))
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from pivotlink.indexer.engines.connection import INFIX, Connection, Refused
+from pivotlink.indexer.engines.connection import INFIX, Connection
 from pivotlink.runs.outcome import RUN_FIELDS
 from pivotlink.textio.errors import PivotlinkError
 
@@ -46,14 +46,7 @@ class RunStore:
     def _exists(self) -> bool:
         """Tell whether the index is there. Refuse a name that stands for anything else."""
         connection, name = self._connection, self._connection.name
-        try:
-            found = connection.call(lambda es: es.indices.get_mapping(index=name))
-        except Refused as error:
-            if error.kind != "index_not_found_exception":
-                raise
-            found = {}
-        if not all(isinstance(index, dict) and "mappings" in index for index in found.values()):
-            raise connection.not_a_search_server()
+        found = connection.mappings() or {}
         if name in found and (version := found[name]["mappings"].get("_meta", {}).get(_MARK)):
             if version != VERSION:
                 raise PivotlinkError(

@@ -27,11 +27,7 @@ def indices(connection: Connection, generation: str) -> tuple[str, str]:
 
 def published(connection: Connection, patient: bool = True) -> Published | None:
     """Return the current generation, or None if the name is free. Refuse what is not ours."""
-    try:
-        found = connection.call(lambda es: es.indices.get_mapping(index=connection.name), patient)
-    except Refused as error:
-        if error.kind != "index_not_found_exception":
-            raise
+    if (found := connection.mappings(patient)) is None:
         return None
     with suppress(ValueError, KeyError, TypeError):
         [(index, description)] = found.items()
@@ -39,8 +35,6 @@ def published(connection: Connection, patient: bool = True) -> Published | None:
         if generation := _generation_of(connection, index):
             is_own = record and record["manifest"]["generation"] == generation
             return Published(generation, record if is_own else None)
-    if not all(isinstance(index, dict) and "mappings" in index for index in found.values()):
-        raise connection.not_a_search_server()
     raise PivotlinkError(
         f"{connection.url} is an index or alias that pivotlink did not make; use another name"
     )

@@ -110,6 +110,18 @@ class Connection:
                 return body
         raise failure
 
+    def mappings(self, patient: bool = True) -> dict[str, Any] | None:
+        """Describe each index that the name stands for, or return None if the name is free."""
+        try:
+            found = self.call(lambda es: es.indices.get_mapping(index=self.name), patient)
+        except Refused as error:
+            if error.kind != "index_not_found_exception":
+                raise
+            return None
+        if not all(isinstance(index, dict) and "mappings" in index for index in found.values()):
+            raise self.not_a_search_server()
+        return found
+
     def create_index(self, index: str, settings: dict[str, Any], mappings: dict[str, Any]) -> None:
         """Create one of our indices unless it exists."""
         settings = {"number_of_shards": 1, "number_of_replicas": 0} | settings
