@@ -104,12 +104,13 @@ def test_three_shards_answer_as_one_does_and_outlive_a_node(cluster, tmp_path, m
     build(fragile)
     client.put("/fragile/_settings", json={"blocks.write": False, "auto_expand_replicas": "0-0"})
     unreplicated = open_store(fragile).open()
-    monkeypatch.setattr(connection, "RETRY_PAUSES", (0.1,))
-    monkeypatch.setattr(connection, "SHARD_WAIT", "100ms")
-    with pytest.raises(EngineError, match="not ready"), open_store(sharded).building() as draft:
-        draft.add_names(killing_a_node(), 2000)
-    with pytest.raises(EngineError, match=r"partial answer|not ready"):
-        unreplicated.search(queries, 100)
+    with monkeypatch.context() as impatient:
+        impatient.setattr(connection, "RETRY_PAUSES", (0.1,))
+        impatient.setattr(connection, "SHARD_WAIT", "100ms")
+        with pytest.raises(EngineError, match="not ready"), open_store(sharded).building() as draft:
+            draft.add_names(killing_a_node(), 2000)
+        with pytest.raises(EngineError, match=r"partial answer|not ready"):
+            unreplicated.search(queries, 100)
     for hits, same in zip(open_store(sharded).open().search(queries, 100), expected, strict=True):
         assert hits.names.tolist() == same.names.tolist()
     build(sharded)

@@ -372,6 +372,35 @@ def test_loading_outlasts_a_busy_server_and_lost_replies(proxy, change, names):
 
 
 @pytest.mark.parametrize(
+    "details",
+    [
+        {"type": "node_not_connected_exception", "reason": "[node1] Node not connected"},
+        {"type": "node_closed_exception"},
+        {"type": "failed_node_exception", "caused_by": {"type": "node_disconnected_exception"}},
+        {"type": "exception", "root_cause": [{"type": "connect_transport_exception"}]},
+    ],
+)
+def test_requests_caught_by_a_nodes_death_are_repeated(proxy, details):
+    lost = {"status": 500, "error": details}
+    faults = {
+        "_bulk": [(500, lost), (200, {"errors": True, "items": [{"create": lost}]})],
+        "_refresh": [(500, lost)],
+        "_msearch": [(200, {"responses": [lost]})],
+    }
+
+    def answer(request):
+        waiting = next((faults[path] for path in faults if f"/{path}" in request.path), None)
+        return waiting.pop(0) if waiting else request.forward()
+
+    proxy.answer = answer
+    build(proxy.url, "oslo")
+    assert found(proxy.url, "oslo") == [0]
+    assert not any(faults.values())
+    proxy.answer = lambda _: (500, lost)
+    assert "not ready" in refusal(proxy.url)
+
+
+@pytest.mark.parametrize(
     ("path", "reply", "message"),
     [
         ("_bulk", (200, {"errors": False}), "holds . of the . names"),

@@ -32,6 +32,17 @@ RETRY_PAUSES: tuple[float, ...] = (0.25, 0.5, 1, 2, 4, 8, 15, 30)
 SHARD_WAIT = "15s"
 
 _BUSY_STATUSES = (429, 502, 503, 504)
+# A request caught by a node's death fails with a 500, before the cluster has routed around it.
+_NODE_LOST = frozenset(
+    f"{name}_exception"
+    for name in (
+        "connect_transport",
+        "no_such_node",
+        "node_closed",
+        "node_disconnected",
+        "node_not_connected",
+    )
+)
 _FIRST_TIMEOUT = 15
 _TIMEOUT = 300
 _NAME = re.compile(r'[^-_+.\\/*?"<>|,#:\s][^\\/*?"<>|,#:\s]*')
@@ -44,13 +55,11 @@ HOW_TO_SIGN_IN = "set PIVOTLINK_ES_API_KEY, or PIVOTLINK_ES_USER and PIVOTLINK_E
 
 
 class Refused(EngineError):
-    """The server answered with an error, of the type `kind`."""
+    """The server answered with an error, of the type `kind`. Waiting may cure a passing one."""
 
-    def __init__(self, message: str, status: int, kind: str) -> None:
+    def __init__(self, message: str, status: int, kind: str, is_passing: bool = False) -> None:
         super().__init__(message)
-        self.status, self.kind = status, kind
-        # A full disk is also a 429, but one that waiting does not cure.
-        self.is_passing = status in _BUSY_STATUSES and kind != "cluster_block_exception"
+        self.status, self.kind, self.is_passing = status, kind, is_passing
 
 
 class Connection:
@@ -179,6 +188,7 @@ class Connection:
         kind = details.get("type", "")
         cause = (details.get("root_cause") or [details])[0].get("reason") or kind
         cause = self._without_secrets(f"HTTP {status}: {cause}" if cause else f"HTTP {status}")
+        is_passing = False
         if status == 401:
             problem = "did not accept the credentials" if self._credentials else "needs credentials"
             message = f"{self.server} {problem} (HTTP 401); {HOW_TO_SIGN_IN}"
@@ -190,13 +200,14 @@ class Connection:
             )
         elif status == 429 and kind == "cluster_block_exception":
             message = f"{self.server} has stopped taking writes ({cause}); free some of its disk"
-        elif status in _BUSY_STATUSES:
+        elif status in _BUSY_STATUSES or not _NODE_LOST.isdisjoint(_kinds(details)):
+            is_passing = True
             message = f"{self.server} is overloaded or not ready ({cause}); try again later"
         elif not kind and status < 500:
             message = str(self.not_a_search_server(f" ({cause})"))
         else:
             message = f"{self.server} refused a request ({cause})"
-        return Refused(message, status, kind)
+        return Refused(message, status, kind, is_passing)
 
     def not_a_search_server(self, detail: str = "") -> EngineError:
         return EngineError(
@@ -262,6 +273,14 @@ def attempts() -> Iterator[None]:
     for pause in RETRY_PAUSES:
         time.sleep(pause)
         yield
+
+
+def _kinds(error: dict[str, Any]) -> Iterator[str]:
+    """Yield the type of an error, and those of the errors behind it."""
+    yield error.get("type", "")
+    for cause in (*(error.get("root_cause") or ()), error.get("caused_by")):
+        if cause:
+            yield from _kinds(cause)
 
 
 def _bulk(index: str, lines: Any, client: Elasticsearch) -> Any:
