@@ -5,13 +5,17 @@ import gzip
 import io
 import json
 import lzma
+import os
 import re
 import subprocess
 import sys
+import threading
 import zipfile
 from collections import deque
+from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import openpyxl
 import pytest
@@ -22,6 +26,9 @@ from pivotlink.indexer.sources.facts import Reading
 from pivotlink.indexer.sources.formats import read_sources
 from pivotlink.indexer.sources.options import SourceOptions
 from pivotlink.linker.ranker import Ranker
+from pivotlink.tables.source import SourceTable
+from pivotlink.tables.workbooks import WorkbookWriter
+from pivotlink.tables.writers import LinkedRow
 from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.files import open_bytes
 
@@ -59,11 +66,12 @@ def endless(top, unit, pack=mild_gz):
     return lambda: pack(top) + filling(unit, pack) * 1000
 
 
-def xlsx(rows, strings=b""):
+def xlsx(rows, strings=b"", unread=b""):
     content, changed = io.BytesIO(), io.BytesIO()
     openpyxl.Workbook().save(content)
     sheet = b'<worksheet><dimension ref="A1:A2"/><sheetData>%b</sheetData></worksheet>' % rows
     parts = {"xl/worksheets/sheet1.xml": sheet, "xl/sharedStrings.xml": b"<sst>%b</sst>" % strings}
+    parts["xl/worksheets/sheet2.xml"] = unread
     with zipfile.ZipFile(content) as old, zipfile.ZipFile(changed, "w", 8) as new:
         for name, part in ({name: old.read(name) for name in old.namelist()} | parts).items():
             new.writestr(name, part)
@@ -94,6 +102,7 @@ BOMBS = {
     "rows.txt.bz2": (endless(b"", b"a" * 9_999 + b"\n", bz2.compress), RATIO),
     "rows.txt.xz": (endless(b"", b"a" * 9_999 + b"\n", partial(lzma.compress, preset=0)), RATIO),
     "piped": (endless(b"", b"a" * 9_999 + b"\n", zst), RATIO),
+    "zeros": (lambda: b"", LONG),
     "spaces.jsonl.gz": (endless(b"", b" "), LONG),
     "spaces.nt.gz": (endless(b"", b" "), LONG),
     "blank.txt.gz": (endless(b"Oslo", b"\n"), BLANK),
@@ -134,7 +143,7 @@ def read(path):
         return Ranker.load(path)
     if path.name == "piped":
         sys.stdin = path.open()
-    source = "-" if path.name == "piped" else path
+    source = {"piped": "-", "zeros": "/dev/zero"}.get(path.name, path)
     return read_sources([source], Reading(SourceOptions(keep_partial=True)), path.parent)
 
 
@@ -166,6 +175,89 @@ def test_any_number_of_shallow_triple_terms_is_read(tmp_path):
     for name, top in (("a.nt", b""), ("a.ttl", b"@prefix : <urn:> .\n")):
         (tmp_path / name).write_bytes(top + triples)
         assert [row["value"] for row in next(read(tmp_path / name)).to_pylist()] == ["A"]
+
+
+def fifo(path, pieces):
+    """Make a named pipe, and write to it until the pieces end or its reader leaves."""
+
+    def write():
+        with suppress(BrokenPipeError), path.open("wb") as pipe:
+            pipe.writelines(pieces)
+
+    os.mkfifo(path)
+    threading.Thread(target=write, daemon=True).start()
+    return path
+
+
+def as_table(path):
+    return SourceTable(path, ["name"], None, None)
+
+
+@pytest.mark.parametrize("reader", [lambda path: list(read(path)), as_table])
+@pytest.mark.parametrize(
+    ("unit", "most", "free", "message"),
+    [
+        (b"name\n", 3_000_000, 10**12, "over 3,000,000 bytes, which is the most for a pipe"),
+        (b"name\r", 10**10, 40_000_000, "over 20,000,000 bytes, which is half of the free space"),
+        (b"name,", 10**10, 10**12, "a line is longer than 16,000,000 bytes"),
+    ],
+)
+def test_an_endless_pipe_is_refused(tmp_path, monkeypatch, reader, unit, most, free, message):
+    monkeypatch.setattr("pivotlink.textio.pipes.MAX_PIPE_BYTES", most)
+    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=free))
+    pieces = iter([unit * 200_000] * 30)
+    with pytest.raises(PivotlinkError, match=f"a.csv: {message}"):
+        reader(fifo(tmp_path / "a.csv", pieces))
+    assert next(pieces, None)
+
+
+NAME = b'<row><c t="inlineStr"><is><t>name</t></is></c></row>'
+
+
+def test_a_workbook_past_the_limit_is_not_read_to_its_end(tmp_path, monkeypatch):
+    monkeypatch.setattr("pivotlink.textio.workbooks.MAX_BYTES", 1_000_000)
+    pieces = iter([b"a" * 1_000_000] * 30)
+    with pytest.raises(PivotlinkError, match="a workbook of over 1,000,000 bytes"):
+        as_table(fifo(tmp_path / "a.xlsx", pieces))
+    assert next(pieces, None)
+
+
+def test_a_piped_workbook_is_read_only_once(tmp_path):
+    source = as_table(fifo(tmp_path / "a.xlsx", [xlsx(NAME)]))
+    WorkbookWriter(source).write(
+        (LinkedRow(row, None) for row in source.rows()), tmp_path / "b.xlsx"
+    )
+    assert next(openpyxl.load_workbook(tmp_path / "b.xlsx").active.values)[:2] == (
+        "name",
+        "pivotlink_id",
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.xlsx", lambda: xlsx(NAME, unread=b"<c/>" * 3_000_000), "too many XML elements"),
+        ("a.xlsx", lambda: xlsx(NAME, unread=b" " * 15_000_000), "unpacks to over 14,000,000"),
+        ("a.xlsx", lambda: xlsx(NAME, unread=b"<c/>" * 595), "over 600 cells"),
+        ("a.csv", lambda: b"name\n" * 101, "over 600 cells"),
+    ],
+)
+def test_a_workbook_too_large_to_write_is_refused(tmp_path, monkeypatch, name, content, message):
+    monkeypatch.setattr("pivotlink.tables.workbooks.MAX_CELLS", 600)
+    monkeypatch.setattr("pivotlink.tables.workbooks.MAX_UNPACKED_BYTES", 14_000_000)
+    (tmp_path / name).write_bytes(content())
+    source = as_table(tmp_path / name)
+    with pytest.raises(PivotlinkError, match=f"{message}.*write .csv"):
+        WorkbookWriter(source)
+
+
+def test_a_workbooks_rows_are_not_kept_in_memory(tmp_path):
+    rows = (b"<row>%b</row>" % (b"<c><v>%d</v></c>" % number * 10) for number in range(5_000))
+    (tmp_path / "a.xlsx").write_bytes(xlsx(NAME + b"".join(rows)))
+    before = sys.getallocatedblocks()
+    source = as_table(tmp_path / "a.xlsx")
+    assert sys.getallocatedblocks() - before < 25_000
+    assert [row.cells for row in source.rows()][-1] == ["4999"] * 10
 
 
 if __name__ == "__main__":

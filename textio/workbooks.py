@@ -15,10 +15,13 @@ from pivotlink.textio.errors import InputError
 from pivotlink.textio.files import FilePath, open_bytes
 from pivotlink.textio.unpacking import FREE_BYTES, MAX_RATIO
 
-# What a workbook may take: a base, and more for each byte of the file.
-MEMORY, MEMORY_PER_BYTE = 1_000_000_000, 100
+MAX_BYTES = 250_000_000  # about a million rows of 25 columns
+
+# What a workbook may take: a base, more for each byte of the file, and for two of them a cap.
+MEMORY, MEMORY_PER_BYTE, MAX_MEMORY = 1_000_000_000, 100, 6_000_000_000
+# One stored string may stand in any number of cells.
+TEXT, TEXT_PER_BYTE, MAX_TEXT = 100_000_000, 100, 2_000_000_000
 CELLS, CELLS_PER_BYTE = 20_000_000, 2
-TEXT, TEXT_PER_BYTE = 100_000_000, 100  # one stored string may stand in any number of cells
 SECONDS, SECONDS_PER_BYTE = 20, 1e-5
 
 _WORKER = Path(__file__).with_name("workbook_worker.py")
@@ -38,15 +41,16 @@ class Sheet(NamedTuple):
 def read_sheets(path: FilePath, choose: Callable[[list[str]], list[str]]) -> list[Sheet]:
     """Read the sheets that `choose` picks from all their names."""
     with open_bytes(path) as stream:
-        content = stream.read()
-    size = len(content)
+        content = stream.read(MAX_BYTES + 1)
+    if (size := len(content)) > MAX_BYTES:
+        raise InputError(path, f"a workbook of over {MAX_BYTES:,} bytes; save the sheet as .csv")
     if _unpacked_size(content) > FREE_BYTES + MAX_RATIO * size:
         raise InputError(path, f"unpacks to over {MAX_RATIO} times its size; {_ADVICE}")
     limits = (
-        MEMORY + MEMORY_PER_BYTE * size,
+        min(MEMORY + MEMORY_PER_BYTE * size, MAX_MEMORY),
         SECONDS + int(SECONDS_PER_BYTE * size),
         CELLS + CELLS_PER_BYTE * size,
-        TEXT + TEXT_PER_BYTE * size,
+        min(TEXT + TEXT_PER_BYTE * size, MAX_TEXT),
     )
     command = [sys.executable, "-P", str(_WORKER), *map(str, limits)]
     pipe = subprocess.PIPE
@@ -90,7 +94,7 @@ def _answer(
 
 
 def _too_large(path: FilePath) -> InputError:
-    cause = "takes too much memory or time for its size: a cell lies far out, or it is damaged"
+    cause = "takes too much memory or time: a cell lies far out, or it is too large or damaged"
     return InputError(path, f"{cause}; {_ADVICE}")
 
 

@@ -5,12 +5,14 @@ import json
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice, pairwise
-from tempfile import SpooledTemporaryFile
+from pathlib import Path
+from tempfile import SpooledTemporaryFile, TemporaryDirectory
 from typing import NamedTuple
 
 from pivotlink.output import printable
 from pivotlink.textio.errors import InputError
 from pivotlink.textio.files import FilePath, format_suffix, read_lines
+from pivotlink.textio.pipes import copy_pipe, is_pipe
 from pivotlink.textio.progress import log
 from pivotlink.textio.tables import (
     WORKBOOK_SUFFIXES,
@@ -83,10 +85,10 @@ class SourceTable:
         try:
             if format_suffix(path) in WORKBOOK_SUFFIXES:
                 table = open_table(path, columns, None, sheet)
-                self._rows = list(table.verbatim).__iter__
+                rows = _Lines(map(json.dumps, table.verbatim))
+                self._rows = lambda: (Row(*json.loads(row)) for row in rows)
             else:
-                # Plain UTF-8 leaves the byte order mark in place, to be seen below.
-                self._lines = lines = _Lines(read_lines(path, encoding or "utf-8"))
+                self._lines = lines = _copied_lines(path, encoding)
                 _check_encoding(path, next(iter(lines), ""), encoding)
                 table = split_table(path, iter(lines), columns)
                 self._rows = lambda: split_table(path, iter(lines), columns).verbatim
@@ -137,6 +139,14 @@ class SourceTable:
             )
             log.warning("%s", InputError(self.path, cause, first_overlong))
         return width, height
+
+
+def _copied_lines(path: FilePath, encoding: str | None) -> _Lines:
+    with TemporaryDirectory() as scratch:
+        # As bytes, an endless pipe reaches its limit a hundred times sooner than as lines.
+        file = copy_pipe(path, Path(scratch, "table")) if is_pipe(path) else path
+        # Plain UTF-8 leaves the byte order mark in place, to be seen later.
+        return _Lines(read_lines(file, encoding or "utf-8"))
 
 
 def _check_encoding(path: FilePath, first_line: str, encoding: str | None) -> None:

@@ -18,16 +18,23 @@ from pivotlink.tables.source import SourceTable
 from pivotlink.tables.writers import FIELDS, LinkedRow, NewCell, new_cells, new_names
 from pivotlink.textio.errors import InputError
 from pivotlink.textio.files import format_suffix, open_bytes
+from pivotlink.textio.pipes import is_pipe
 from pivotlink.textio.progress import log
 from pivotlink.textio.tables import MAX_COLUMNS
 
 MAX_ROWS = 1_048_576
 MAX_CELL_CHARS = 32_767
+
+# openpyxl holds the whole workbook, at about 450 bytes for each cell.
+MAX_CELLS = 10_000_000
 MAX_RANGE_CELLS = 3_000_000
+MAX_UNPACKED_BYTES = 1_000_000_000
+ELEMENTS, ELEMENTS_PER_BYTE = 2_000_000, 2  # of XML; real files have under one for each byte
 
 # What XML cannot hold is spelled _x001B_, so text that looks like that needs escaping too.
 _NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 _RANGE = re.compile(rb"""<(?:\w+:)?(?:mergeCell|hyperlink)\s[^<>]*?\bref=["']([^"']+:[^"']+)""")
+_CELL = re.compile(rb"<(?:\w+:)?c[\s/>]")
 _COLUMN_WIDTHS = (28, 28, 22, 16, 60)
 
 
@@ -36,7 +43,8 @@ class WorkbookWriter:
 
     def __init__(self, source: SourceTable) -> None:
         self._source = source
-        self._is_copy = format_suffix(source.path) in (".xlsx", ".xlsm")
+        is_xlsx = format_suffix(source.path) in (".xlsx", ".xlsm")
+        self._is_copy = is_xlsx and not is_pipe(source.path)
         if self._is_copy:
             self._workbook = _load(source)
             self._sheet = self._workbook[source.sheet]
@@ -108,7 +116,7 @@ def _load(source: SourceTable) -> Any:
     with warnings.catch_warnings(record=True) as losses:
         warnings.simplefilter("always", UserWarning)
         try:
-            _check_ranges(content)
+            _check_size(content, source.height * len(FIELDS))
             workbook = load_workbook(content, rich_text=True)
         except Exception as error:  # openpyxl has no error class for a faulty file
             cause = f"the workbook cannot be copied ({error}); write .csv, or save it again"
@@ -124,16 +132,25 @@ def _load(source: SourceTable) -> Any:
     return workbook
 
 
-def _check_ranges(content: io.BytesIO) -> None:
-    """openpyxl makes every cell of a merged or linked range, however empty."""
-    cells = 0
+def _check_size(content: io.BytesIO, cells: int) -> None:
+    """Weigh all that openpyxl would load, on every sheet, with the `cells` to be added."""
+    in_ranges = elements = 0
     with zipfile.ZipFile(content) as archive:
-        for name in archive.namelist():
-            for found in _RANGE.finditer(archive.read(name) if name.endswith(".xml") else b""):
+        if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
+            raise ValueError(f"it unpacks to over {MAX_UNPACKED_BYTES:,} bytes")
+        for part in map(archive.read, archive.namelist()):
+            elements += part.count(b"<") - part.count(b"</")
+            if elements > ELEMENTS + ELEMENTS_PER_BYTE * len(content.getvalue()):
+                raise ValueError("it has too many XML elements for its size")
+            cells += sum(1 for _ in _CELL.finditer(part))
+            # openpyxl makes every cell of a merged or linked range, however empty.
+            for found in _RANGE.finditer(part):
                 left, top, right, bottom = range_boundaries(found[1].decode())
-                cells += (right - left + 1) * (bottom - top + 1)
-    if cells > MAX_RANGE_CELLS:
+                in_ranges += (right - left + 1) * (bottom - top + 1)
+    if in_ranges > MAX_RANGE_CELLS:
         raise ValueError(f"its merged and linked ranges cover over {MAX_RANGE_CELLS:,} cells")
+    if cells > MAX_CELLS:
+        raise ValueError(f"it would have over {MAX_CELLS:,} cells")
 
 
 def _stored_cells(sheet: Any) -> Iterable[Any]:
@@ -163,7 +180,11 @@ def _last_used_column(sheet: Any) -> int:
 def _check_fits(source: SourceTable) -> None:
     if source.height > MAX_ROWS:
         raise InputError(source.path, f"a sheet holds only {MAX_ROWS:,} rows; write .csv")
+    cells = 0
     for row in source.rows():
+        if (cells := cells + sum(map(bool, row.cells)) + len(FIELDS)) > MAX_CELLS:
+            cause = f"the workbook would have over {MAX_CELLS:,} cells; write .csv"
+            raise InputError(source.path, cause)
         if any(len(_escaped(cell)) > MAX_CELL_CHARS for cell in row.cells):
             cause = f"a workbook's cell holds only {MAX_CELL_CHARS:,} characters; write .csv"
             raise InputError(source.path, cause, row.line)

@@ -1,10 +1,7 @@
 """Which reader takes which file. A new format is one reader and one line in `READERS`."""
 
-import os
 import re
-import shutil
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import pyarrow as pa
@@ -22,11 +19,11 @@ from pivotlink.textio.files import (
     FilePath,
     format_suffix,
     open_bytes,
-    open_packed,
     read_lines,
     take,
     without_fences,
 )
+from pivotlink.textio.pipes import copy_pipe, is_pipe
 from pivotlink.textio.tables import HEADER_SEARCH_ROWS, MAX_COLUMNS, WORKBOOK_SUFFIXES, column_key
 
 Reader = Callable[[FilePath, Reading], Iterator[pa.Table]]
@@ -88,8 +85,8 @@ def read_sources(
         _check(path)
     readers: dict[FilePath, Reader] = {}
     for place, path in enumerate(dict.fromkeys(sources)):
-        if path == "-" or not Path(path).is_file():
-            path = _Piped.copy(path, scratch / f"piped-{place}{_suffix(path)}")
+        if is_pipe(path):
+            path = copy_pipe(path, scratch / f"piped-{place}{_suffix(path)}")
         reader = READERS[_suffix(path)]
         readers[path] = _dump_reader(path) or reader if reader is read_by_content else reader
     reading.lending_languages = survey_dumps(
@@ -126,27 +123,3 @@ def _check(path: FilePath) -> None:
     if _suffix(path) not in READERS:
         known = " ".join(filter(None, READERS))
         raise InputError(path, f"unknown kind of file; a catalogue's name ends in one of {known}")
-
-
-@dataclass(frozen=True)
-class _Piped(os.PathLike[str]):
-    """A copy of a pipe's content, since readers look at the top first. Messages name the pipe."""
-
-    name: str
-    file: Path
-
-    @classmethod
-    def copy(cls, path: FilePath, file: Path) -> "_Piped":
-        """Copy it packed, so that a bomb cannot fill the disk."""
-        try:
-            with file.open("wb") as copy, open_packed(path) as stream:
-                shutil.copyfileobj(stream, copy)
-        except OSError as error:
-            raise InputError(path, f"cannot be copied to {file.parent}: {error.strerror}") from None
-        return cls("standard input" if path == "-" else str(path), file)
-
-    def __fspath__(self) -> str:
-        return str(self.file)
-
-    def __str__(self) -> str:
-        return self.name
