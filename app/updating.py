@@ -15,7 +15,7 @@ from pivotlink.indexer.catalogue import ENTITIES_FILE, LABEL_ROLE, NAMES_FILE, C
 from pivotlink.indexer.columns import read_table
 from pivotlink.indexer.engines.store import Store, Update
 from pivotlink.indexer.merge import DETAILS_FILE, ENTITY_SCHEMA, NAME_SCHEMA, merge_sources
-from pivotlink.indexer.sources.facts import FACT_SCHEMA, Reading, describes
+from pivotlink.indexer.sources.facts import FACT_SCHEMA, Reading, describes, table_rows
 from pivotlink.indexer.sources.formats import read_sources
 from pivotlink.indexer.sources.options import SourceOptions
 from pivotlink.indexer.update import Changes, append_changes, write_compacted
@@ -52,9 +52,7 @@ def update_index(
         with store.updating() as draft:
             base, manifest = Catalogue(draft.base.folder), draft.base.manifest
             encoder = encoder_of(manifest, model)
-            changes = _read_changes(draft, base, sources, remove, options, replace)
-            kept = len(base.find_entities(changes.entities["id"].to_pylist()))
-            outcome = Updated(len(changes.entities) - kept, kept, len(changes.gone) - kept)
+            changes, outcome = _read_changes(draft, base, sources, remove, options, replace)
             if not any(outcome):
                 return outcome
             about, is_appended = _write(draft, base, changes)
@@ -73,7 +71,7 @@ def _read_changes(
     remove: Sequence[str],
     options: SourceOptions,
     replace: bool,
-) -> Changes:
+) -> tuple[Changes, Updated]:
     amendment = Amendment(base, replace)
     entities, names, details = (
         one.empty_table() for one in (ENTITY_SCHEMA, NAME_SCHEMA, FACT_SCHEMA)
@@ -83,9 +81,11 @@ def _read_changes(
             files = [Path(scratch, name) for name in (ENTITIES_FILE, NAMES_FILE, DETAILS_FILE)]
             merge_sources(sources, options, files[0], files[1], amendment.complete)
             entities, names, details = map(read_table, files)
-        _check_merged(base, entities, amendment.touched)
+    ids = entities["id"].to_pylist()
+    known = base.find_entities(ids)
+    _check_merged(base, entities, known, amendment.touched)
     found = base.find_entities(remove)
-    both = set(remove).intersection(entities["id"].to_pylist())
+    both = set(remove).intersection(ids)
     touched = np.array(list(amendment.touched.intersection(found.values())))
     if both := both.union(base.field("id", touched)):
         raise PivotlinkError(f"{min(both)} is both in the sources and to be removed; choose one")
@@ -94,13 +94,15 @@ def _read_changes(
             "Not in the index, so not removed: %s id(s), such as %r", len(absent), absent[0]
         )
     gone = np.array(sorted(amendment.touched.union(found.values())), np.int64)
-    return Changes(entities, names, details, gone)
+    outcome = Updated(len(ids) - len(known), len(known), len(gone) - len(known))
+    return Changes(entities, names, details, gone), outcome
 
 
-def _check_merged(base: Catalogue, entities: pa.Table, touched: set[int]) -> None:
+def _check_merged(
+    base: Catalogue, entities: pa.Table, known: dict[str, int], touched: set[int]
+) -> None:
     """Warn of entities that the merge has dropped, and refuse ones that it would double."""
     ids, labels = entities["id"].to_pylist(), entities["label"].to_pylist()
-    known = base.find_entities(ids)
     if hidden := touched.difference(known.values()):
         log.warning(
             "Removing %s entities that the sources call redirects or disambiguations, such as %s",
@@ -129,7 +131,7 @@ def ids_in(files: Sequence[FilePath], options: SourceOptions) -> list[str]:
         ids = [
             id_
             for facts in read_sources(files, reading, Path(scratch))
-            for id_, kind, value, _, _ in zip(*facts.to_pydict().values(), strict=True)
+            for id_, kind, value, _, _ in table_rows(facts)
             if describes(kind, value)
         ]
     return list(dict.fromkeys(ids))

@@ -18,6 +18,7 @@ from pivotlink.indexer.sources.facts import (
     FactRow,
     describes,
     facts_from_rows,
+    table_rows,
 )
 
 # The value of these facts is another page.
@@ -74,7 +75,7 @@ class Amendment:
             batch = batch.set_column(
                 2, "value", pc.coalesce(self._as_stored(pages), batch["value"])
             )
-            yield facts_from_rows([self._noted(*row) for row in _rows(batch)])
+            yield facts_from_rows([self._noted(*row) for row in table_rows(batch)])
         entities = np.array(sorted(self.touched), np.int64)
         for start in range(0, len(entities), _BLOCK):
             yield facts_from_rows(list(self._old_facts(entities[start : start + _BLOCK])))
@@ -100,10 +101,10 @@ class Amendment:
         kept = {n: row for n, row in rows if not (self._replace and row["id"] in self._described)}
         details = defaultdict(list)
         ids = pa.array([row["id"] for row in kept.values()], pa.string())
-        for fact in _rows(self._details.filter(pc.is_in(self._details["subject"], ids))):
+        for fact in table_rows(self._details.filter(pc.is_in(self._details["subject"], ids))):
             details[fact[0]].append(fact)
         names = take_rows(map_table(base.folder / NAMES_FILE), base.names_of(entities))
-        for entity, text, role, lang in _rows(names):
+        for entity, text, role, lang in table_rows(names):
             if entity not in kept:
                 continue
             id_ = kept[entity]["id"]
@@ -149,7 +150,3 @@ def _before_details(description: str, details: list[Any]) -> str:
     for text in reversed(dict.fromkeys(text for _, text in ordered)):
         description = f"; {description}".removesuffix(f"; {text}")[2:]
     return description
-
-
-def _rows(table: pa.Table) -> Iterator[tuple[Any, ...]]:
-    return zip(*table.to_pydict().values(), strict=True)

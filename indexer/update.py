@@ -4,6 +4,7 @@ No number ever changes its meaning, so most files only grow, and the vectors sta
 """
 
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,6 @@ import pyarrow.compute as pc
 from pivotlink.indexer.analysis import number_value
 from pivotlink.indexer.build import documents, fame_of
 from pivotlink.indexer.catalogue import (
-    CLASS_KIND,
     ENTITIES_FILE,
     NAMES_FILE,
     REMOVED_KIND,
@@ -24,8 +24,9 @@ from pivotlink.indexer.catalogue import (
 from pivotlink.indexer.columns import map_table, take, take_rows, write_table
 from pivotlink.indexer.engines.store import Update
 from pivotlink.indexer.lookup import Keyed, hash_keys
-from pivotlink.indexer.merge import BATCH_ROWS, DETAILS_FILE, read_details
+from pivotlink.indexer.merge import BATCH_ROWS, DETAILS_FILE, read_details, working_database
 from pivotlink.indexer.name_study import NameStudy
+from pivotlink.indexer.sources.merge_sql import ENTITY_ORDER
 from pivotlink.textio.arrays import append_arrays, map_array, places_in_runs, save_arrays
 
 
@@ -88,16 +89,11 @@ def write_compacted(folder: Path, base: Catalogue, changes: Changes) -> None:
     names = pa.concat_tables([map_table(base.folder / NAMES_FILE), changes.names])
     owners = names["entity"].to_numpy().copy()
     owners[len(base.name_entities) :] += len(base.entities)
-    keys = {
-        "ordinary": pc.not_equal(entities["kind"], CLASS_KIND),
-        "obscurity": pc.negate(entities["popularity"]),
-        "few aliases": pc.bit_wise_not(entities["alias_count"]),
-        "length": pc.utf8_length(entities["label"]),
-        "id": entities["id"],
-    }
-    order = pc.sort_indices(pa.table(keys), [(key, "ascending") for key in keys]).to_numpy()
+    numbered = entities.append_column("place", [np.arange(len(entities))])
+    with TemporaryDirectory(dir=folder) as scratch, working_database(Path(scratch), "sort") as db:
+        order = db.from_arrow(numbered).order(ENTITY_ORDER).select("place").fetchnumpy()["place"]
     gone = np.append(np.flatnonzero(base.kinds == REMOVED_KIND), changes.gone)
-    order = order[~np.isin(order, gone)].astype(np.int64)
+    order = order[~np.isin(order, gone)]
     with (
         pa.ipc.new_file(str(folder / ENTITIES_FILE), entities.schema) as entity_file,
         pa.ipc.new_file(str(folder / NAMES_FILE), names.schema) as name_file,

@@ -1,9 +1,10 @@
 """What every reader gives the merge: batches of facts, and notes on what it could not read."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
+from typing import Any
 
 import pyarrow as pa
 
@@ -70,6 +71,10 @@ def facts_from_rows(rows: Sequence[FactRow]) -> pa.Table:
     """Turn tuples in the order of `FACT_SCHEMA` into a batch."""
     columns = [[row[place] for row in rows] for place in range(len(FACT_SCHEMA))]
     return pa.table(columns, schema=FACT_SCHEMA)
+
+
+def table_rows(table: pa.Table) -> Iterator[tuple[Any, ...]]:
+    return zip(*table.to_pydict().values(), strict=True)
 
 
 def facts_from_columns(

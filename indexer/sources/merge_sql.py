@@ -159,8 +159,10 @@ CREATE TABLE qids AS
     FROM facts WHERE kind = {Fact.QID} GROUP BY subject;
 """
 
-_NUMBER_ENTITIES = """
--- `update.write_compacted` sorts alike, and `catalogue.standing` follows the first three keys.
+# `catalogue.standing` follows the first three keys.
+ENTITY_ORDER = "kind <> 1, popularity DESC, alias_count DESC, length(label)::INTEGER, id"
+
+_NUMBER_ENTITIES = f"""
 -- The table keeps the order in which it is filled, so `rowid` is the entity's number.
 CREATE TABLE entities AS
     SELECT id, label, lang,
@@ -170,7 +172,7 @@ CREATE TABLE entities AS
              WHEN id ^@ 'dbr:Category:' OR id ^@ 'http://dbpedia.org/resource/Category:' THEN 2
              ELSE 0 END::UTINYINT AS kind
     FROM shown LEFT JOIN traits USING (id)
-    ORDER BY kind <> 1, popularity DESC, alias_count DESC, length(label)::INTEGER, id;
+    ORDER BY {ENTITY_ORDER};
 CREATE TABLE names AS
     SELECT rowid::UINTEGER AS entity, label AS text, 0::UTINYINT AS role, lang FROM entities;
 INSERT INTO names
