@@ -333,11 +333,13 @@ class Linker:
     ) -> "Outcome":
         """Train the BERT classifier. `plan` takes the options of `pivotlink train-reranker`."""
         from pivotlink.evaluation.labelled import read_labelled
-        from pivotlink.reranker_training import Plan, train_reranker
+        from pivotlink.reranker_training import train_reranker
 
         labelled = read_labelled(arguments.listed(files), encoding)
         return self._on_current_index(
-            lambda session: train_reranker(session, *labelled, output, Plan(**plan))
+            lambda session: train_reranker(
+                session, *labelled, output, defaults.RerankerPlan(**plan)
+            )
         )
 
     def _link(

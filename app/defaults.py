@@ -1,5 +1,7 @@
 """Default settings, kept apart so that `--help` can show them without loading anything."""
 
+from typing import NamedTuple
+
 INDEX = "pivotlink-index"
 MODEL = "sentence-transformers/LaBSE"
 # What two CPU cores encode in a few minutes.
@@ -8,3 +10,16 @@ NAME_VECTORS = 600_000
 ALL = 1 << 40  # a budget that no catalogue exceeds
 CUTOFFS = (1, 10, 30, 50, 1000)
 THRESHOLD = 0.25
+
+
+class RerankerPlan(NamedTuple):
+    """The options of `pivotlink train-reranker`."""
+
+    model: str = "google-bert/bert-base-multilingual-cased"
+    mentions: int | None = None
+    negatives: int = 3
+    epochs: int = 1
+    layers: int = 4
+    learning_rate: float = 1e-4
+    entity_tokens: int = 24
+    seed: int = 0

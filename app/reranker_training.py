@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pivotlink.defaults import RerankerPlan
 from pivotlink.evaluation.labelled import LabelledDocument, Question
 from pivotlink.indexer.catalogue import Catalogue
 from pivotlink.linker.bert import RERANKER_FOLDER, PairClassifier, untrained_classifier
@@ -21,19 +22,6 @@ from pivotlink.training import FEWEST_MENTIONS, as_documents, numbered
 
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.1, 100
 _BATCH = 256
-
-
-class Plan(NamedTuple):
-    """The options of `pivotlink train-reranker`."""
-
-    model: str
-    mentions: int | None
-    negatives: int
-    epochs: int
-    layers: int
-    learning_rate: float
-    entity_tokens: int
-    seed: int
 
 
 class Outcome(NamedTuple):
@@ -58,7 +46,7 @@ def train_reranker(
     questions: Sequence[Question],
     documents: Sequence[LabelledDocument],
     output: FilePath,
-    plan: Plan,
+    plan: RerankerPlan,
 ) -> Outcome:
     RERANKER_FOLDER.check_replaceable(output)
     random = np.random.default_rng(plan.seed)

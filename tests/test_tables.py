@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from pivotlink.textio import tables
 from pivotlink.textio.errors import InputError
-from pivotlink.textio.tables import open_table
+from pivotlink.textio.tables import Row, open_table
 
 
 @pytest.fixture(scope="module")
@@ -24,8 +24,16 @@ def table_of(tmp_path_factory):
     return table_of
 
 
+def rows_of(table):
+    return [
+        Row(line, [column[place].as_py() for column in columns])
+        for lines, columns in table.batches
+        for place, line in enumerate(lines)
+    ]
+
+
 def cells(table):
-    return [row.cells for row in table.rows()]
+    return [row.cells for row in rows_of(table)]
 
 
 @pytest.mark.parametrize(
@@ -49,13 +57,13 @@ def cells(table):
 def test_the_ways_a_table_is_saved_give_the_same_rows(table_of, name, text, delimiter, preamble):
     table = table_of(name, text)
     assert (table.header, table.delimiter, table.preamble) == (["id", "name"], delimiter, preamble)
-    assert list(table.rows()) == [(len(preamble) + 2, ["007", "NA"])]
+    assert rows_of(table) == [(len(preamble) + 2, ["007", "NA"])]
 
 
 @pytest.mark.parametrize(("name", "mark"), [("a.csv", ","), ("a.tsv", "\t")])
 def test_no_row_is_dropped_and_each_knows_its_line(table_of, name, mark):
     table = table_of(name, 'id,name\n1,"a\nb"\n\n2\n3, c \n'.replace(",", mark))
-    assert list(table.rows()) == [
+    assert rows_of(table) == [
         (2, ["1", "a\nb"]),
         (4, ["", ""]),
         (5, ["2", ""]),
@@ -78,7 +86,7 @@ def test_a_quoted_tab_stays_in_its_cell(table_of):
 def test_a_quoted_cell_may_cross_the_end_of_a_batch(table_of, monkeypatch):
     monkeypatch.setattr(tables, "BATCH_CELLS", 4)
     table = table_of("a.tsv", 'id\tname\n1\ta\n2\t"b\nc"\n3\td\n4\t"e\n5\tf\n6\tg\n')
-    assert [(line, name) for line, (_, name) in table.rows()] == [
+    assert [(line, name) for line, (_, name) in rows_of(table)] == [
         (2, "a"),
         (3, "b\nc"),
         (5, "d"),
@@ -102,13 +110,13 @@ def test_what_a_spreadsheet_writes_is_read_back(table_of, rows, delimiter, quoti
 @given(st.lists(st.lists(st.text('a", ', max_size=4), min_size=2, max_size=2), max_size=8))
 def test_unquoted_tsv_always_gives_one_row_for_each_line(table_of, rows):
     text = "id\tname\n" + "".join("\t".join(row) + "\n" for row in rows)
-    assert [row.line for row in table_of("a.tsv", text).rows()] == list(range(2, len(rows) + 2))
+    assert [row.line for row in rows_of(table_of("a.tsv", text))] == list(range(2, len(rows) + 2))
 
 
 @pytest.mark.parametrize("mark", ",\t")
 def test_the_fences_of_a_table_copied_from_markdown_are_no_rows(table_of, mark):
     table = table_of("a.txt", "```csv\nid,name\n1,a\n```\n".replace(",", mark))
-    assert [row for row in table.rows() if any(row.cells)] == [(3, ["1", "a"])]
+    assert [row for row in rows_of(table) if any(row.cells)] == [(3, ["1", "a"])]
     assert cells(table_of("a.txt", "name\n```\n")) == [["```"]]
 
 
@@ -160,7 +168,7 @@ def test_workbook_cells_read_as_they_are_shown(table_of):
 
     table = table_of("a.xlsx", saved(workbook))
     assert (table.header, table.preamble, table.delimiter) == (["ID", "Name"], ["Staff", ""], None)
-    assert list(table.rows()) == [(4, ["12", "007"]), (5, ["2.5", "TRUE"]), (6, ["2024-02-01", ""])]
+    assert rows_of(table) == [(4, ["12", "007"]), (5, ["2.5", "TRUE"]), (6, ["2024-02-01", ""])]
     assert table_of("a.xlsx", saved(workbook), sheet="places").header == ["name"]
     with pytest.raises(InputError, match="it has Sheet, People, Places"):
         table_of("a.xlsx", saved(workbook), sheet="Things")

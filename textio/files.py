@@ -24,6 +24,7 @@ FilePath = str | os.PathLike[str]
 MAX_LINE_CHARS = 16_000_000
 COMPRESSION_SUFFIXES = {".gz", ".bz2", ".xz", ".zst"}
 BATCH_CHARS = 8_000_000
+NOT_TEXT = "not text; if it is UTF-16, say so with --encoding utf-16"
 
 _FENCE = re.compile(r"\ufeff?```[\w-]*\s*")
 _Item = TypeVar("_Item")

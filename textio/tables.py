@@ -17,6 +17,7 @@ from pivotlink.textio.delimited import Row, TabbedLines, csv_rows
 from pivotlink.textio.errors import InputError
 from pivotlink.textio.files import (
     BATCH_CHARS,
+    NOT_TEXT,
     FilePath,
     format_suffix,
     read_lines,
@@ -47,7 +48,7 @@ class RowBatch(NamedTuple):
 
 @dataclass(frozen=True)
 class Table:
-    """An open table. Its rows can be read once, through `batches`, `rows` or `verbatim`.
+    """An open table. Its rows can be read once, through `batches` or `verbatim`.
 
     Empty rows are kept and short ones are filled up with empty cells. Cells are as typed,
     unless spaces around the header's names show that the file is padded.
@@ -59,12 +60,6 @@ class Table:
     batches: Iterator[RowBatch]
     verbatim: Iterator[Row]  # every row from the top, however many cells it has
     sheet: str | None = None
-
-    def rows(self) -> Iterator[Row]:
-        """Yield every row below the header."""
-        for lines, columns in self.batches:
-            by_row = zip(*(column.to_pylist() for column in columns), strict=True)
-            yield from map(Row, lines, map(list, by_row))
 
 
 class NoHeaderError(InputError):
@@ -102,7 +97,7 @@ def split_table(path: FilePath, lines: Iterator[str], expected: Collection[str])
     if not any(line.strip() for line in top):
         raise InputError(path, "the file is empty")
     if "\0" in top[0]:
-        raise InputError(path, "not text; if it is UTF-16, say so with --encoding utf-16")
+        raise InputError(path, NOT_TEXT)
 
     keys = set(map(column_key, expected))
     delimiters = _possible_delimiters(path, top[0])

@@ -2,12 +2,13 @@
 
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import click
 
 from pivotlink import public_files
+from pivotlink.commands.options import Command
 from pivotlink.textio.errors import PivotlinkError
 
 
@@ -27,10 +28,13 @@ _mirror_option = click.option(
 _date_option = click.option(
     "--date",
     default=public_files.LATEST,
-    show_default=True,
     help="The dump's date, such as 20260101.",
 )
 _DATE_ADVICE = "Wikimedia keeps only the dumps of the last few months."
+
+
+def _output_option(default: str) -> Callable[[Command], Command]:
+    return click.option("--output", type=_FOLDER, default=default, help="Folder to fill.")
 
 
 @click.group()
@@ -42,7 +46,6 @@ def fetch() -> None:
 @click.option(
     "--release",
     default=public_files.PAPER_RELEASE,
-    show_default=True,
     help="The paper's release, or a dated one such as 2022.12.01.",
 )
 @click.option(
@@ -70,9 +73,7 @@ def dbpedia(
 
 @fetch.command()
 @click.argument("languages", metavar="LANG...", nargs=-1, required=True)
-@click.option(
-    "--output", type=_FOLDER, default="vectors", show_default=True, help="Folder to fill."
-)
+@_output_option("vectors")
 @_mirror_option
 def vectors(languages: tuple[str, ...], output: Path, mirror: str | None) -> None:
     """Download fastText's aligned word vectors for each LANG, and for English."""
@@ -97,9 +98,7 @@ def vectors(languages: tuple[str, ...], output: Path, mirror: str | None) -> Non
     type=click.Choice(list(public_files.WIKIPEDIA_DATASETS)),
     help="May be repeated.  [default: articles, and langlinks unless LANG is en]",
 )
-@click.option(
-    "--output", type=_FOLDER, default="wikipedia", show_default=True, help="Folder to fill."
-)
+@_output_option("wikipedia")
 @_mirror_option
 def wikipedia(
     languages: tuple[str, ...],
@@ -125,9 +124,7 @@ def wikipedia(
 
 @fetch.command()
 @_date_option
-@click.option(
-    "--output", type=_FOLDER, default="wikidata", show_default=True, help="Folder to fill."
-)
+@_output_option("wikidata")
 @_mirror_option
 def wikidata(date: str, output: Path, mirror: str | None) -> None:
     """Download the JSON dump of all Wikidata, which is over 100 GB."""

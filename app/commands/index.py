@@ -7,7 +7,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pivotlink import defaults
-from pivotlink.commands.options import Command, encoding_option, sheet_option
+from pivotlink.commands.options import (
+    Command,
+    encoding_option,
+    keep_partial_option,
+    own_index_option,
+    sheet_option,
+)
 
 if TYPE_CHECKING:
     from pivotlink.indexer.sources.options import SourceOptions
@@ -16,13 +22,7 @@ if TYPE_CHECKING:
 def source_options(command: Command) -> Command:
     """Add `--index` and the options for catalogue files; the command gets `where` and `options`."""
 
-    @click.option(
-        "--index",
-        "where",
-        metavar="WHERE",
-        default=defaults.INDEX,
-        help="A folder or http(s)://host:port/name.",
-    )
+    @own_index_option
     @click.option(
         "--column",
         "columns",
@@ -36,11 +36,7 @@ def source_options(command: Command) -> Command:
     )
     @sheet_option
     @encoding_option
-    @click.option(
-        "--keep-partial",
-        is_flag=True,
-        help="Use a truncated Wikipedia or Wikidata dump as far as it goes.",
-    )
+    @keep_partial_option
     @click.option(
         "--wikipedia-only",
         is_flag=True,

@@ -4,15 +4,12 @@ import json
 
 import click
 
-from pivotlink import defaults
-from pivotlink.commands.options import format_option
+from pivotlink.commands.options import format_option, own_index_option
 from pivotlink.output import print_table
 
 
 @click.command()
-@click.option(
-    "--index", "where", metavar="WHERE", default=defaults.INDEX, help="A folder or a server URL."
-)
+@own_index_option
 @format_option("table", "json")
 @click.option("--verify", is_flag=True, help="Read the whole index, and fail if it is damaged.")
 def info(where: str, output_format: str, verify: bool) -> None:

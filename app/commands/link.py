@@ -8,7 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pivotlink.commands.options import format_option, linker_options, sheet_option, threshold_option
+from pivotlink.commands.options import (
+    format_option,
+    linker_options,
+    sheet_option,
+    threshold_option,
+    type_option,
+)
 from pivotlink.commands.wikime_options import wikime_options
 from pivotlink.output import inert, print_json_line, print_table, printable
 from pivotlink.runs.options import record_option
@@ -34,7 +40,7 @@ _CSV_COLUMNS = ["id", "start", "end", "mention", "entity", "label", "score", "ty
 @click.option(
     "--runners-up", type=click.IntRange(0, 20), help="How many to show.  [default: 0; tables: 2]"
 )
-@click.option("--type", "types", multiple=True, help="Only entities of this type. May be repeated.")
+@type_option
 @click.option("--classes", is_flag=True, help="Link to ontology classes and categories too.")
 @format_option("table", "jsonl", "csv", default=None)
 @click.option(

@@ -28,6 +28,24 @@ threshold_option = click.option(
     default=defaults.THRESHOLD,
     help="Answer null when the best entity's chance is below this.",
 )
+index_option = click.option(
+    "--index",
+    metavar="WHERE",
+    help="A folder or http(s)://host:port/name.  [default: the bundled sample]",
+)
+type_option = click.option(
+    "--type", "types", multiple=True, help="Only entities of this type. May be repeated."
+)
+keep_partial_option = click.option(
+    "--keep-partial", is_flag=True, help="Use a truncated Wikimedia dump as far as it goes."
+)
+own_index_option = click.option(
+    "--index",
+    "where",
+    metavar="WHERE",
+    default=defaults.INDEX,
+    help="A folder or http(s)://host:port/name.",
+)
 sheet_option = click.option("--sheet", help="The sheet to read from a workbook.")
 
 
@@ -41,14 +59,14 @@ def format_option(*choices: str, default: str | None = "table") -> Callable[[Com
     )
 
 
+def moved_model_option(name: str) -> Callable[[Command], Command]:
+    return click.option(name, help="Where the index's model is on this machine, if it has moved.")
+
+
 def linker_options(command: Command) -> Command:
     """Add the options that open an index; the command gets `open_linker` and `encoding`."""
 
-    @click.option(
-        "--index",
-        metavar="WHERE",
-        help="A folder or http(s)://host:port/name.  [default: the bundled sample]",
-    )
+    @index_option
     @click.option(
         "--dictionary",
         "dictionaries",
@@ -61,7 +79,7 @@ def linker_options(command: Command) -> Command:
     @click.option(
         "--reranker", metavar="DIR", help="A classifier made by `pivotlink train-reranker`."
     )
-    @click.option("--model", help="Where the index's model is on this machine, if it has moved.")
+    @moved_model_option("--model")
     @encoding_option
     @wraps(command)
     def with_linker(index: str | None, **rest: Any) -> Any:

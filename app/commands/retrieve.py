@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
-from pivotlink.commands.options import format_option, linker_options, method_options
+from pivotlink.commands.options import format_option, linker_options, method_options, type_option
 from pivotlink.commands.wikime_options import wikime_options
 from pivotlink.output import inert, print_json_line, print_table, printable
 from pivotlink.runs.options import record_option
@@ -38,7 +38,7 @@ class _Asked(NamedTuple):
 @click.option("--lang", metavar="L", help="The mentions' language: a hint, never required.")
 @click.option("--context", metavar="TEXT", help="Text around the mentions, to choose by.")
 @click.option("--top", type=int, default=10, help="How many candidates for each mention.")
-@click.option("--type", "types", multiple=True, help="Only entities of this type. May be repeated.")
+@type_option
 @format_option("table", "jsonl", "csv", default=None)
 @click.option(
     "--output",

@@ -5,44 +5,49 @@ from typing import Any
 
 import click
 
-from pivotlink.commands.options import encoding_option
+from pivotlink.commands.options import encoding_option, index_option, moved_model_option
+from pivotlink.defaults import RerankerPlan
 
+_PLAN = RerankerPlan()
 _POSITIVE = click.IntRange(1)
 
 
 @click.command("train-reranker")
 @click.argument("files", nargs=-1, required=True)
 @click.option("--output", metavar="DIR", required=True, help="Where to write the classifier.")
-@click.option(
-    "--index",
-    metavar="WHERE",
-    help="A folder or http(s)://host:port/name.  [default: the bundled sample]",
-)
+@index_option
 @click.option(
     "--model",
-    default="google-bert/bert-base-multilingual-cased",
+    default=_PLAN.model,
     help="The pretrained model: a folder or a Hugging Face name.",
 )
 @click.option("--mentions", type=click.IntRange(20), help="Train on a sample.  [default: all]")
 @click.option(
-    "--negatives", type=click.IntRange(1, 9), default=3, help="Wrong candidates for each mention."
+    "--negatives",
+    type=click.IntRange(1, 9),
+    default=_PLAN.negatives,
+    help="Wrong candidates for each mention.",
 )
-@click.option("--epochs", type=_POSITIVE, default=1, help="Passes over the mentions.")
-@click.option("--layers", type=_POSITIVE, default=4, help="How many top layers to train.")
+@click.option("--epochs", type=_POSITIVE, default=_PLAN.epochs, help="Passes over the mentions.")
+@click.option(
+    "--layers", type=_POSITIVE, default=_PLAN.layers, help="How many top layers to train."
+)
 @click.option(
     "--learning-rate",
     type=click.FloatRange(0, 1, min_open=True),
-    default=1e-4,
+    default=_PLAN.learning_rate,
     help="AdamW's highest rate.",
 )
 @click.option(
     "--entity-tokens",
     type=click.IntRange(1, 256),
-    default=24,
+    default=_PLAN.entity_tokens,
     help="How much of an entity's label and description to read.",
 )
-@click.option("--seed", type=click.IntRange(0, 2**32), default=0, help="For all that is random.")
-@click.option("--index-model", help="Where the index's model is on this machine, if it has moved.")
+@click.option(
+    "--seed", type=click.IntRange(0, 2**32), default=_PLAN.seed, help="For all that is random."
+)
+@moved_model_option("--index-model")
 @encoding_option
 def train_reranker(
     files: tuple[str, ...],

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from pivotlink.commands.index import source_options
+from pivotlink.commands.options import moved_model_option
 
 if TYPE_CHECKING:
     from pivotlink.indexer.sources.options import SourceOptions
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 @click.option(
     "--replace", is_flag=True, help="Keep nothing of what the index holds on the sources' entities."
 )
-@click.option("--model", help="Where the index's model is on this machine, if it has moved.")
+@moved_model_option("--model")
 def update(
     sources: tuple[str, ...],
     where: str,

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from pivotlink.commands.options import Command, encoding_option
+from pivotlink.commands.options import Command, encoding_option, keep_partial_option
 
 
 def foreign_options(command: Command) -> Command:
@@ -23,9 +23,7 @@ def foreign_options(command: Command) -> Command:
             "--title-pairs", metavar="FILE", help="Or a file of its titles and the English ones."
         ),
         click.option("--output", metavar="DIR", required=True, help="The folder to write."),
-        click.option(
-            "--keep-partial", is_flag=True, help="Use a truncated dump as far as it goes."
-        ),
+        keep_partial_option,
         encoding_option,
     ]
     for option in reversed(options):

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from pivotlink.indexer.sources.facts import MAX_NAME_CHARS, Fact, Reading, facts_from_columns
 from pivotlink.textio.errors import InputError
-from pivotlink.textio.files import FilePath, read_lines, without_fences
+from pivotlink.textio.files import NOT_TEXT, FilePath, read_lines, without_fences
 from pivotlink.textio.tables import column_key
 
 BATCH_NAMES = 25_000
@@ -33,8 +33,7 @@ def _names(path: FilePath, reading: Reading) -> Iterator[str]:
     for number, line in enumerate(lines, 1):
         name = line.removeprefix("\ufeff").strip()
         if "\0" in name:
-            cause = "not text; if it is UTF-16, say so with --encoding utf-16"
-            raise InputError(path, cause, number)
+            raise InputError(path, NOT_TEXT, number)
         if len(name) > MAX_NAME_CHARS:
             raise InputError(path, f"a name is longer than {MAX_NAME_CHARS:,} characters", number)
         if at_top and column_key(name) in headings:
