@@ -382,10 +382,13 @@ def test_loading_outlasts_a_busy_server_and_lost_replies(proxy, change, names):
 )
 def test_requests_caught_by_a_nodes_death_are_repeated(proxy, details):
     lost = {"status": 500, "error": details}
+    shards = {"total": 2, "successful": 1, "failed": 1, "failures": [{"reason": details}]}
+    in_part = {"status": 200, "_shards": shards}
     faults = {
         "_bulk": [(500, lost), (200, {"errors": True, "items": [{"create": lost}]})],
         "_refresh": [(500, lost)],
-        "_msearch": [(200, {"responses": [lost]})],
+        "_msearch": [(200, {"responses": [lost]}), (200, {"responses": [in_part]})],
+        "_count": [(200, in_part | {"count": 0})],
     }
 
     def answer(request):
@@ -441,6 +444,24 @@ def test_a_rerun_succeeds_at_once_after_the_server_went_away(
     change(proxy.url, "bergen")
     assert len(found(proxy.url, "bergen")) == 1
     assert len(indices(server, name)) == 2
+
+
+def test_a_killed_builds_last_renewal_may_arrive_late(proxy, server, name):
+    lock = f"/{name}.pivotlink-lock"
+
+    def renew_first(request):
+        if "if_seq_no" in request.path:
+            proxy.answer = Relay.forward
+            server.put(f"{lock}/_doc/lease", json=killed).raise_for_status()
+        return request.forward()
+
+    with open_store(proxy.url).building():
+        killed = server.get(f"{lock}/_source/lease").json()
+        proxy.answer = lambda _: (None, None)
+    proxy.answer = renew_first
+    build(proxy.url, "oslo")
+    assert proxy.answer is Relay.forward
+    assert found(proxy.url, "oslo") == [0]
 
 
 def test_an_update_stops_when_the_server_blocks_writes_as_on_a_full_disk(

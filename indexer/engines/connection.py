@@ -152,9 +152,12 @@ class Connection:
         )
 
     def count(self, index: str) -> int:
-        reply = self.call(lambda es: es.count(index=index))
-        self.check_whole(reply)
-        return reply["count"]
+        for _ in attempts():
+            reply = self.call(lambda es: es.count(index=index))
+            if not (passing := self.passing_failure(reply)):
+                return reply["count"]
+            failure = passing
+        raise failure
 
     def load(self, index: str, documents: list[tuple[str, bytes]]) -> None:
         """Add (id, JSON) documents in bulk."""
@@ -166,14 +169,22 @@ class Connection:
         lines = [b'{"delete":{"_id":"%b"}}\n' % key.encode() for key in keys]
         self._in_bulk(index, "delete", lines, done=(200, 404))
 
-    def check_whole(self, reply: dict[str, Any]) -> None:
-        """Refuse a search's answer unless every shard gave all of its part."""
+    def passing_failure(self, reply: dict[str, Any]) -> Refused | None:
+        """Return why a search should be repeated, or None if it is whole. Raise other failures."""
+        if "error" in reply:
+            if not (failure := self.refusal(reply["status"], reply)).is_passing:
+                raise failure
+            return failure
         shards = reply["_shards"]
+        for shard in shards.get("failures", ()):
+            if (failure := self.refusal(500, {"error": shard["reason"]})).is_passing:
+                return failure
         if reply.get("timed_out"):
             raise self.partial_answer("it timed out")
         # A shard that no node holds is not always counted as failed.
         if shards["failed"] or shards["successful"] < shards["total"]:
             raise self.partial_answer("a shard failed")
+        return None
 
     def partial_answer(self, cause: str) -> EngineError:
         return EngineError(

@@ -47,8 +47,10 @@ class Lease:
             # With a replica, the lease outlives a node.
             replicated = {"auto_expand_replicas": "0-1"}
             self._connection.create_index(self._index, replicated, {"enabled": False})
-            if not self._write(over=None) and not self._write(over=self._wait_for_expiry(ended)):
-                raise self._taken()
+            # A killed build's last renewal may land between our reading and our writing.
+            expired = None
+            while not self._write(over=expired):
+                expired = self._wait_for_expiry(ended)
             on_failure.pop_all()
         self._renewer.start()
         return self

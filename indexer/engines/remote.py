@@ -122,12 +122,9 @@ class NameSearcher:
                 cause = f"{len(replies)} of {len(waiting)} searches were answered"
                 raise self._connection.partial_answer(cause)
             for number, reply in zip(waiting, replies, strict=True):
-                if "error" in reply:
-                    failure = self._connection.refusal(reply["status"], reply)
-                    if not failure.is_passing:
-                        raise failure
+                if passing := self._connection.passing_failure(reply):
+                    failure = passing
                 else:
-                    self._connection.check_whole(reply)
                     answers[number] = reply["hits"]["hits"] if "hits" in reply else []
             if len(answers) == len(searches):
                 return [answers[number] for number in range(len(searches))]
