@@ -20,6 +20,7 @@ from pivotlink.indexer.engines import connection
 from pivotlink.service import intake
 from pivotlink.service.server import make_server
 from pivotlink.service.settings import Limits, Settings
+from pivotlink.textio.errors import EngineError
 
 OPENREFINE = "http://127.0.0.1:3333"
 ELSEWHERE = "https://elsewhere.example"
@@ -45,6 +46,11 @@ def serving(linker, **settings):
 def client(sample):
     with serving(sample) as client:
         yield client
+
+
+def apart(client):
+    """Threads that share a pool can close each other's connections."""
+    return httpx.Client(base_url=client.base_url, trust_env=False, timeout=client.timeout)
 
 
 def eventually(condition):
@@ -192,16 +198,20 @@ def test_waiting_requests_share_a_call_but_for_one_whose_client_left(client, sam
     def queue_is(depth):
         eventually(lambda: client.get("/api/health").json()["queue"] == depth)
 
+    def ask(name):
+        with apart(client) as own:
+            return best(retrieve(own, name))
+
     monkeypatch.setattr(sample, "retrieve_batch", held)
     with ThreadPoolExecutor() as pool:
-        answers = [pool.submit(retrieve, client, "Oslo")]
+        answers = [pool.submit(ask, "Oslo")]
         eventually(lambda: calls)
-        answers += [pool.submit(retrieve, client, name) for name in ("Finland", "Sweden")]
+        answers += [pool.submit(ask, name) for name in ("Finland", "Sweden")]
         with raw_request(client, "GET /api/retrieve?mention=Gone HTTP/1.1"):
             queue_is(4)
         queue_is(3)
         go.set()
-        assert [best(one.result()) for one in answers] == ["dbr:Oslo", "dbr:Finland", "dbr:Sweden"]
+        assert [one.result() for one in answers] == ["dbr:Oslo", "dbr:Finland", "dbr:Sweden"]
     assert calls == [["Oslo"], ["Finland", "Sweden"]]
 
 
@@ -327,13 +337,15 @@ def test_a_missing_extra_names_its_install_command():
 
 def test_two_servers_pick_up_a_rebuilt_index_without_a_failed_request(build, where):
     build("old\tOslo", "2\tBergen", where=where)
-    done = threading.Event()
+    has_answered, done = threading.Semaphore(0), threading.Event()
 
     def ask_throughout(client):
-        answers = []
-        while not done.wait(0.02):
-            answers.append(best(retrieve(client, "Oslo")))
-        return [*answers, best(retrieve(client, "Oslo"))]
+        with apart(client) as own:
+            answers = [best(retrieve(own, "Oslo"))]
+            has_answered.release()
+            while not done.wait(0.02):
+                answers.append(best(retrieve(own, "Oslo")))
+            return [*answers, best(retrieve(own, "Oslo"))]
 
     def has_moved(client):
         return client.get("/api/entity?id=new").status_code == 200
@@ -342,6 +354,7 @@ def test_two_servers_pick_up_a_rebuilt_index_without_a_failed_request(build, whe
         clients = [stack.enter_context(serving(Linker.open(where))) for _ in range(2)]
         asking = stack.enter_context(ThreadPoolExecutor()).map(ask_throughout, clients)
         try:
+            assert all(has_answered.acquire(timeout=120) for _ in clients)
             build("1\tTromsø", "new\tOslo", "2\tBergen", where=where)
             eventually(lambda: all(map(has_moved, clients)))
         finally:
@@ -391,3 +404,31 @@ def test_an_outage_gives_503_and_ends_by_itself(build, server_index, monkeypatch
         relay.is_cut = False
         eventually(lambda: client.get("/api/health").status_code == 200)
         assert best(retrieve(client, "Bergen")) == "2"
+
+
+def test_a_check_from_before_an_outage_does_not_end_it(build, monkeypatch):
+    linker = build("1\tOslo")
+    begun, may_end = threading.Semaphore(0), threading.Semaphore(0)
+
+    def refresh():
+        begun.release()
+        may_end.acquire(timeout=60)
+        return False
+
+    def fail(*_, **__):
+        raise EngineError("away")
+
+    def health_after_a_check():
+        may_end.release()
+        assert begun.acquire(timeout=60)
+        return client.get("/api/health").status_code
+
+    monkeypatch.setattr(linker, "refresh", refresh)
+    monkeypatch.setattr(linker, "retrieve_batch", fail)
+    with serving(linker) as client:
+        try:
+            assert begun.acquire(timeout=60)
+            assert retrieve(client, "Oslo").status_code == 503
+            assert [health_after_a_check() for _ in range(2)] == [503, 200]
+        finally:
+            may_end.release(100)

@@ -64,14 +64,16 @@ class Backend:
         """Move to each new build, and notice when an outage starts and ends."""
         while True:
             await asyncio.sleep(seconds)
+            known = self._trouble
             try:
                 if await asyncio.to_thread(self.linker.refresh):
                     await asyncio.to_thread(self.warm_up)
                     log.info("Now serving the index's newest version")
             except Exception as error:  # whatever it is, the open index may still serve
                 self._note(error)
-            else:
-                if is_outage(self._trouble):
+                continue
+            if self._trouble is known:  # a request may have failed since this check began
+                if is_outage(known):
                     log.info("The index can be reached again")
                 self._trouble = None
 
