@@ -31,6 +31,7 @@ form.addEventListener("submit", (event) => {
       withId(query, signal),
       call("retrieve", { mention: query, top: 10 }, signal),
     ]);
+    signal.throwIfAborted(); // a 404 that is cut short looks like any other
     const found = [...exact, ...candidates.filter(({ id }) => id !== exact[0]?.id)];
     results.replaceChildren(...found.map(choice));
     return found.length ? "Not here? Try its English name, or its id." : "Nothing found.";
