@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
+from subprocess import PIPE
 
 import httpx
 import numpy as np
@@ -25,29 +26,36 @@ WORDS = [f"w{number}" for number in range(200)]
 @pytest.fixture
 def cluster(server_url):
     """A URL, a client and the second node's pid. It skips with the other server tests."""
-    with ExitStack() as stack:
-        sockets = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(4)]
-        ports = [one.getsockname()[1] for one in sockets]
     quick = {"OPENSEARCH_HEAP": "400m", "OPENSEARCH_JAVA_OPTS": "-XX:TieredStopAtLevel=1"}
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         Path(folder).chmod(0o755)  # under root, the nodes run as nobody
-        starting = []
+        # Held but not listening, the port is free for the first node and is given to nobody else.
+        reserved = stack.enter_context(socket.socket())
+        reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        reserved.bind(("127.0.0.1", 0))
+        seed, starting = reserved.getsockname()[1], []
         for node, roles in enumerate(["cluster_manager,data", "data"]):
             settings = [
                 f"-Enode.name=node{node}",
                 f"-Enode.roles={roles}",
-                f"-Etransport.port={ports[2 + node]}",
-                f"-Ediscovery.seed_hosts=127.0.0.1:{ports[2]}",
+                f"-Etransport.port={0 if node else seed}",
+                f"-Ediscovery.seed_hosts=127.0.0.1:{seed}",
                 "-Ecluster.initial_cluster_manager_nodes=node0",
             ]
-            command = [SCRIPT, "start", f"{folder}/{node}", str(ports[node]), *settings]
+            command = [SCRIPT, "start", f"{folder}/{node}", "0", *settings]
             stack.callback(subprocess.run, [SCRIPT, "stop", f"{folder}/{node}"])
-            starting.append(subprocess.Popen(command, env=os.environ | quick))
-        assert [process.wait() for process in starting] == [0, 0]
-        url = f"http://127.0.0.1:{ports[0]}"
-        with httpx.Client(base_url=url, trust_env=False, timeout=60) as client:
-            client.get("/_cluster/health?wait_for_nodes=2").raise_for_status()
+            starting.append(subprocess.Popen(command, env=os.environ | quick, stdout=PIPE))
+        url, _ = (process.communicate()[0].decode().strip() for process in starting)
+        assert [process.returncode for process in starting] == [0, 0]
+        with httpx.Client(base_url=url, trust_env=False, timeout=360) as client:
+            settle(client, wait_for_nodes=2)
             yield url, client, int(Path(folder, "1", "pid").read_text())
+
+
+def settle(client, **state):
+    """Wait for a state in which no shard is on its way to another node."""
+    until = {"wait_for_no_relocating_shards": True, "timeout": "5m"}
+    client.get("/_cluster/health", params=until | state).raise_for_status()
 
 
 def names(first, count):
@@ -82,7 +90,7 @@ def test_three_shards_answer_as_one_does_and_outlive_a_node(cluster, tmp_path, m
     for change in (build, update):
         for where in (sharded, single, folder):
             change(where)
-        client.get("/_cluster/health?wait_for_status=green").raise_for_status()
+        settle(client, wait_for_status="green")
         placed = client.get("/_cat/shards/sharded?format=json").json()
         nodes = [shard["node"] for shard in placed if shard["prirep"] == "p"]
         assert (len(nodes), set(nodes)) == (3, {"node0", "node1"})
@@ -95,14 +103,15 @@ def test_three_shards_answer_as_one_does_and_outlive_a_node(cluster, tmp_path, m
 
     def killing_a_node():
         yield names(0, 1000)
-        client.get("/_cluster/health?wait_for_status=green").raise_for_status()
+        settle(client, wait_for_status="green")
         os.kill(second_node, signal.SIGKILL)
-        client.get("/_cluster/health?wait_for_nodes=1").raise_for_status()
+        settle(client, wait_for_nodes=1)
         yield names(1000, 1000)
 
     fragile = f"{url}/fragile?shards=3"
     build(fragile)
-    client.put("/fragile/_settings", json={"blocks.write": False, "auto_expand_replicas": "0-0"})
+    alone = {"blocks.write": False, "auto_expand_replicas": "0-0"}
+    client.put("/fragile/_settings", json=alone).raise_for_status()
     unreplicated = open_store(fragile).open()
     with monkeypatch.context() as impatient:
         impatient.setattr(connection, "RETRY_PAUSES", (0.1,))
