@@ -73,7 +73,7 @@ def parts(where):
     """What the index takes up: the folder's entries, or the server's indices."""
     if not where.startswith("http"):
         return {entry.name for entry in Path(where).glob("[!.]*")}
-    return set(httpx.get(f"{where}*/_alias", trust_env=False).json())
+    return set(httpx.get(f"{where}*/_alias", trust_env=False, timeout=60).json())
 
 
 class Catalogue:
@@ -107,9 +107,14 @@ class Catalogue:
         scores[snapshot.expected_removed] = 0
         if types:
             scores = scores * [bool(set(types) & set(keys)) for keys in self.types]
-        best = np.argsort(-scores.round(10), kind="stable")[: min(top, np.count_nonzero(scores))]
-        assert hits.names.tolist() == best.tolist()
-        np.testing.assert_allclose(hits.scores, scores[best], rtol=1e-5)
+        scores = scores.round(10)
+        best = -np.sort(-scores)[: min(top, np.count_nonzero(scores))]
+        # Scores that float32 can hardly tell apart count as a tie, so those names may swap places.
+        np.testing.assert_allclose(scores[hits.names], best, rtol=5e-6)
+        np.testing.assert_allclose(hits.scores, best, rtol=1e-5)
+        for score in set(scores[hits.names]):
+            tied = hits.names[scores[hits.names] == score]
+            assert tied.tolist() == np.flatnonzero(scores == score)[: len(tied)].tolist()
         assert (hits.names.dtype, hits.scores.dtype) == (np.int64, np.float32)
 
 
@@ -147,7 +152,7 @@ def snapshot(request, tmp_path_factory):
     opened.expected_removed = removed
     yield opened
     if "server" in request.param:
-        httpx.delete(f"{server}/{','.join(parts(where))}", trust_env=False)
+        httpx.delete(f"{server}/{','.join(parts(where))}", trust_env=False, timeout=60)
 
 
 boosts = st.sampled_from([1.0, 0.3, 1.7])

@@ -54,7 +54,8 @@ def test_a_build_without_room_says_so_and_leaves_the_old_index(index, run):
         capture_output=True,
         text=True,
     )
-    assert failed.stderr.startswith("Error: could not build the index")
+    assert failed.stderr.splitlines()[-1].startswith("Error: could not build the index")
+    assert "Traceback" not in failed.stderr
     assert answers(index).startswith("s")
 
 

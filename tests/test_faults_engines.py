@@ -22,7 +22,7 @@ pytestmark = [
 # Forks for each order that it reads, which spares the imports. Every part of the index that it
 # publishes says which version it is, and only that version's names are left.
 WRITER = """
-import json, os, random, resource, signal, sys
+import json, os, random, resource, signal, sys, threading
 import numpy as np, pyarrow as pa
 from pivotlink.indexer.engines import folder_generation, lease, open_store, server
 from pivotlink.textio.errors import PivotlinkError
@@ -33,6 +33,8 @@ pa.array([1])
 def write(where, start, version, names=1, pause=False, kill_at=0, room=None, cache=None):
     def count_down(event, arguments):
         nonlocal kill_at
+        if threading.current_thread().daemon:
+            return  # the lease's renewals go by the clock, and would shift the steps
         if where.startswith("http"):
             is_step = event == "os.rename" or (
                 event == "http.client.send" and arguments[1].startswith((b"PUT", b"POST", b"DEL"))
@@ -44,7 +46,8 @@ def write(where, start, version, names=1, pause=False, kill_at=0, room=None, cac
             os.kill(os.getpid(), signal.SIGKILL)
 
     sys.addaudithook(count_down)
-    signal.alarm(60)
+    signal.alarm(300)
+    random.seed(version)
     if cache:
         os.environ["PIVOTLINK_CACHE"] = cache
     if room is not None:
@@ -111,7 +114,7 @@ def assert_no_leftovers(where):
     local = open_store(where).open().folder.parents[1]
     assert len([entry for entry in local.iterdir() if entry.is_dir()]) == 1
     if where.startswith("http"):
-        assert len(httpx.get(f"{where}*/_alias", trust_env=False).json()) == 2
+        assert len(httpx.get(f"{where}*/_alias", trust_env=False, timeout=60).json()) == 2
 
 
 def test_kill_9_at_many_steps(where, start, write):

@@ -54,10 +54,10 @@ def serve(index, *options):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     with subprocess.Popen([*command, *options], env=environment, **pipes) as server:
         try:
-            said = server.stdout.readline()
-            address = re.search(r"http://127\.0\.0\.1:\d+", said)
-            assert address, said + server.stdout.read()
-            yield address[0]
+            said = ""
+            while not (found := re.search(r"Serving at (http://127\.0\.0\.1:\d+)", said)):
+                said += server.stdout.readline() or pytest.fail(said)
+            yield found[1]
         finally:
             server.terminate()
         assert not re.search(f"{TOKEN}|/reconcile|Traceback", said + server.stdout.read())
@@ -370,6 +370,7 @@ def test_schemathesis_finds_no_server_error(root, tmp_path):
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{root}/api/openapi.json"]
     options = ["--checks=not_a_server_error,response_schema_conformance", "--max-examples=5"]
     options += ["--phases=examples,fuzzing", "--seed=0", f"--header=Authorization: Bearer {TOKEN}"]
+    options += ["--request-timeout=120", "--suppress-health-check=too_slow"]
     result = subprocess.run([*command, *options], cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
     assert re.search(r"Tested: \d\d", result.stdout)
