@@ -177,7 +177,9 @@ def test_a_saved_classifier_scores_many_pairs_as_it_did_each_alone(classifier, s
     assert BertReranker(saved)([]).shape == (0,)
 
 
-def test_the_entity_is_cut_and_the_passage_is_not(saved):
+def test_the_entity_is_cut_and_the_passage_is_not(saved, monkeypatch):
+    # The last word moves this model's logit by less than bfloat16's rounding does.
+    monkeypatch.setattr("pivotlink.linker.bert._has_bfloat16", lambda _: False)
     reranker, passage, text = BertReranker(saved), "we saw " * 20, "old " * 8
     orbit, longer, poison = (
         reranker([pair])[0]
