@@ -32,9 +32,11 @@ def update(where, label, removed=()):
 
 def flip(file, position):
     """Change one bit, and hide it as a copying tool would, by restoring the times."""
-    status, content = file.stat(), bytearray(file.read_bytes())
-    content[position] ^= 1
-    file.write_bytes(content)
+    status, byte = file.stat(), file.read_bytes()[position]
+    # In place: tantivy may still be reading its map of the file, and truncation would kill us.
+    with file.open("r+b") as stream:
+        stream.seek(position)
+        stream.write(bytes([byte ^ 1]))
     os.utime(file, ns=(status.st_atime_ns, status.st_mtime_ns))
 
 
@@ -83,7 +85,9 @@ def test_a_failed_first_build_leaves_the_place_as_it_was(tmp_path):
 def test_a_truncated_or_missing_file_is_refused_and_a_rebuild_mends_it(tmp_path, pattern):
     build(tmp_path, "oslo")
     [file] = tmp_path.glob(pattern)
-    os.truncate(file, 3)
+    start = file.read_bytes()[:3]
+    file.unlink()  # tantivy may still have it mapped
+    file.write_bytes(start)
     with pytest.raises(PivotlinkError, match=f"damaged: .*{file.name} has 3 bytes instead of"):
         open_store(tmp_path).open()
     file.unlink()

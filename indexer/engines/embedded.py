@@ -6,9 +6,8 @@ list of them is ours. Recent additions share the last segment, which every updat
 
 import json
 import os
-import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import chain
 from operator import attrgetter, itemgetter
 from pathlib import Path
@@ -99,20 +98,32 @@ def _one_segment(batches: Iterable["pa.RecordBatch"]) -> Iterator[tuple[str, lis
 
 
 def _write_segment(folder: Path, rows: Iterable[tuple[str, list[str] | None]]) -> dict[str, Any]:
-    scratch = folder / "scratch"
-    segment = _write_index(scratch, rows)
-    for file in scratch.glob(f"{_stem(segment)}.*"):
-        file.rename(folder / file.name)
-    shutil.rmtree(scratch)
+    with _scratch(folder) as scratch:
+        segment = _write_index(scratch, rows)
+        for file in scratch.glob(f"{_stem(segment)}.*"):
+            file.rename(folder / file.name)
     # No document is ever fetched, yet their store takes a quarter of the room. Any other will do.
-    blank = _write_index(scratch, [("", None)])
-    (scratch / f"{_stem(blank)}.store").replace(folder / f"{_stem(segment)}.store")
-    shutil.rmtree(scratch)
+    with _scratch(folder) as scratch:
+        blank = _write_index(scratch, [("", None)])
+        (scratch / f"{_stem(blank)}.store").replace(folder / f"{_stem(segment)}.store")
     return segment
 
 
+@contextmanager
+def _scratch(parent: Path | None) -> Iterator[Path]:
+    """Yield a folder for tantivy, which reads it once more in the background after opening it.
+
+    That makes a lock file, so the folder is moved out of its reach before it is removed.
+    """
+    with TemporaryDirectory(dir=parent) as outer:
+        (folder := Path(outer, "open")).mkdir()
+        try:
+            yield folder
+        finally:
+            folder.rename(Path(outer, "closed"))
+
+
 def _write_index(folder: Path, rows: Iterable[tuple[str, list[str] | None]]) -> dict[str, Any]:
-    folder.mkdir()
     _write_meta(folder, [])
     index = _writing(tantivy.Index.open, str(folder))
     index.config_reader("manual")
@@ -170,10 +181,10 @@ class NameSearcher:
             self._open(folder)
             return
         # Even a reader takes a lock file, so a read-only index is opened through links.
-        with TemporaryDirectory() as links:
+        with _scratch(None) as links:
             for file in folder.glob("[!.]*"):
-                Path(links, file.name).symlink_to(file.absolute())
-            self._open(Path(links))
+                (links / file.name).symlink_to(file.absolute())
+            self._open(links)
 
     def search(self, queries: Sequence[Query], limit: int, types: Sequence[str]) -> list[Ranked]:
         natives = self._translate(queries)
