@@ -9,13 +9,11 @@ from urllib.parse import unquote
 
 from rapidfuzz.distance import Indel
 
-from pivotlink.textio.tokens import romanise
+from pivotlink.alignment.sounds import coarse, sounds
 
 WordLists = tuple[Sequence[str], Sequence[str]]
 
 _DBPEDIA = re.compile(r"(?:dbr:|dbo:|https?://dbpedia\.org/(?:resource|ontology)/)(?:Category:)?")
-# Consonants that scripts commonly confuse share a letter; vowels are often not written.
-_SOUND_CLASSES = str.maketrans("bfvwdgcqzjxlm", "pppptkkksssrn", "aeiouyh")
 _MIN_SCORE = 0.62
 _SAME_PLACE_BONUS = 0.25
 _MAX_TITLE_WORDS = 12
@@ -64,5 +62,5 @@ def _sound_alike(word: str, other: str) -> float:
 
 @lru_cache(maxsize=1 << 18)
 def _sounds(word: str) -> tuple[str, str]:
-    letters = romanise(word)
-    return letters, re.sub(r"(.)\1+", r"\1", letters.translate(_SOUND_CLASSES))
+    letters, consonants = sounds(word)
+    return letters, coarse([consonants])[0]

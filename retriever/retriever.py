@@ -57,20 +57,16 @@ class Retriever:
     ) -> list[Ranking]:
         if not 1 <= top <= MAX_CANDIDATES:
             raise PivotlinkError(f"top must be from 1 to {MAX_CANDIDATES:,}, not {top}")
-        distinct = list(dict.fromkeys(requests))
-        for request in distinct:
+        for request in requests:
             check_mention(request.mention)
         ranker = self.methods.get(method)
-        ranked = self._in_batches(lambda batch: ranker.rank(batch, top, types, explain), distinct)
-        by_request = dict(zip(distinct, ranked, strict=True))
-        return [by_request[request] for request in requests]
+        ranked = self._in_batches(lambda batch: ranker.rank(batch, top, types, explain), requests)
+        return [ranked[request] for request in requests]
 
     def word_meanings(self, words: Sequence[str]) -> dict[str, Near]:
         """Return each word's vector and its nearest catalogue words."""
         meanings = self.methods.default.finder.pivot_finder.meanings
-        return dict(
-            self._in_batches(lambda batch: meanings(batch).items(), list(dict.fromkeys(words)))
-        )
+        return self._in_batches(lambda batch: map(meanings(batch).__getitem__, batch), words)
 
     @contextmanager
     def single_threaded(self) -> Iterator[None]:
@@ -79,14 +75,14 @@ class Retriever:
             yield
 
     def _in_batches(
-        self, work: Callable[[list[_Item]], Iterable[_Result]], items: list[_Item]
-    ) -> list[_Result]:
-        # Equal batches, the same number for each core, so that all finish together.
-        count = min(CORES * -(-len(items) // (CORES * _BATCH)), -(-len(items) // 2))
+        self, work: Callable[[list[_Item]], Iterable[_Result]], items: Iterable[_Item]
+    ) -> dict[_Item, _Result]:
+        """Return each distinct item's result."""
         # Long and short ones are dealt out in turn, since a long one takes longer.
-        order = sorted(range(len(items)), key=lambda row: len(str(items[row])))
-        batches = [order[part::count] for part in range(count)]
+        distinct = sorted(dict.fromkeys(items), key=lambda item: len(str(item)))
+        # Equal batches, the same number for each core, so that all finish together.
+        count = min(CORES * -(-len(distinct) // (CORES * _BATCH)), -(-len(distinct) // 2))
+        batches = [distinct[part::count] for part in range(count)]
         with self.single_threaded():
-            parts = on_all_cores(lambda rows: work([items[row] for row in rows]), batches)
-        results = dict(zip(chain(*batches), chain(*parts), strict=True))
-        return [results[row] for row in range(len(items))]
+            parts = on_all_cores(work, batches)
+        return dict(zip(chain(*batches), chain(*parts), strict=True))
