@@ -66,14 +66,14 @@ def without(signal: Signal, index: Index, stack: ExitStack) -> None:
         signal.erase(evidence)
         return score(network, evidence)
 
-    def other_options(pivots: Any) -> dict[int, tuple[float, str]]:
+    def other_options(pivots: Any, count: int) -> dict[int, tuple[float, str]]:
         if pivots.unit.kind in signal.kinds:
             return {}
         if signal.source == "meaning":
-            return options(pivots._replace(meaning=None))
+            return options(pivots._replace(meaning=None), count)
         if signal.source == "spelling":
-            return options(pivots._replace(spelling=None))
-        return options(pivots)
+            return options(pivots._replace(spelling=None), count)
+        return options(pivots, count)
 
     stack.enter_context(patch.object(fused, "score", erased_score))
     stack.enter_context(patch.object(lattice, "weighted_options", other_options))
