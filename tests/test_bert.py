@@ -105,6 +105,13 @@ def test_the_command_learns_to_choose_by_context(run, tiny, mercury, tmp_path):
         assert found[0].id == sense
 
 
+def test_python_trains_with_the_commands_defaults(tiny, mercury, tmp_path):
+    documents = write_documents(tmp_path / "train.jsonl", 40)
+    Linker.open(mercury).train_reranker(documents, tmp_path / "out", model=str(tiny))
+    found = Linker.open(mercury, reranker=tmp_path / "out").retrieve("Mercury", context="we saw")
+    assert {candidate.id for candidate in found} == set(SENSES.values())
+
+
 def test_too_few_mentions_are_refused(run, tiny, mercury, tmp_path):
     documents = write_documents(tmp_path / "train.jsonl", 9)
     result = run("train-reranker", documents, "--index", mercury, "--output", "out")
