@@ -20,7 +20,7 @@ from pivotlink.textio.progress import log
 WHOLE_GRAPH, STUDENT_GRAPH = "whole.onnx", "student.onnx"
 
 _TOKEN_TABLE = "embeddings.word_embeddings.weight"
-_CONVERSION_VERSION = 4  # raise it when a shipped student changes, too
+_CONVERSION_VERSION = 5  # raise it when a shipped student changes, too
 # RoBERTa models number their positions from 2.
 _FIRST_POSITION = {"bert": 0, "roberta": 2, "xlm-roberta": 2}
 _NEEDED = ["*.json", "model.safetensors", "*Dense/model.safetensors"]

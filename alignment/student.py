@@ -3,8 +3,8 @@
 - It keeps some of each layer's heads and neurons, with output matrices refitted to them.
 - [CLS] and [SEP] hardly depend on the text until the last layers, so their states are constants.
   After that they are alike, so one stands for both.
-- Vectors are cut to the axes that hold nearly all their length. Indexes store such vectors, so
-  a later student must keep `basis`.
+- `basis` maps vectors to fewer axes, chosen to suit names. Indexes store such vectors, so a later
+  student must keep it.
 """
 
 from pathlib import Path

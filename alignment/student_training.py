@@ -14,12 +14,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize, scaled_dot_product_attention
 
+from pivotlink.alignment.basis_training import main_axes
 from pivotlink.alignment.student import MARKER_LAYERS
 from pivotlink.alignment.vectors import quantise
 from pivotlink.textio.progress import log
 
-DIMENSION = 256
-
+_AXES = 256
 # Pulls a refitted matrix towards the teacher's, for the sake of text unlike the examples.
 _RIDGE = 0.02
 _BLOCK = 4096
@@ -84,11 +84,8 @@ def derive_student(teacher: Any, texts: Sequence[str], price: float) -> dict[str
         parts |= {f"{name}.output.{key}": value for key, value in fitted.items()}
         heads = len(parts[f"{name}.attention.output.kept"]) // size
         log.info("Layer %d keeps %d heads and %d neurons", number, heads, len(fitted["kept"]))
-    vectors = normalize(dense(right).tanh())
-    basis = torch.linalg.eigh(vectors.T @ vectors).eigenvectors[:, -DIMENSION:].flip(1)
-    # Turned at random, so that every axis has a like share, as int8 rows and PQ codes need.
-    turn = torch.linalg.qr(torch.randn(DIMENSION, DIMENSION, generator=torch.manual_seed(0))).Q
-    return parts | {"markers": torch.stack(markers).numpy(), "basis": (basis @ turn).numpy()}
+    basis = main_axes(normalize(dense(right).tanh()), _AXES)
+    return parts | {"markers": torch.stack(markers).numpy(), "basis": basis.numpy()}
 
 
 def _in_blocks(layer: Callable[[Tensor], Tensor], states: Tensor) -> Tensor:

@@ -31,11 +31,12 @@ def write_subset(
         rows.add(rng.randrange(popular if rng.random() < 0.9 else len(catalogue.entities)))
     rows -= set(catalogue.find_entities(list(absent)).values())
     values = (catalogue.field(name, np.array(sorted(rows))) for name in columns)
-    lines = (
-        "\t".join(str(cell or "") for cell in row) + "\n"
-        for row in [columns, *zip(*values, strict=True), *extra]
-    )
-    path = cache_folder("benchmarks") / f"subset-{size}.tsv"
+    return write_rows(f"subset-{size}", [columns, *zip(*values, strict=True), *extra])
+
+
+def write_rows(name: str, rows: Iterable[Sequence[object]]) -> Path:
+    lines = ("\t".join(str(cell or "") for cell in row) + "\n" for row in rows)
+    path = cache_folder("benchmarks") / f"{name}.tsv"
     path.write_text("".join(lines), encoding="utf-8")
     return path
 
@@ -57,6 +58,12 @@ def lookalikes(full: Index, ids: list[str]) -> list[str]:
     )
     owners = full.catalogue.name_entities[full.vectors.encoded_names[chosen]]
     return full.catalogue.field("id", owners)
+
+
+def nearest_labels(full: Index, texts: list[str], count: int) -> list[list[str]]:
+    vectors = full.vectors
+    nearest = vectors.names_by_meaning.search(vectors.encoder.encode(texts), count)
+    return [full.catalogue.texts(vectors.encoded_names[rows]) for rows in nearest]
 
 
 def small_index(source: Path) -> Index:

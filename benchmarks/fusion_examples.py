@@ -7,6 +7,7 @@ import numpy as np
 from train_documents import Record
 
 from pivotlink.alignment.spelling.examples import mistype
+from pivotlink.alignment.word_links import english_title
 from pivotlink.indexer.analysis import MINOR_WORDS
 from pivotlink.indexer.catalogue import Catalogue
 from pivotlink.textio.tokens import spaced_out, without_qualifier
@@ -23,6 +24,31 @@ def linked_mentions(documents: list[Record], excluded: set[str]) -> Labelled:
         if span.get("gold") and span["gold"] not in excluded
     }
     return sorted(found)
+
+
+def is_phrase(title: str, gold: str) -> bool:
+    """Tell whether a title translates a common noun of several words, like `Washing machine`."""
+    first, *rest = (english := english_title(gold)).split()
+    plain = all(word.isalpha() and word.islower() for word in rest)
+    return bool(rest) and plain and first != "List" and title != english
+
+
+def branded(
+    phrases: Labelled, similar: list[list[str]], brands: list[str], rng: random.Random
+) -> tuple[list[str], Labelled]:
+    """Return labels as a shop has them, a brand before each of several like things, and mentions.
+
+    One mention in six names a thing that the labels lack.
+    """
+    labels, mentions = [], []
+    for (title, gold), others, brand in zip(phrases, similar, brands, strict=True):
+        size = rng.choice(["", "", f" {rng.randrange(2, 900)}", f" {rng.randrange(1, 99)} cm"])
+        right = f"{brand} {english_title(gold)}{size}"
+        labels += [label for other in others if (label := f"{brand} {other}{size}") != right]
+        labels += [right] * (rng.random() > 1 / 6)
+        words = rng.sample([brand, without_qualifier(title).lower()], 2)
+        mentions.append((" ".join(words) + size * (rng.random() < 0.5), right))
+    return list(dict.fromkeys(labels)), mentions
 
 
 def reworded_labels(

@@ -58,7 +58,7 @@ def _project(close: np.ndarray, run: tuple[int, int]) -> tuple[int, int] | None:
     if not len(anchors) or (~inside[anchors[0] : anchors[-1]]).sum() > 1:
         return None
     first, last = int(anchors[0]), int(anchors[-1])
-    sure = inside & (close.max(axis=1) > 0.45)
+    sure = inside & (close.max(axis=1) > 0.35)
     while first > 0 and sure[first - 1]:
         first -= 1
     while last + 1 < len(sure) and sure[last + 1]:

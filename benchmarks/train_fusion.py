@@ -2,15 +2,18 @@
 
 import logging
 import random
+from itertools import pairwise
 from pathlib import Path
 
 import click
 import numpy as np
 import torch
-from catalogues import lookalikes, small_index, write_subset
+from catalogues import lookalikes, nearest_labels, small_index, write_rows, write_subset
 from fusion_examples import (
     Labelled,
     abbreviated_labels,
+    branded,
+    is_phrase,
     linked_mentions,
     numbered_labels,
     reworded_labels,
@@ -22,6 +25,7 @@ from train_documents import indiclink_documents, mintaka_documents, own_document
 
 from pivotlink.alignment.lexicon import Lexicon
 from pivotlink.alignment.runtime import on_all_cores
+from pivotlink.alignment.word_links import english_title
 from pivotlink.indexer.engines import open_store
 from pivotlink.retriever.candidates import CandidateFinder
 from pivotlink.retriever.evidence import Evidence
@@ -30,6 +34,7 @@ from pivotlink.retriever.fusion_network import Fusion
 from pivotlink.retriever.fusion_training import Lesson, fit, make_lessons, save
 from pivotlink.retriever.index import Index
 from pivotlink.textio.files import cache_folder, read_json_lines
+from pivotlink.textio.tokens import capitalised
 
 PRODUCTS = Path(__file__).parent / "data" / "products-train"
 # Popularity does not count these Wikipedias, so their titles are not popular by construction.
@@ -70,6 +75,18 @@ def small_job(
     )
 
 
+def shop_job(full: Index, phrases: Labelled, rng: random.Random) -> Job:
+    """A catalogue of near-duplicates, where only the translated words tell the labels apart."""
+    similar = nearest_labels(full, [capitalised(english_title(gold)) for _, gold in phrases], 30)
+    rare = full.catalogue.words[300_000:600_000].to_pylist()
+    brands = [word.capitalize() for word in rare if word.isascii() and word.isalpha()]
+    labels, mentions = branded(
+        phrases, [rng.sample(own, 4) for own in similar], rng.sample(brands, len(phrases)), rng
+    )
+    rows = [("id", "label"), *zip(labels, labels, strict=True)]
+    return small_index(write_rows(f"shop-{len(phrases)}", rows)), [], mentions
+
+
 def jobs(data: Path, full: Index) -> list[Job]:
     rng = random.Random(0)
     excluded, catalogue = qald_entities(data), full.catalogue
@@ -79,14 +96,24 @@ def jobs(data: Path, full: Index) -> list[Job]:
     names = [
         pair
         for language, pairs in titles.items()
-        for pair in pairs[: 900 if language in UNCOUNTED else 250]
+        for pair in pairs[: 900 if language in UNCOUNTED else 350]
     ]
     documents = own_documents() + indiclink_documents(data) + mintaka_documents(data)
     mentions = rng.sample(linked_mentions(documents, excluded), 2400)
     made = reworded_labels(catalogue, 1200, excluded, rng) + numbered_labels(
         catalogue, 250, excluded, rng
     )
-    found: list[Job] = [(full, [], names + mentions + made)]
+    # Few titles are common nouns, but many of users' mentions are, and in lowercase.
+    phrases = [pair for pairs in titles.values() for pair in pairs[350:] if is_phrase(*pair)]
+    phrases = [
+        (rng.choice([title, title.lower()]), gold) for title, gold in rng.sample(phrases, 3000)
+    ]
+    found: list[Job] = [(full, [], names + mentions + made + phrases[:1200])]
+    found += [small_job(full, phrases[1200:1600], 2500, False, excluded, rng)]
+    found += [small_job(full, phrases[1600:1700], 350, True, excluded, rng)]
+    found += [
+        shop_job(full, phrases[a:b], rng) for a, b in pairwise([1700, 1760, 1900, 2300, 3000])
+    ]
 
     others = train_titles(data)
     for language in WITH_LEXICON:
@@ -171,7 +198,7 @@ def main(data: Path, index: str) -> None:
         save(network, lessons[0], draft)
     lessons = gather(all_jobs, 1, draft)
     store_lessons(lessons)
-    fit(network, lessons, 16)
+    fit(network, lessons, 20)
     save(network, lessons[0], FUSION_NETWORK)
     save_file(network.state_dict(), cache_folder("benchmarks") / "fusion.safetensors")
     found = np.mean([lesson.right.any() for lesson in lessons])

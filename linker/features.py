@@ -218,7 +218,7 @@ class Featurer:
         """How many of each list's English words have a translation in the context."""
         words, which = np.unique(np.concatenate(lists), return_inverse=True)
         nearest = cosines(self._words.meanings(words), context).max(axis=1)
-        evidence = np.clip(5 * (nearest - self._words.hubness(words)), 0, 1) ** 2
+        evidence = np.clip(4 * (nearest - self._words.hubness(words)), 0, 1) ** 2
         return _totals(lists, (evidence * self._words.weights(words))[which])
 
     def _shared_words(self, lists: list[np.ndarray], wanted: np.ndarray) -> np.ndarray:

@@ -26,7 +26,7 @@ OUTSIDE, BEGIN, INSIDE, END, SINGLE = TAGS = range(5)
 WORD_CUES = 16
 
 _TITLES = "Mr Mrs Ms Miss Madam Sir Dr Doctor Prof Professor President Minister Chancellor Senator"
-_LIKE_A_TITLE = 0.64
+_LIKE_A_TITLE = 0.57
 _LONGEST_EXACT = 8
 _PASSAGES_AT_ONCE = 256
 
@@ -187,7 +187,7 @@ class Reader:
             places = [(first, 0)] if end - first == 1 else [(first, 1), (end - 1, 2)]
             for word, column in [*places, *((word, 3) for word in range(first + 1, end - 1))]:
                 cues[word, column] = max(cues[word, column], strength)
-        cues[:, 4] = np.clip(4 * (document.closeness - 0.65), 0, 1)
+        cues[:, 4] = np.clip(4 * (document.closeness - 0.6), 0, 1)
         # A match says more, the fewer names there are to match.
         cues[:, 5:10] = cues[:, :5] * self._smallness
         cues[:, 10] = self._smallness

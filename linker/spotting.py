@@ -34,7 +34,7 @@ _PROPOSED, _PROPOSED_IF_EXACT = np.log(0.04), np.log(0.002)
 _ACCEPTED = 0.4
 # In catalogues up to these sizes a match is rare, so worth a look whatever the tagger says.
 _MOST_NAMES_FOR_EXACT, _MOST_NAMES_FOR_TRANSLATED = 200_000, 20_000
-_TRANSLATES = 0.78
+_TRANSLATES = 0.755
 
 
 def propose(read: ReadDocument, catalogue: Catalogue) -> list[Span]:

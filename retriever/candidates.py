@@ -40,7 +40,7 @@ def effort_for(top: int) -> Effort:
     """The first few places are seldom taken by a name from deep in any search."""
     if top < 30:
         return Effort(30, 250, 175)
-    return Effort(45 if top <= 100 else 60, min(max(400, 2 * top), MAX_TOP), max(300, top // 2))
+    return Effort(45 if top <= 100 else 60, min(max(400, 2 * top), MAX_TOP), max(300, top))
 
 
 class Found(NamedTuple):

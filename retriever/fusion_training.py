@@ -27,8 +27,8 @@ _HARDEST, _RANDOM = 40, 24
 _BATCH = 32
 # How often a lesson hides the right entity, the catalogue's popularity, or its alias counts.
 _NO_ANSWER, _NO_FAME, _NO_ALIASES = 0.08, 0.3, 0.3
-# Train files favour popular entities; so the right one is often made unknown and left unencoded.
-_OBSCURE = 0.2
+# Train files favour popular entities; so the right one is at times made unknown and left unencoded.
+_OBSCURE = 0.07
 _COLUMN = {name: place for place, name in enumerate(NAME_SIGNALS + NAME_CONTEXT)}
 _AXES = {
     "pairs": ["units", "words"],

@@ -26,7 +26,7 @@ def weighted_options(pivots: Pivots, count: int) -> dict[int, tuple[float, str]]
     options: list[tuple[float, int, str]] = []
     if pivots.unit.number < 0 or not pivots.unit.form.isdigit():
         for near, slope, origin in (
-            (pivots.meaning, 1.5, "meaning"),
+            (pivots.meaning, 1.2, "meaning"),
             (pivots.spelling, 2, "spelling"),
         ):
             if near is not None:

@@ -1,5 +1,6 @@
 """What a release has stored must open, whole, in every later one. Never rebuild these files."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import pytest
 
 from pivotlink import Linker, WikiME
 from pivotlink.alignment.aligned_space import AlignedSpace
+from pivotlink.linker.ranker import Ranker
 from pivotlink.linker.wikime.model import open_anchors
 from pivotlink.retriever.baselines.pbel import PbelSettings
 
@@ -30,6 +32,19 @@ def test_an_updated_index_of_format_1_answers_and_takes_changes(tmp_path):
         "types": ("Volcano",),
         "aliases": ("Old Smoky",),
     }
+
+
+def test_a_ranker_of_format_1_keeps_every_weight(build, tmp_path):
+    stored = json.loads((STORED / "ranker-1.json").read_text())
+    ranker = Ranker.load(STORED / "ranker-1.json")
+    ranker.save(tmp_path / "again.json")
+    again = json.loads((tmp_path / "again.json").read_text())
+    for part in ("entity", "none", "span"):
+        assert stored[part].items() <= again[part].items()
+
+    build("fi\tFinland", "se\tSweden")
+    linker = Linker.open(tmp_path / "built", ranker=STORED / "ranker-1.json")
+    assert [one.entity for one in linker.link("Sie wohnt in Finnland.")] == ["fi"]
 
 
 def test_a_word_space_of_format_1_gives_scores_worked_by_hand():

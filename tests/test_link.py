@@ -1,4 +1,5 @@
 import json
+import statistics
 import unicodedata
 
 import pytest
@@ -124,11 +125,14 @@ def test_classes_are_linked_only_on_request(sample):
 
 
 def test_a_description_by_itself_is_no_evidence(build):
-    linker = build(
-        "a\tNeustadt\t", "b\tNeustadt\tA small market town", header="id\tlabel\tdescription"
-    )
+    """One unrelated description may agree with the context by chance, but not a typical one."""
+    unrelated = ["A small market town", "Added in the spring", "Entry number four", "See the notes"]
+    unrelated += ["Checked twice", "Has a long history", "Listed under N", "Source unknown"]
+    rows = [f"{number}\tNeustadt\t{text}" for number, text in enumerate(unrelated)]
+    linker = build("bare\tNeustadt\t", *rows, header="id\tlabel\tdescription")
     found = linker.retrieve("Neustadt", context="Wir haben Neustadt gestern sehr gemocht.")
-    assert found[0].score == pytest.approx(found[1].score, rel=0.25)
+    scores = {candidate.id: candidate.score for candidate in found}
+    assert scores.pop("bare") == pytest.approx(statistics.geometric_mean(scores.values()), rel=0.2)
 
 
 def test_both_engines_link_alike(sample, server_index):
