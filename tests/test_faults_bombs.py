@@ -69,7 +69,8 @@ def endless(top, unit, pack=mild_gz):
 def xlsx(rows, strings=b"", unread=b""):
     content, changed = io.BytesIO(), io.BytesIO()
     openpyxl.Workbook().save(content)
-    sheet = b'<worksheet><dimension ref="A1:A2"/><sheetData>%b</sheetData></worksheet>' % rows
+    sheet = b'<worksheet xmlns="%b"><dimension ref="A1:A2"/><sheetData>%b</sheetData></worksheet>'
+    sheet %= (openpyxl.xml.constants.SHEET_MAIN_NS.encode(), rows)
     parts = {"xl/worksheets/sheet1.xml": sheet, "xl/sharedStrings.xml": b"<sst>%b</sst>" % strings}
     parts["xl/worksheets/sheet2.xml"] = unread
     with zipfile.ZipFile(content) as old, zipfile.ZipFile(changed, "w", 8) as new:
@@ -249,6 +250,23 @@ def test_a_workbook_too_large_to_write_is_refused(tmp_path, monkeypatch, name, c
     source = as_table(tmp_path / name)
     with pytest.raises(PivotlinkError, match=f"{message}.*write .csv"):
         WorkbookWriter(source)
+
+
+def test_a_workbook_that_packs_well_and_has_formulas_is_copied(tmp_path, monkeypatch):
+    monkeypatch.setattr("pivotlink.tables.workbooks.ELEMENTS", 0)
+    monkeypatch.setattr("pivotlink.tables.workbooks.MAX_CELLS", 40_000)
+    row = b"<row>%b</row>" % (b'<c t="inlineStr"><is><t>No</t></is></c>' * 20)
+    (tmp_path / "a.xlsx").write_bytes(xlsx(NAME + row * 1500))
+    with zipfile.ZipFile(tmp_path / "a.xlsx", "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/calcChain.xml", b"<calcChain>%b</calcChain>" % (b"<c/>" * 5000))
+    source = as_table(tmp_path / "a.xlsx")
+    WorkbookWriter(source).write([], tmp_path / "b.xlsx")
+    assert openpyxl.load_workbook(tmp_path / "b.xlsx").active["T1501"].value == "No"
+
+
+def test_a_piped_workbook_is_told_to_be_a_file(run):
+    failed = run("link", "--input", "-", "--column", "name", stdin=xlsx(NAME))
+    assert "A workbook must be a file" in failed.stderr
 
 
 def test_a_workbooks_rows_are_not_kept_in_memory(tmp_path):

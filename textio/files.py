@@ -112,6 +112,8 @@ def wrong_encoding(path: FilePath, encoding: str | None, line: int) -> InputErro
         f"not {encoding or 'UTF-8'} text; name its encoding with --encoding "
         "(Windows programs often write cp1252 or utf-16)"
     )
+    if not Path(str(path)).suffix:
+        cause += ". A workbook must be a file, with a suffix such as .xlsx"
     return InputError(path, cause, line)
 
 

@@ -33,7 +33,7 @@ def is_pipe(path: FilePath) -> bool:
 
 
 def copy_pipe(path: FilePath, file: Path) -> FilePath:
-    """Copy a pipe to `file`, still packed and within limits, so that it cannot fill the disk."""
+    """Copy a pipe to `file`, still packed, and refuse one that seems to have no end."""
     try:
         half_free = shutil.disk_usage(file.parent).free // 2
         with file.open("wb") as copy:

@@ -6,11 +6,11 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice, pairwise
 from pathlib import Path
-from tempfile import SpooledTemporaryFile, TemporaryDirectory
+from tempfile import SpooledTemporaryFile, TemporaryDirectory, gettempdir
 from typing import NamedTuple
 
 from pivotlink.output import printable
-from pivotlink.textio.errors import InputError
+from pivotlink.textio.errors import InputError, PivotlinkError
 from pivotlink.textio.files import FilePath, format_suffix, read_lines
 from pivotlink.textio.pipes import copy_pipe, is_pipe
 from pivotlink.textio.progress import log
@@ -65,7 +65,12 @@ class _Lines:
             yield from json.loads(chunk)
 
     def _write(self, chunk: list[str]) -> None:
-        self._file.write(json.dumps(chunk).encode() + b"\n")
+        line = json.dumps(chunk, ensure_ascii=False) + "\n"
+        try:
+            self._file.write(line.encode(errors="surrogatepass"))
+        except OSError as error:
+            cause = f"the table cannot be copied to {gettempdir()}: {error.strerror}"
+            raise PivotlinkError(f"{cause}; make room there, or set TMPDIR") from None
         self.count += len(chunk)
         self.is_ascii &= all(map(str.isascii, chunk))
 
@@ -85,7 +90,7 @@ class SourceTable:
         try:
             if format_suffix(path) in WORKBOOK_SUFFIXES:
                 table = open_table(path, columns, None, sheet)
-                rows = _Lines(map(json.dumps, table.verbatim))
+                rows = _Lines(json.dumps(row, ensure_ascii=False) for row in table.verbatim)
                 self._rows = lambda: (Row(*json.loads(row)) for row in rows)
             else:
                 self._lines = lines = _copied_lines(path, encoding)

@@ -29,12 +29,14 @@ MAX_CELL_CHARS = 32_767
 MAX_CELLS = 10_000_000
 MAX_RANGE_CELLS = 3_000_000
 MAX_UNPACKED_BYTES = 1_000_000_000
-ELEMENTS, ELEMENTS_PER_BYTE = 2_000_000, 2  # of XML; real files have under one for each byte
+# Of XML. Only filled cells pack so well that real files have over one for each byte.
+ELEMENTS, ELEMENTS_PER_BYTE, ELEMENTS_PER_CELL = 2_000_000, 2, 4
 
 # What XML cannot hold is spelled _x001B_, so text that looks like that needs escaping too.
 _NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 _RANGE = re.compile(rb"""<(?:\w+:)?(?:mergeCell|hyperlink)\s[^<>]*?\bref=["']([^"']+:[^"']+)""")
 _CELL = re.compile(rb"<(?:\w+:)?c[\s/>]")
+_CELL_END = re.compile(rb"</(?:\w+:)?c>")
 _COLUMN_WIDTHS = (28, 28, 22, 16, 60)
 
 
@@ -138,11 +140,15 @@ def _check_size(content: io.BytesIO, cells: int) -> None:
     with zipfile.ZipFile(content) as archive:
         if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
             raise ValueError(f"it unpacks to over {MAX_UNPACKED_BYTES:,} bytes")
-        for part in map(archive.read, archive.namelist()):
+        for name in archive.namelist():
+            part = archive.read(name)
             elements += part.count(b"<") - part.count(b"</")
+            if not name.endswith("/calcChain.xml"):  # it lists the cells with formulas again
+                own, filled = (sum(1 for _ in tag.finditer(part)) for tag in (_CELL, _CELL_END))
+                cells += own
+                elements -= ELEMENTS_PER_CELL * min(own, filled)
             if elements > ELEMENTS + ELEMENTS_PER_BYTE * len(content.getvalue()):
                 raise ValueError("it has too many XML elements for its size")
-            cells += sum(1 for _ in _CELL.finditer(part))
             # openpyxl makes every cell of a merged or linked range, however empty.
             for found in _RANGE.finditer(part):
                 left, top, right, bottom = range_boundaries(found[1].decode())
