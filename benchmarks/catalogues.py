@@ -2,17 +2,20 @@
 
 import random
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from pivotlink.alignment.vectors import unit
+from pivotlink.alignment.word_links import english_title
 from pivotlink.building import build_index
 from pivotlink.indexer.catalogue import Catalogue
 from pivotlink.indexer.engines import open_store
 from pivotlink.indexer.sources.options import SourceOptions
 from pivotlink.retriever.index import Index
 from pivotlink.textio.files import cache_folder
+from pivotlink.textio.tokens import capitalised, search_words, without_qualifier
 
 
 def write_subset(
@@ -64,6 +67,31 @@ def nearest_labels(full: Index, texts: list[str], count: int) -> list[list[str]]
     vectors = full.vectors
     nearest = vectors.names_by_meaning.search(vectors.encoder.encode(texts), count)
     return [full.catalogue.texts(vectors.encoded_names[rows]) for rows in nearest]
+
+
+def well_known(full: Index, pairs: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    """Keep the mentions of the 60,000 most popular entities."""
+    numbers = full.catalogue.find_entities([gold for _, gold in pairs])
+    return [pair for pair in pairs if pair[1] in numbers and numbers[pair[1]] < 60_000]
+
+
+def write_siblings(full: Index, name: str, golds: list[str], rng: random.Random) -> Path:
+    """Write half of the entities, and for all of them a sibling: South Korea's is North Korea.
+
+    That is a label near in meaning, which neither holds nor is part of any of the entities' own.
+    """
+    labels = {gold: english_title(gold) for gold in golds}
+    rows = {gold: labels[gold] for gold in rng.sample(golds, len(golds) // 2)}
+    words = [set(search_words(without_qualifier(label))) for label in labels.values()]
+    for near in nearest_labels(full, [capitalised(label) for label in labels.values()], 12):
+        others = (
+            label
+            for label in near
+            for its in [set(search_words(without_qualifier(label)))]
+            if not any(its <= own or own <= its for own in words)
+        )
+        rows |= {label: label for label in islice(others, 1)}
+    return write_rows(name, [("id", "label"), *rows.items()])
 
 
 def small_index(source: Path) -> Index:

@@ -2,6 +2,7 @@
 
 import random
 import re
+import string
 
 import numpy as np
 from train_documents import Record
@@ -94,6 +95,17 @@ def abbreviated_labels(catalogue: Catalogue, count: int, rng: random.Random) -> 
         (label, "".join(word[0] for word in label.split() if word[0].isupper())) for label in labels
     ]
     return [pair for pair in pairs if len(pair[1]) >= 3 and "," not in pair[0]][:count]
+
+
+def stray_cells(count: int, rng: random.Random) -> Labelled:
+    """Numbers, dates and codes, which turn up in columns of names and name nothing."""
+    shapes = ["9", "9", "99", "999", "9999", "9.9", "9/9", "99-99", "9999-99-99", "99%", "A", "a"]
+    shapes += ["A9", "A-99", "a/a", "A/A", "A-A", "aa", "aaa", "9a"]
+    pools = {"9": "1112223456789", "A": string.ascii_uppercase, "a": string.ascii_lowercase}
+    return [
+        ("".join(rng.choice(pools.get(mark, mark)) for mark in rng.choice(shapes)), "")
+        for _ in range(count)
+    ]
 
 
 def _reworded(label: str, famous: bool, rng: random.Random) -> str:

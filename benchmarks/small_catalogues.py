@@ -1,5 +1,6 @@
 """The default method beside LaBSE with exact nearest labels, on catalogues without popularity."""
 
+import random
 import time
 from collections import defaultdict
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 import click
 import numpy as np
 import torch
-from catalogues import write_subset
+from catalogues import well_known, write_siblings, write_subset
 from report import (
     data_argument,
     index_option,
@@ -22,9 +23,10 @@ from sentence_transformers import SentenceTransformer
 
 from pivotlink import Linker
 from pivotlink.alignment.csls import best_columns
-from pivotlink.defaults import MODEL
+from pivotlink.defaults import MODEL, THRESHOLD
 from pivotlink.indexer.catalogue import Catalogue
 from pivotlink.indexer.engines import open_store
+from pivotlink.retriever.index import Index
 from pivotlink.textio.files import cache_folder, read_lines
 from pivotlink.textio.tokens import spaced_out
 
@@ -93,6 +95,28 @@ def wikipedia(data: Path, index: str) -> None:
 def products(split: str) -> None:
     """500 invented products, firms and people, with model-labelled mentions."""
     compare(PRODUCTS / "catalogue.tsv", [PRODUCTS / f"mentions.{split}.jsonl"])
+
+
+@main.command()
+@data_argument
+@index_option
+def siblings(data: Path, index: str) -> None:
+    """Well-known dev titles, linked in a catalogue that has for half of them only a sibling."""
+    full, rng = Index(open_store(index)), random.Random(0)
+    pairs = well_known(full, [(row["mention"], row["gold"]) for row in records(names_files(data))])
+    mentions, golds = zip(*rng.sample(pairs, 1000), strict=True)
+    source = write_siblings(full, "siblings", sorted(set(golds)), rng)
+    linker = Linker.build(source, cache_folder("benchmarks") / "siblings")
+    links = linker.link_names(mentions, threshold=0)
+    listed = np.array([entity is not None for entity in linker.entities(golds)])
+    right = np.array([link.entity == gold for link, gold in zip(links, golds, strict=True)])
+    print_header(
+        ["Confidence at least", "Listed, linked rightly", "Not listed, linked", "Precision"]
+    )
+    for least in (THRESHOLD, 0.5, 0.8, 0.9):
+        kept = np.array([link.entity is not None and link.score >= least for link in links])
+        shares = (right & kept)[listed], kept[~listed], right[kept]
+        print_row([least, *(float(share.mean()) for share in shares)])
 
 
 if __name__ == "__main__":

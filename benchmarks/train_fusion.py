@@ -8,7 +8,15 @@ from pathlib import Path
 import click
 import numpy as np
 import torch
-from catalogues import lookalikes, nearest_labels, small_index, write_rows, write_subset
+from catalogues import (
+    lookalikes,
+    nearest_labels,
+    small_index,
+    well_known,
+    write_rows,
+    write_siblings,
+    write_subset,
+)
 from fusion_examples import (
     Labelled,
     abbreviated_labels,
@@ -17,6 +25,7 @@ from fusion_examples import (
     linked_mentions,
     numbered_labels,
     reworded_labels,
+    stray_cells,
 )
 from safetensors.torch import save_file
 from splits import qald_entities, train_titles
@@ -44,6 +53,8 @@ WITH_LEXICON = ["de", "it", "ru", "hi", "ta", "zh"]
 # The sizes of the smaller catalogues, and how many mentions each gets.
 SMALL = [(30_000, 2400), (4000, 1400), (1500, 700), (1000, 500)]
 SMALL += [(size, size // 2 + 20) for size in [400, 300, 250, 200, 150, 100, *range(5, 60, 3)]]
+
+SIBLINGS = [800, 500, 300, 300, 200, 200, 100, 100, 100, *range(15, 60, 4)]
 
 Job = tuple[Index, list[Lexicon], Labelled]
 
@@ -87,6 +98,19 @@ def shop_job(full: Index, phrases: Labelled, rng: random.Random) -> Job:
     return small_index(write_rows(f"shop-{len(phrases)}", rows)), [], mentions
 
 
+def sibling_jobs(
+    full: Index, labelled: Labelled, sizes: list[int], rng: random.Random
+) -> list[Job]:
+    """Catalogues of well-known entities, where half the mentions find only a sibling."""
+    known = well_known(full, labelled)
+    found: list[Job] = []
+    for number, size in enumerate(sizes):
+        chosen = rng.sample(known, size)
+        source = write_siblings(full, f"siblings-{number}", sorted({g for _, g in chosen}), rng)
+        found.append((small_index(source), [], chosen + stray_cells(size // 4, rng)))
+    return found
+
+
 def jobs(data: Path, full: Index) -> list[Job]:
     rng = random.Random(0)
     excluded, catalogue = qald_entities(data), full.catalogue
@@ -125,6 +149,9 @@ def jobs(data: Path, full: Index) -> list[Job]:
     for number, (size, count) in enumerate(SMALL):
         chosen = rng.sample(unseen, count // 2) + rng.sample(in_text, count // 2)
         found.append(small_job(full, chosen, size, number % 2 == 1, excluded, rng))
+
+    every_title = [pair for pairs in titles.values() for pair in pairs]
+    found += sibling_jobs(full, every_title + in_text, SIBLINGS, rng)
 
     products = small_index(PRODUCTS / "catalogue.tsv")
     rows = [

@@ -19,7 +19,7 @@ from train_documents import (
     own_documents,
     product_documents,
 )
-from train_fusion import PRODUCTS
+from train_fusion import PRODUCTS, sibling_jobs
 
 from pivotlink.evaluation.labelled import parse_labelled
 from pivotlink.indexer.engines import open_store
@@ -189,6 +189,13 @@ def fit_ranker(material: Material, held_out: dict[str, list[Record]]) -> None:
         (products, material.product_rows, 0.0),
         (products, product_names, HIDDEN_IN_NAMES),
     ]
+    every_title = [pair for pairs in titles.values() for pair in pairs]
+    for index, _, pairs in sibling_jobs(
+        material.full.index, every_title, [30, 70, 300], material.rng
+    ):
+        listed = index.catalogue.find_entities([gold for _, gold in pairs])
+        rows = [as_document(title, gold if gold in listed else None) for title, gold in pairs]
+        sets.append((DocumentLinker(Retriever(index), start), rows, 0.0))
     examples = []
     for linker, rows, hidden in sets:
         with linker.retriever.single_threaded():

@@ -70,7 +70,7 @@ class FusedMethod:
     def _rank_symbols(
         self, request: Request, mention: Mention, top: int, types: Sequence[str]
     ) -> Ranking:
-        """A mention with no letters or digits can only be a name spelled just like it."""
+        """A mention with no units can only be a name spelled just like it."""
         catalogue = self._catalogue
         allowed = catalogue.of_types(types)[1] if types else None
         names = permitted(catalogue, catalogue.exact_names(mention.forms), request, allowed)

@@ -28,6 +28,10 @@ IsCommon = Callable[[str], bool]
 
 _LONGEST_RUN = 4
 _GRAPHEME = regex.compile(r"\X")
+# What tables hold where a value is missing. N/A is nobody's initials.
+_NO_VALUE = regex.compile(r"(?i)#?n/a|#(value!|ref!|name\?|div/0!|null!|num!)")
+# Too little to match in part: 2 does not name World War II.
+_SMALL_NUMBERS = regex.compile(r"(?:\d\d?+(?!\d)|\W)++")
 
 
 class Kind(IntEnum):
@@ -64,6 +68,10 @@ class Mention(NamedTuple):
 def analyse_mention(typed: str, is_common: IsCommon) -> Mention:
     """Cut a mention into units. `is_common` tells which strings are likely to be words."""
     text = _usual_case(clean(typed.replace("_", " ")))
+    if _NO_VALUE.fullmatch(text):
+        return Mention(text, [], [], [])
+    if _SMALL_NUMBERS.fullmatch(text):
+        return Mention(text, search_words(text), [], [])
     words = split_words(text)
     head_end = len(without_qualifier(text))
     slots: list[Slot] = []

@@ -277,3 +277,13 @@ def test_gaps_in_a_column_are_blank(sample):
     assert [(m.entity, m.type) for m in found] == [(None, None), (None, None), ("dbr:Oslo", "GPE")]
     with pytest.raises(PivotlinkError, match="pairs of whole numbers"):
         sample.link("Oslo", spans=(0, 4))
+
+
+@pytest.mark.parametrize("cell", ["N/A", "n/a", "#N/A", "#REF!", "2", "1/1", "2024-01-02", "x"])
+def test_a_stray_cell_is_not_linked(sample, cell):
+    assert sample.link_names([cell])[0].entity is None
+
+
+def test_a_number_still_finds_its_own_name(build):
+    linker = build("a\t21 (album)", "b\tApollo 21", "c\tBoeing 747")
+    assert [mention.entity for mention in linker.link_names(["21", "747"])] == ["a", "c"]
