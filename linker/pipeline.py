@@ -120,13 +120,10 @@ class DocumentLinker:
 
     def _kind(self, mention: Mention, ranking: Ranking) -> str:
         """The catalogue's type for a likely entity; else its description's and the context's."""
-        if mention.run[0] == mention.run[1]:
-            return "MISC"
-        evidence = mention.types
-        if len(ranking.entities):
-            entity, chance = int(ranking.entities[0]), ranking.scores[0]
-            profile = self.profiles.of([entity])[entity]
-            if profile.stated_type and chance >= 0.5:
-                return profile.stated_type
-            evidence = evidence + chance * profile.types
-        return TYPES[int(evidence.argmax())]
+        if mention.run[0] == mention.run[1] or not len(ranking.entities):
+            return "MISC"  # any name has some candidate, however poor
+        entity, chance = int(ranking.entities[0]), ranking.scores[0]
+        profile = self.profiles.of([entity])[entity]
+        if profile.stated_type and chance >= 0.5:
+            return profile.stated_type
+        return TYPES[int((mention.types + chance * profile.types).argmax())]

@@ -284,6 +284,10 @@ def test_a_stray_cell_is_not_linked(sample, cell):
     assert sample.link_names([cell])[0].entity is None
 
 
+def test_a_missing_value_has_no_type(sample):
+    assert [mention.type for mention in sample.link_names(["N/A", "2"])] == [None, None]
+
+
 def test_a_number_still_finds_its_own_name(build):
     linker = build("a\t21 (album)", "b\tApollo 21", "c\tBoeing 747")
     assert [mention.entity for mention in linker.link_names(["21", "747"])] == ["a", "c"]
