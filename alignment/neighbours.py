@@ -7,7 +7,7 @@ from typing import Any
 import faiss
 import numpy as np
 
-from pivotlink.alignment.vectors import unit
+from pivotlink.alignment.unit_vectors import unit
 from pivotlink.textio.progress import progress
 
 # Gives the vectors of some rows, in any scale.

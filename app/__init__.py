@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from pivotlink.api import Linker
+    from pivotlink.fitting.wikime import count_anchors, train_wikime
     from pivotlink.linker.wikime.model import WikiME
     from pivotlink.results import Candidate, Entity, Mention, Retrieval
     from pivotlink.retriever.baselines.pbel import PbelSettings
     from pivotlink.retriever.paper import PaperSettings
     from pivotlink.textio.errors import PivotlinkError
-    from pivotlink.wikime import count_anchors, train_wikime
 
 __all__ = [
     "Candidate",
@@ -37,8 +37,8 @@ _HOMES = {
     "PivotlinkError": "textio.errors",
     "Retrieval": "results",
     "WikiME": "linker.wikime.model",
-    "count_anchors": "wikime",
-    "train_wikime": "wikime",
+    "count_anchors": "fitting.wikime",
+    "train_wikime": "fitting.wikime",
 }
 
 

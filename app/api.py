@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from pivotlink import arguments, defaults
-from pivotlink.alignment.aligned_space import AlignedSpace
-from pivotlink.alignment.lexicon import Lexicon
+from pivotlink.alignment.lexicon.lexicon import Lexicon
+from pivotlink.alignment.spaces.aligned_space import AlignedSpace
 from pivotlink.indexer.engines import open_store
 from pivotlink.indexer.engines.store import IndexReplaced, Store
 from pivotlink.indexer.sources.options import SourceOptions
@@ -24,7 +24,8 @@ from pivotlink.results import (
     describe_entities,
     describe_links,
 )
-from pivotlink.retriever.index import Index
+from pivotlink.retriever.index.defaults import MODEL, WORD_VECTORS
+from pivotlink.retriever.index.opening import Index
 from pivotlink.retriever.results import Request
 from pivotlink.retriever.retriever import Retriever
 from pivotlink.sample import sample_index
@@ -33,8 +34,8 @@ from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.files import FilePath
 
 if TYPE_CHECKING:
-    from pivotlink.reranker_training import Outcome
-    from pivotlink.updating import Updated
+    from pivotlink.fitting.reranker import Outcome
+    from pivotlink.retriever.index.updating import Updated
 
 OneOrEach = str | Sequence[str | None] | None
 _Result = TypeVar("_Result")
@@ -79,7 +80,7 @@ class Linker:
         weights = Ranker.load(ranker or DEFAULT_RANKER)
         classifier = None
         if reranker is not None:
-            from pivotlink.linker.bert import BertReranker
+            from pivotlink.linker.bert.model import BertReranker
 
             classifier = BertReranker(reranker)
         store = open_store(sample_index(model) if index is None else index)
@@ -99,14 +100,14 @@ class Linker:
         alias_separator: str | None = None,
         sheet: str | None = None,
         encoding: str | None = None,
-        model: str = defaults.MODEL,
-        word_vectors: int = defaults.WORD_VECTORS,
+        model: str = MODEL,
+        word_vectors: int = WORD_VECTORS,
         name_vectors: int | None = None,
         keep_partial: bool = False,
         wikipedia_only: bool = False,
     ) -> "Linker":
         """Index catalogue files and open the result. The options are those of `pivotlink index`."""
-        from pivotlink.building import build_index
+        from pivotlink.retriever.index.building import build_index
 
         options = SourceOptions(
             encoding, columns or {}, alias_separator, sheet, keep_partial, wikipedia_only
@@ -141,7 +142,7 @@ class Linker:
 
         `reading` takes the options of `build` that say how files are read, such as `columns`.
         """
-        from pivotlink.updating import update_index
+        from pivotlink.retriever.index.updating import update_index
 
         if self._store is None:
             raise PivotlinkError("the bundled sample cannot be changed; build an index of your own")
@@ -316,7 +317,7 @@ class Linker:
     ) -> int:
         """Refit the ranker on labelled documents and save it. Return how many mentions it used."""
         from pivotlink.evaluation.labelled import read_labelled
-        from pivotlink.training import train_ranker
+        from pivotlink.fitting.ranker import train_ranker
 
         questions, documents = read_labelled(arguments.listed(files), encoding)
         return self._on_current_index(
@@ -333,7 +334,7 @@ class Linker:
     ) -> "Outcome":
         """Train the BERT classifier. `plan` takes the options of `pivotlink train-reranker`."""
         from pivotlink.evaluation.labelled import read_labelled
-        from pivotlink.reranker_training import train_reranker
+        from pivotlink.fitting.reranker import train_reranker
 
         labelled = read_labelled(arguments.listed(files), encoding)
         return self._on_current_index(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pivotlink.alignment.runtime import on_all_cores
-from pivotlink.indexer.catalogue import Catalogue
+from pivotlink.indexer.catalogue.catalogue import Catalogue
 from pivotlink.linker.mentions import Link
 from pivotlink.retriever.results import Ranking
 

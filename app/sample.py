@@ -7,11 +7,11 @@ import xxhash
 from filelock import FileLock
 
 from pivotlink.alignment.spelling.model import DEFAULT_NETWORK
-from pivotlink.defaults import MODEL
 from pivotlink.indexer.engines import open_store
 from pivotlink.indexer.engines.store import FORMAT_VERSION
 from pivotlink.indexer.sources.options import SourceOptions
-from pivotlink.retriever.index import shared_encoder
+from pivotlink.retriever.index.defaults import MODEL
+from pivotlink.retriever.index.opening import shared_encoder
 from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.files import cache_folder
 from pivotlink.textio.progress import log
@@ -31,7 +31,7 @@ def sample_index(model: str | None) -> Path:
         try:
             open_store(folder).open()
         except PivotlinkError:  # not built yet, or damaged
-            from pivotlink.building import build_index
+            from pivotlink.retriever.index.building import build_index
 
             shutil.rmtree(folder, ignore_errors=True)
             build_index([SAMPLE], folder, SourceOptions(), model or MODEL)

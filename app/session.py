@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from functools import cached_property, lru_cache, partial
 
+from pivotlink.linker.bert.reranking import Reranker
 from pivotlink.linker.documents import check_document, in_context
 from pivotlink.linker.pipeline import CANDIDATES, DocumentLinker, Settings
 from pivotlink.linker.ranker import Ranker
-from pivotlink.linker.reranking import Reranker
 from pivotlink.linker.wikime.linking import WikiMELinker
 from pivotlink.linker.wikime.model import WikiME
 from pivotlink.retriever.methods import MethodChoice

@@ -17,15 +17,15 @@ from train_fusion import stored_lessons
 
 from pivotlink.indexer.engines import open_store
 from pivotlink.indexer.engines.store import Hits
-from pivotlink.retriever import fused, lattice
-from pivotlink.retriever.evidence import NAME_CONTEXT, NAME_SIGNALS, PAIR_SIGNALS, Evidence
-from pivotlink.retriever.fusion_network import Fusion
-from pivotlink.retriever.fusion_training import fit, save
-from pivotlink.retriever.index import Index
+from pivotlink.retriever.default import fused, lattice
+from pivotlink.retriever.default.evidence import NAME_CONTEXT, NAME_SIGNALS, PAIR_SIGNALS, Evidence
+from pivotlink.retriever.default.units import Kind
+from pivotlink.retriever.index.opening import Index
 from pivotlink.retriever.results import Request
 from pivotlink.retriever.retriever import Retriever
-from pivotlink.retriever.units import Kind
 from pivotlink.textio.files import cache_folder
+from training.fusion import fit, save
+from training.fusion_network import Fusion
 
 SOUNDS = ("letters shared", "consonants shared", "consonant classes shared")
 NONE = np.empty(0, np.int64)

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from pivotlink.alignment.vectors import unit
-from pivotlink.alignment.word_links import english_title
-from pivotlink.building import build_index
-from pivotlink.indexer.catalogue import Catalogue
+from pivotlink.alignment.lexicon.word_links import english_title
+from pivotlink.alignment.unit_vectors import unit
+from pivotlink.indexer.catalogue.catalogue import Catalogue
 from pivotlink.indexer.engines import open_store
 from pivotlink.indexer.sources.options import SourceOptions
-from pivotlink.retriever.index import Index
+from pivotlink.retriever.index.building import build_index
+from pivotlink.retriever.index.opening import Index
 from pivotlink.textio.files import cache_folder
 from pivotlink.textio.tokens import capitalised, search_words, without_qualifier
 

@@ -33,7 +33,7 @@ for page in read_pages(dump): pass
     "The indexer's reader: titles, leads, anchor counts": """
 from pivotlink.indexer.sources.facts import Reading
 from pivotlink.indexer.sources.options import SourceOptions
-from pivotlink.indexer.sources.wikipedia import read_articles
+from pivotlink.indexer.sources.wikimedia.wikipedia import read_articles
 for facts in read_articles(dump, Reading(SourceOptions())): pass
 """,
 }

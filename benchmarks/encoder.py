@@ -8,11 +8,11 @@ import numpy as np
 from report import data_argument, names_files, print_header, print_row, records
 from rival import PRECISIONS, rival_encoder
 
-from pivotlink.alignment.encoder import Encoder
-from pivotlink.alignment.encoder_files import teacher_fingerprint
-from pivotlink.alignment.student import Student, student_file
-from pivotlink.alignment.vectors import unit
-from pivotlink.defaults import MODEL
+from pivotlink.alignment.encoder.conversion import teacher_fingerprint
+from pivotlink.alignment.encoder.model import Encoder
+from pivotlink.alignment.encoder.student import Student, student_file
+from pivotlink.alignment.unit_vectors import unit
+from pivotlink.retriever.index.defaults import MODEL
 
 
 @click.command(help=__doc__)

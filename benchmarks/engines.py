@@ -21,11 +21,11 @@ from report import data_argument, index_option, names_files, print_header, print
 
 from pivotlink import Linker
 from pivotlink.indexer.engines import open_store
-from pivotlink.indexer.engines.connection import Connection
+from pivotlink.indexer.engines.elasticsearch.connection import Connection
+from pivotlink.indexer.engines.elasticsearch.store import ServerStore
 from pivotlink.indexer.engines.generation import Generation
-from pivotlink.indexer.engines.server import ServerStore
+from pivotlink.indexer.engines.query import Max, Query, Sum, Term
 from pivotlink.indexer.engines.store import Store
-from pivotlink.indexer.query import Max, Query, Sum, Term
 from pivotlink.textio.errors import PivotlinkError
 
 ROUNDS = 3

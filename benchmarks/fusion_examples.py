@@ -7,10 +7,10 @@ import string
 import numpy as np
 from train_documents import Record
 
+from pivotlink.alignment.lexicon.word_links import english_title
 from pivotlink.alignment.spelling.examples import mistype
-from pivotlink.alignment.word_links import english_title
-from pivotlink.indexer.analysis import MINOR_WORDS
-from pivotlink.indexer.catalogue import Catalogue
+from pivotlink.indexer.catalogue.analysis import MINOR_WORDS
+from pivotlink.indexer.catalogue.catalogue import Catalogue
 from pivotlink.textio.tokens import spaced_out, without_qualifier
 
 Labelled = list[tuple[str, str]]

@@ -19,8 +19,8 @@ from liu_disambiguation import CUTOFFS, Disambiguation
 from liu_plots import plot_nms, plot_pivots
 from report import QALD_LANGUAGES, data_argument, index_option, print_header, print_row
 
-from pivotlink.alignment.aligned_space import AlignedSpace
-from pivotlink.alignment.lexicon import Lexicon
+from pivotlink.alignment.lexicon.lexicon import Lexicon
+from pivotlink.alignment.spaces.aligned_space import AlignedSpace
 from pivotlink.alignment.spelling.fallback import WithCharacters
 from pivotlink.retriever.baselines import semsearch
 from pivotlink.retriever.baselines.pbel import PbelSettings

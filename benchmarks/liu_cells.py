@@ -11,15 +11,15 @@ from tempfile import TemporaryDirectory
 from report import QALD_LANGUAGES
 from splits import qald_entities
 
-from pivotlink.alignment.csls import WordSpace
-from pivotlink.alignment.dictionaries import read_pairs
-from pivotlink.alignment.lexicon import Lexicon
-from pivotlink.alignment.word_links import english_title
+from pivotlink.alignment.lexicon.dictionaries import read_pairs
+from pivotlink.alignment.lexicon.lexicon import Lexicon
+from pivotlink.alignment.lexicon.word_links import english_title
+from pivotlink.alignment.spaces.csls import WordSpace
 from pivotlink.evaluation.labelled import Question, read_labelled
 from pivotlink.evaluation.recall import score_recall
 from pivotlink.indexer.engines import open_store
 from pivotlink.linker.ranker import DEFAULT_RANKER, Ranker
-from pivotlink.retriever.index import Index
+from pivotlink.retriever.index.opening import Index
 from pivotlink.retriever.methods import MethodChoice
 from pivotlink.retriever.retriever import Retriever
 from pivotlink.session import Session

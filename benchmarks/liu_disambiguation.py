@@ -11,7 +11,7 @@ from liu_cells import Bench, Cells
 from report import QALD_LANGUAGES
 
 from pivotlink.evaluation.labelled import Question
-from pivotlink.linker.reranking import Reranker, entity_texts
+from pivotlink.linker.bert.reranking import Reranker, entity_texts
 from pivotlink.retriever.methods import MethodChoice
 from pivotlink.retriever.results import Request
 from pivotlink.retriever.retriever import Retriever
@@ -73,6 +73,6 @@ class Disambiguation:
 
     @cached_property
     def _classifier(self) -> Reranker:
-        from pivotlink.linker.bert import BertReranker
+        from pivotlink.linker.bert.model import BertReranker
 
         return BertReranker(self._folder)

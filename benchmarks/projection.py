@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from train_documents import Record, mintaka_documents
 
-from pivotlink.alignment.vectors import unit
+from pivotlink.alignment.unit_vectors import unit
 from pivotlink.linker.documents import Document
 from pivotlink.linker.reading import WORD_CUES, ReadDocument, Reader
 

@@ -19,7 +19,7 @@ from report import (
 )
 
 from pivotlink import Linker
-from pivotlink.indexer.catalogue import Catalogue
+from pivotlink.indexer.catalogue.catalogue import Catalogue
 from pivotlink.indexer.engines import open_store
 from pivotlink.textio.files import cache_folder
 

@@ -13,7 +13,7 @@ from processes import run_pivotlink, write_lines
 from report import data_argument, index_option, names_files, print_header, print_row, records
 
 from pivotlink import Linker
-from pivotlink.indexer.catalogue import Catalogue
+from pivotlink.indexer.catalogue.catalogue import Catalogue
 from pivotlink.indexer.engines import open_store
 from pivotlink.textio.files import cache_folder
 

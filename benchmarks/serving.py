@@ -22,7 +22,7 @@ import psutil
 from report import data_argument, index_option, names_files, print_header, print_row, records
 
 from pivotlink import Linker
-from pivotlink.alignment.dictionaries import read_pairs
+from pivotlink.alignment.lexicon.dictionaries import read_pairs
 
 CLIENTS = 32
 PRODUCTS = Path(__file__).parent / "data" / "products"

@@ -22,11 +22,12 @@ from report import (
 from sentence_transformers import SentenceTransformer
 
 from pivotlink import Linker
-from pivotlink.alignment.csls import best_columns
-from pivotlink.defaults import MODEL, THRESHOLD
-from pivotlink.indexer.catalogue import Catalogue
+from pivotlink.alignment.spaces.csls import best_columns
+from pivotlink.defaults import THRESHOLD
+from pivotlink.indexer.catalogue.catalogue import Catalogue
 from pivotlink.indexer.engines import open_store
-from pivotlink.retriever.index import Index
+from pivotlink.retriever.index.defaults import MODEL
+from pivotlink.retriever.index.opening import Index
 from pivotlink.textio.files import cache_folder, read_lines
 from pivotlink.textio.tokens import spaced_out
 

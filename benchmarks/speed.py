@@ -21,9 +21,9 @@ from rival import PRECISIONS, rival_encoder
 from serving import Post, new_names, reconciliation, send, serving
 
 from pivotlink import Linker
-from pivotlink.indexer.catalogue import Catalogue
+from pivotlink.indexer.catalogue.catalogue import Catalogue
 from pivotlink.indexer.engines import open_store
-from pivotlink.retriever.index import shared_encoder
+from pivotlink.retriever.index.opening import shared_encoder
 from pivotlink.textio.files import cache_folder
 
 PARTS = ("mentions", "start", "fresh", "features")
@@ -41,7 +41,7 @@ def mentions(names: Iterator[str], index: str) -> None:
     """Every contestant gets the same names, in rounds, so that a slow spell hits them alike."""
     contestants = {"pivotlink": Linker.open(index).retrieve_batch}
     shared_encoder.cache_clear()
-    with patch("pivotlink.alignment.encoder._int8_overflows", return_value=True):
+    with patch("pivotlink.alignment.encoder.model._int8_overflows", return_value=True):
         contestants["pivotlink, without VNNI"] = Linker.open(index).retrieve_batch
     contestants |= {f"Rival's encoder, {kind}": rival_encoder(kind).encode for kind in PRECISIONS}
     batches, singles = dict.fromkeys(contestants, 0.0), {name: [] for name in contestants}

@@ -3,7 +3,7 @@
 import zlib
 from pathlib import Path
 
-from pivotlink.alignment.dictionaries import read_pairs
+from pivotlink.alignment.lexicon.dictionaries import read_pairs
 from pivotlink.textio.files import read_json_lines
 
 

@@ -32,18 +32,18 @@ from splits import qald_entities, train_titles
 from threadpoolctl import threadpool_limits
 from train_documents import indiclink_documents, mintaka_documents, own_documents, product_documents
 
-from pivotlink.alignment.lexicon import Lexicon
+from pivotlink.alignment.lexicon.lexicon import Lexicon
+from pivotlink.alignment.lexicon.word_links import english_title
 from pivotlink.alignment.runtime import on_all_cores
-from pivotlink.alignment.word_links import english_title
 from pivotlink.indexer.engines import open_store
-from pivotlink.retriever.candidates import CandidateFinder
-from pivotlink.retriever.evidence import Evidence
-from pivotlink.retriever.fused import FUSION_NETWORK
-from pivotlink.retriever.fusion_network import Fusion
-from pivotlink.retriever.fusion_training import Lesson, fit, make_lessons, save
-from pivotlink.retriever.index import Index
+from pivotlink.retriever.default.candidates import CandidateFinder
+from pivotlink.retriever.default.evidence import Evidence
+from pivotlink.retriever.default.fused import FUSION_NETWORK
+from pivotlink.retriever.index.opening import Index
 from pivotlink.textio.files import cache_folder, read_json_lines
 from pivotlink.textio.tokens import capitalised
+from training.fusion import Lesson, fit, make_lessons, save
+from training.fusion_network import Fusion
 
 PRODUCTS = Path(__file__).parent / "data" / "products-train"
 # Popularity does not count these Wikipedias, so their titles are not popular by construction.

@@ -22,6 +22,7 @@ from train_documents import (
 from train_fusion import PRODUCTS, sibling_jobs
 
 from pivotlink.evaluation.labelled import parse_labelled
+from pivotlink.fitting.ranker import numbered
 from pivotlink.indexer.engines import open_store
 from pivotlink.linker.documents import Document
 from pivotlink.linker.features import ENTITY_FEATURES, NONE_FEATURES
@@ -38,11 +39,10 @@ from pivotlink.linker.ranker_training import (
 )
 from pivotlink.linker.reading import TAGGER, Reader
 from pivotlink.linker.spotting import SPAN_FEATURES
-from pivotlink.linker.tagger_training import Tagged, train_entity_types, train_tagger, word_labels
-from pivotlink.retriever.index import Index
+from pivotlink.retriever.index.opening import Index
 from pivotlink.retriever.retriever import Retriever
 from pivotlink.textio.files import cache_folder
-from pivotlink.training import numbered
+from training.tagger import Tagged, train_entity_types, train_tagger, word_labels
 
 # Sets that have no NIL get some by hiding this share of their entities from the retriever.
 HIDDEN_IN_DOCUMENTS, HIDDEN_IN_NAMES = 0.05, 0.2

@@ -10,10 +10,10 @@ import click
 import numpy as np
 from splits import train_titles
 
+from pivotlink.alignment.lexicon.word_links import english_title
 from pivotlink.alignment.spelling.examples import Example, mine_examples, respelled
 from pivotlink.alignment.spelling.model import DEFAULT_NETWORK, PAPER_NETWORK, SpellingModel
 from pivotlink.alignment.spelling.training import train_spelling
-from pivotlink.alignment.word_links import english_title
 from pivotlink.textio.files import cache_folder, read_json_lines
 
 # Large languages are cut and small ones repeated, so that no script drowns the others.

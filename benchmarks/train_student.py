@@ -15,14 +15,14 @@ from safetensors.numpy import save_file
 from sentence_transformers import SentenceTransformer
 from splits import train_titles
 
-from pivotlink.alignment.basis_training import fit_basis
-from pivotlink.alignment.encoder import Encoder
-from pivotlink.alignment.encoder_files import teacher_fingerprint
-from pivotlink.alignment.student import student_file
-from pivotlink.alignment.student_training import derive_student
-from pivotlink.alignment.word_links import english_title, link_words
-from pivotlink.defaults import MODEL
+from pivotlink.alignment.encoder.conversion import teacher_fingerprint
+from pivotlink.alignment.encoder.model import Encoder
+from pivotlink.alignment.encoder.student import student_file
+from pivotlink.alignment.lexicon.word_links import english_title, link_words
+from pivotlink.retriever.index.defaults import MODEL
 from pivotlink.textio.tokens import capitalised, split_words
+from training.basis import fit_basis
+from training.student import derive_student
 
 Pairs = list[tuple[str, str]]
 

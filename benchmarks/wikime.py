@@ -11,7 +11,7 @@ from report import data_argument, index_option, print_header, print_row
 from wikime_corpus import write_world
 
 from pivotlink import Linker, train_wikime
-from pivotlink.alignment.vectors import unit
+from pivotlink.alignment.unit_vectors import unit
 from pivotlink.indexer.sources.iris import page_iri
 from pivotlink.linker.wikime import dataset, title_pairs
 from pivotlink.linker.wikime.anchor_counts import count_anchors

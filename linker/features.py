@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from pivotlink.alignment.vectors import cosines, unit
+from pivotlink.alignment.unit_vectors import cosines, unit
 from pivotlink.linker.mentions import Mention
 from pivotlink.linker.profiles import Profile, Profiles
 from pivotlink.linker.reading import ReadDocument
 from pivotlink.linker.types import TYPES
-from pivotlink.retriever.index import Index
+from pivotlink.retriever.index.opening import Index
 
 ENTITY_FEATURES = (
     "retrieval",

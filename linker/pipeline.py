@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pivotlink.linker import spotting
+from pivotlink.linker.bert.reranking import Reranker, rerank
 from pivotlink.linker.coreference import antecedents
 from pivotlink.linker.documents import Document
 from pivotlink.linker.features import Featurer, Features
@@ -14,7 +15,6 @@ from pivotlink.linker.mentions import Link, Mention, make_mention
 from pivotlink.linker.profiles import Profiles
 from pivotlink.linker.ranker import Ranker
 from pivotlink.linker.reading import ReadDocument, Reader
-from pivotlink.linker.reranking import Reranker, rerank
 from pivotlink.linker.types import TYPES
 from pivotlink.retriever.results import Ranking, Request
 from pivotlink.retriever.retriever import Retriever

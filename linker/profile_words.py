@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from pivotlink.alignment.csls import hubness
-from pivotlink.alignment.vectors import quantise
-from pivotlink.retriever.index import Index
-from pivotlink.retriever.vector_build import foreign_vectors
+from pivotlink.alignment.spaces.csls import hubness
+from pivotlink.alignment.unit_vectors import quantise
+from pivotlink.retriever.index.opening import Index
+from pivotlink.retriever.index.vector_build import foreign_vectors
 
 _WEIGHT_OF_NEW_WORD = 0.85
 

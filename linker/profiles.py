@@ -10,15 +10,15 @@ from cachetools import LRUCache
 from safetensors.numpy import load_file
 from scipy.special import log_softmax
 
-from pivotlink.alignment.vectors import unit
-from pivotlink.indexer.analysis import MINOR_WORDS
-from pivotlink.indexer.catalogue import REMOVED_KIND
-from pivotlink.indexer.columns import take
+from pivotlink.alignment.unit_vectors import unit
+from pivotlink.indexer.catalogue.analysis import MINOR_WORDS
+from pivotlink.indexer.catalogue.arrow_tables import take
+from pivotlink.indexer.catalogue.catalogue import REMOVED_KIND
+from pivotlink.indexer.catalogue.type_keys import type_keys
 from pivotlink.indexer.sources.iris import name_from_id
-from pivotlink.indexer.type_keys import type_keys
 from pivotlink.linker.profile_words import ProfileWords
 from pivotlink.linker.types import TYPES, implied_type
-from pivotlink.retriever.index import Index
+from pivotlink.retriever.index.opening import Index
 from pivotlink.textio.tokens import search_words, without_qualifier
 
 ENTITY_TYPES = Path(__file__).parent / "data" / "entity-types.safetensors"

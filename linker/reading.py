@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from scipy.special import log_softmax
 
-from pivotlink.alignment.encoder import Encoder, Reading
+from pivotlink.alignment.encoder.model import Encoder, Reading
 from pivotlink.alignment.runtime import start_session
-from pivotlink.indexer.catalogue import ENTITY_KIND
-from pivotlink.indexer.lookup import hash_keys
+from pivotlink.indexer.catalogue.catalogue import ENTITY_KIND
+from pivotlink.indexer.catalogue.lookup import hash_keys
 from pivotlink.linker.documents import Document, Passage, Span, passages, without_tags
 from pivotlink.linker.types import TYPES
-from pivotlink.retriever.index import shared_encoder
+from pivotlink.retriever.index.opening import shared_encoder
 from pivotlink.retriever.retriever import Retriever
 from pivotlink.textio.tokens import MAX_WORD_CHARS, Word, clean, split_words
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy.special import expit
 
-from pivotlink.indexer.catalogue import Catalogue
+from pivotlink.indexer.catalogue.catalogue import Catalogue
 from pivotlink.linker.documents import Span
 from pivotlink.linker.mentions import Mention
 from pivotlink.linker.reading import BEGIN, END, INSIDE, OUTSIDE, SINGLE, ReadDocument

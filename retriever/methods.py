@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from pivotlink.alignment.aligned_space import AlignedSpace
-from pivotlink.alignment.csls import WordSpace
-from pivotlink.alignment.lexicon import Lexicon
+from pivotlink.alignment.lexicon.lexicon import Lexicon
+from pivotlink.alignment.spaces.aligned_space import AlignedSpace
+from pivotlink.alignment.spaces.csls import WordSpace
 from pivotlink.alignment.spelling.fallback import WithCharacters
 from pivotlink.retriever.baselines.pbel import Pbel, PbelSettings
 from pivotlink.retriever.baselines.semsearch import SemSearch
 from pivotlink.retriever.baselines.trans import TransMatch, TransSearch
-from pivotlink.retriever.fused import FusedMethod
-from pivotlink.retriever.index import Index
+from pivotlink.retriever.default.fused import FusedMethod
+from pivotlink.retriever.index.opening import Index
 from pivotlink.retriever.paper import PaperMethod, PaperSettings
 from pivotlink.retriever.results import Method
 from pivotlink.textio.errors import PivotlinkError

@@ -8,13 +8,13 @@ from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
-from pivotlink.alignment.aligned_space import AlignedSpace
-from pivotlink.alignment.lexicon import Lexicon
+from pivotlink.alignment.lexicon.lexicon import Lexicon
 from pivotlink.alignment.runtime import CORES, on_all_cores
-from pivotlink.retriever.index import Index
+from pivotlink.alignment.spaces.aligned_space import AlignedSpace
+from pivotlink.retriever.index.opening import Index
+from pivotlink.retriever.index.vectors import Near
 from pivotlink.retriever.methods import MethodChoice, Methods
 from pivotlink.retriever.results import Ranking, Request
-from pivotlink.retriever.vectors import Near
 from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.tokens import split_words
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from pivotlink import Linker, WikiME
-from pivotlink.alignment.aligned_space import AlignedSpace
+from pivotlink.alignment.spaces.aligned_space import AlignedSpace
 from pivotlink.linker.ranker import Ranker
 from pivotlink.linker.wikime.model import open_anchors
 from pivotlink.retriever.baselines.pbel import PbelSettings
@@ -108,7 +108,7 @@ def test_a_reranker_of_format_1_scores_as_it_did():
     """It learned which Mercury goes with which word. The logits are those of release 0.1.0."""
     for module in ("torch", "transformers"):
         pytest.importorskip(module)
-    from pivotlink.linker.bert import BertReranker
+    from pivotlink.linker.bert.model import BertReranker
 
     reranker = BertReranker(STORED / "reranker-1")
     pairs = [

@@ -5,7 +5,7 @@ import string
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from pivotlink.alignment.word_links import WordLists, link_words
+from pivotlink.alignment.lexicon.word_links import WordLists, link_words
 from pivotlink.textio.tokens import split_words, without_qualifier
 
 _MAX_WORD_CHARS = 24

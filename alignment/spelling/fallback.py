@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from pivotlink.alignment.aligned_space import AlignedSpace
-from pivotlink.alignment.csls import best_columns
+from pivotlink.alignment.spaces.aligned_space import AlignedSpace
+from pivotlink.alignment.spaces.csls import best_columns
 from pivotlink.alignment.spelling.model import PAPER_NETWORK, SpellingModel
-from pivotlink.alignment.vectors import unit
+from pivotlink.alignment.unit_vectors import unit
 from pivotlink.textio.tokens import fold
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from pivotlink.alignment.runtime import on_all_cores, start_session
 from pivotlink.alignment.spelling.letters import spell_out
-from pivotlink.alignment.vectors import unit
+from pivotlink.alignment.unit_vectors import unit
 from pivotlink.textio.errors import InputError
 from pivotlink.textio.tokens import search_words, split_words, without_qualifier
 

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from pivotlink.alignment.export import export_network
 from pivotlink.alignment.spelling.examples import Example
+from pivotlink.alignment.spelling.export import export_network
 from pivotlink.alignment.spelling.letters import spell_out
 from pivotlink.alignment.spelling.model import FORMAT_VERSION
 from pivotlink.alignment.spelling.networks import DIMENSION, NETWORKS, Network

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 if TYPE_CHECKING:
-    from pivotlink.alignment.word_translation import Report
+    from pivotlink.alignment.spaces.word_translation import Report
 
 _VECTORS = click.Path(exists=True, dir_okay=False)
 _MEASURE_NAMES = {"csls": "CSLS", "cosine": "cosine"}
@@ -67,10 +67,10 @@ def align(
 
     Reports how well held-out words are translated, and saves a word space for --space.
     """
-    from pivotlink.alignment import word_translation
-    from pivotlink.alignment.dictionaries import read_pairs
-    from pivotlink.alignment.space_folder import SPACE_FOLDER
-    from pivotlink.alignment.vector_files import read_vectors
+    from pivotlink.alignment.lexicon.dictionaries import read_pairs
+    from pivotlink.alignment.spaces import word_translation
+    from pivotlink.alignment.spaces.folder import SPACE_FOLDER
+    from pivotlink.alignment.spaces.word2vec_files import read_vectors
     from pivotlink.textio.progress import log
 
     # What is quick to check comes before the minutes of loading.

@@ -12,8 +12,8 @@ from pivotlink.commands.wikime_options import foreign_options
 @foreign_options
 def anchors(output: str, **sources: Any) -> None:
     """Count which English pages a foreign Wikipedia's link texts lead to, for --dictionary."""
+    from pivotlink.fitting.wikime import count_anchors
     from pivotlink.textio.progress import log
-    from pivotlink.wikime import count_anchors
 
     titles = count_anchors(output=output, **sources)
     log.info(

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import click
 
-from pivotlink import public_files
 from pivotlink.commands.options import Command
+from pivotlink.fetch import public_files
 from pivotlink.textio.errors import PivotlinkError
 
 
@@ -141,7 +141,7 @@ def _fetch_all(
     files: Sequence[public_files.PublicFile], host: str, folder: Path, advice: str
 ) -> list[Path]:
     """Download and print each file. One that the server lacks does not hold up the others."""
-    from pivotlink.downloads import NotFoundError, download
+    from pivotlink.fetch.downloads import NotFoundError, download
 
     missing = []
     for file in files:

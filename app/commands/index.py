@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pivotlink import defaults
 from pivotlink.commands.options import (
     Command,
     encoding_option,
@@ -14,6 +13,7 @@ from pivotlink.commands.options import (
     own_index_option,
     sheet_option,
 )
+from pivotlink.retriever.index.defaults import ALL, MODEL, NAME_VECTORS, WORD_VECTORS
 
 if TYPE_CHECKING:
     from pivotlink.indexer.sources.options import SourceOptions
@@ -61,17 +61,17 @@ def source_options(command: Command) -> Command:
 @click.command()
 @click.argument("sources", nargs=-1, required=True)
 @source_options
-@click.option("--model", default=defaults.MODEL, help="The encoder: a hub name or a folder.")
+@click.option("--model", default=MODEL, help="The encoder: a hub name or a folder.")
 @click.option(
     "--word-vectors",
     type=click.IntRange(1),
-    default=defaults.WORD_VECTORS,
+    default=WORD_VECTORS,
     help="How many of the most useful words to encode.",
 )
 @click.option(
     "--name-vectors",
     metavar="N|all",
-    help=f"How many names to encode whole.  [default: {defaults.NAME_VECTORS}; all with a GPU]",
+    help=f"How many names to encode whole.  [default: {NAME_VECTORS}; all with a GPU]",
 )
 def index(
     sources: tuple[str, ...],
@@ -90,9 +90,9 @@ def index(
     if name_vectors is not None:
         if name_vectors != "all" and not name_vectors.isdecimal():
             raise click.UsageError("--name-vectors takes a whole number, or all")
-        budget = defaults.ALL if name_vectors == "all" else int(name_vectors)
+        budget = ALL if name_vectors == "all" else int(name_vectors)
 
-    from pivotlink.building import build_index
+    from pivotlink.retriever.index.building import build_index
     from pivotlink.textio.progress import log
 
     built = build_index(sources, where, options, model, word_vectors, budget)

@@ -36,7 +36,7 @@ def kibana(url: str | None, record: str | None, index: str | None, prints: bool)
 
 
 def _index_name(option: str, url: str | None) -> str | None:
-    from pivotlink.indexer.engines.connection import Connection
+    from pivotlink.indexer.engines.elasticsearch.connection import Connection
     from pivotlink.runs.store import about_option
 
     with about_option(option):

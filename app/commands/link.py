@@ -87,7 +87,7 @@ def link(
         name: settings.pop(name) for name in ("column", "context_columns", "lang_column", "sheet")
     }
     if table["column"] and input_file:
-        from pivotlink.tables.linking import link_table
+        from pivotlink.batch.tables.linking import link_table
 
         if settings["runners_up"] is None:
             del settings["runners_up"]
@@ -106,11 +106,11 @@ def link(
         raise click.UsageError("the options for tables need --input FILE and --column NAME")
     settings["runners_up"] = settings["runners_up"] or 0
 
-    from pivotlink.batch_input import AnsweredLines, Line, read_items
+    from pivotlink.batch.lines import AnsweredLines, Line, read_items
+    from pivotlink.batch.records import read_document
+    from pivotlink.batch.resuming.answers import LINKS, Answers
+    from pivotlink.batch.resuming.output import chosen_format, printing_to
     from pivotlink.linker.documents import Document
-    from pivotlink.records import read_document
-    from pivotlink.resuming.answers import LINKS, Answers
-    from pivotlink.resuming.output import chosen_format, printing_to
     from pivotlink.runs.outcome import Task
     from pivotlink.runs.recorder import current_recorder
     from pivotlink.runs.tracing import Traced, trace_links

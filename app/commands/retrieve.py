@@ -69,10 +69,10 @@ def retrieve(
     if bool(mentions) == bool(input_file):
         raise click.UsageError("give either mentions or --input FILE")
 
-    from pivotlink.batch_input import AnsweredLines, Line, read_items
-    from pivotlink.records import text_field
-    from pivotlink.resuming.answers import RETRIEVALS, Answers
-    from pivotlink.resuming.output import chosen_format, printing_to
+    from pivotlink.batch.lines import AnsweredLines, Line, read_items
+    from pivotlink.batch.records import text_field
+    from pivotlink.batch.resuming.answers import RETRIEVALS, Answers
+    from pivotlink.batch.resuming.output import chosen_format, printing_to
     from pivotlink.retriever.retriever import check_mention
     from pivotlink.runs.outcome import Outcome
     from pivotlink.runs.recorder import current_recorder

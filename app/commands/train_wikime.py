@@ -41,7 +41,7 @@ from pivotlink.output import print_table
 @click.option("--threads", default=Plan.threads, help="For skip-gram; 1 makes runs repeatable.")
 def train_wikime(output: str, **settings: Any) -> None:
     """Train WikiME for one language, from its Wikipedia and the English one."""
-    from pivotlink import wikime
+    from pivotlink.fitting import wikime
     from pivotlink.textio.progress import log
 
     report = wikime.train_wikime(output=output, **settings)

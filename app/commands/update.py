@@ -42,8 +42,8 @@ def update(
         raise click.UsageError("give catalogue files, or --remove FILE")
 
     from pivotlink.indexer.engines import open_store
+    from pivotlink.retriever.index.updating import ids_in, update_index
     from pivotlink.textio.progress import log
-    from pivotlink.updating import ids_in, update_index
 
     ids = ids_in(removals, options) if removals else []
     outcome = update_index(open_store(where), sources, ids, options, replace, model)

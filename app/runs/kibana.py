@@ -7,7 +7,11 @@ from typing import Any
 
 import httpx
 
-from pivotlink.indexer.engines.connection import HOW_TO_SIGN_IN, authority, credentials
+from pivotlink.indexer.engines.elasticsearch.connection import (
+    HOW_TO_SIGN_IN,
+    authority,
+    credentials,
+)
 from pivotlink.output import printable
 from pivotlink.runs.saved_objects import SavedObject, as_ndjson
 from pivotlink.textio.errors import EngineError, PivotlinkError

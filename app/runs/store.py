@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from pivotlink.indexer.engines.connection import INFIX, Connection
+from pivotlink.indexer.engines.elasticsearch.connection import INFIX, Connection
 from pivotlink.runs.outcome import RUN_FIELDS
 from pivotlink.textio.errors import PivotlinkError
 

@@ -8,20 +8,16 @@ from importlib.metadata import version
 from fastapi import FastAPI
 
 from pivotlink.api import Linker
-from pivotlink.service import (
-    api_routes,
-    nif_routes,
-    reconcile_routes,
-    spotlight_routes,
-    table_routes,
-)
-from pivotlink.service.api_models import Error
+from pivotlink.service.api import routes as api_routes
+from pivotlink.service.api.models import Error
 from pivotlink.service.backend import Backend
+from pivotlink.service.clients import nif_routes, reconcile_routes, spotlight_routes
 from pivotlink.service.guard import Guard
 from pivotlink.service.intake import Intake
 from pivotlink.service.responses import answer_errors
 from pivotlink.service.settings import Settings
 from pivotlink.service.static_routes import serve_files
+from pivotlink.service.tables import routes as table_routes
 
 
 def create_app(linker: Linker, settings: Settings | None = None) -> FastAPI:

@@ -15,7 +15,7 @@ from typing import Any, Protocol, TypeVar
 from starlette.exceptions import HTTPException
 
 from pivotlink.api import Linker
-from pivotlink.indexer.engines.connection import Refused
+from pivotlink.indexer.engines.elasticsearch.connection import Refused
 from pivotlink.indexer.engines.store import IndexReplaced
 from pivotlink.service.responses import QUEUE_FULL, RETRY_SOON
 from pivotlink.service.settings import LIMITS

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from pivotlink.api import Linker
-from pivotlink.indexer.engines import connection
+from pivotlink.indexer.engines.elasticsearch import connection
 from pivotlink.service.settings import Settings
 from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.progress import log

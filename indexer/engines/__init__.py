@@ -16,10 +16,10 @@ def open_store(where: str | os.PathLike[str]) -> Store:
     """Return the store at a folder or at `http(s)://host:port/name`, without touching it yet."""
     place = os.fspath(where)
     if _URL.match(place):
-        from pivotlink.indexer.engines.server import ServerStore
+        from pivotlink.indexer.engines.elasticsearch.store import ServerStore
 
         return ServerStore(place)
 
-    from pivotlink.indexer.engines.folder import FolderStore
+    from pivotlink.indexer.engines.folder.store import FolderStore
 
     return FolderStore(Path(place).expanduser())

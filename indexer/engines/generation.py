@@ -15,9 +15,9 @@ import numpy as np
 
 from pivotlink.indexer.engines.checksums import Checksum, checksum, content_states, note_whole
 from pivotlink.indexer.engines.disk import link, sync
+from pivotlink.indexer.engines.query import Query
 from pivotlink.indexer.engines.ranking import Ranked, best_hits, hits_to_fetch, is_enough
 from pivotlink.indexer.engines.store import Hits
-from pivotlink.indexer.query import Query
 
 if TYPE_CHECKING:
     import pyarrow as pa

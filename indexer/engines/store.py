@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from xxhash import xxh3_64_hexdigest
 
-from pivotlink.indexer.query import Query
+from pivotlink.indexer.engines.query import Query
 from pivotlink.textio.errors import EngineError, PivotlinkError
 
 if TYPE_CHECKING:

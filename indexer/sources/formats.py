@@ -6,14 +6,14 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from pivotlink.indexer.sources.columns import header_names
 from pivotlink.indexer.sources.facts import Reading
-from pivotlink.indexer.sources.json_lines import read_records
-from pivotlink.indexer.sources.name_list import read_names
-from pivotlink.indexer.sources.rdf import read_rdf
-from pivotlink.indexer.sources.table import read_table
-from pivotlink.indexer.sources.wikidata import is_wikidata, read_wikidata
-from pivotlink.indexer.sources.wikipedia import read_articles, read_sql_dump, survey_dumps
+from pivotlink.indexer.sources.rdf.statements import read_rdf
+from pivotlink.indexer.sources.tables.columns import header_names
+from pivotlink.indexer.sources.tables.json_lines import read_records
+from pivotlink.indexer.sources.tables.name_list import read_names
+from pivotlink.indexer.sources.tables.table import read_table
+from pivotlink.indexer.sources.wikimedia.wikidata import is_wikidata, read_wikidata
+from pivotlink.indexer.sources.wikimedia.wikipedia import read_articles, read_sql_dump, survey_dumps
 from pivotlink.textio.errors import InputError, PivotlinkError
 from pivotlink.textio.files import (
     FilePath,
@@ -24,7 +24,12 @@ from pivotlink.textio.files import (
     without_fences,
 )
 from pivotlink.textio.pipes import copy_pipe, is_pipe
-from pivotlink.textio.tables import HEADER_SEARCH_ROWS, MAX_COLUMNS, WORKBOOK_SUFFIXES, column_key
+from pivotlink.textio.tables.reading import (
+    HEADER_SEARCH_ROWS,
+    MAX_COLUMNS,
+    WORKBOOK_SUFFIXES,
+    column_key,
+)
 
 Reader = Callable[[FilePath, Reading], Iterator[pa.Table]]
 

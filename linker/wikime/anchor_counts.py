@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from pivotlink.indexer.lookup import write_lookup
+from pivotlink.indexer.catalogue.lookup import write_lookup
 from pivotlink.linker.wikime.anchors import CANDIDATES, TITLES_FILE, Anchors
 from pivotlink.linker.wikime.scratch import Scratch
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pivotlink.indexer.columns import map_table, take
-from pivotlink.indexer.lookup import Lookup, hash_keys
+from pivotlink.indexer.catalogue.arrow_tables import map_table, take
+from pivotlink.indexer.catalogue.lookup import Lookup, hash_keys
 from pivotlink.textio.arrays import map_array
 
 CANDIDATES = 10

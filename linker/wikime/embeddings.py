@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from pivotlink.alignment.cca import Canonical, check_enough_pairs, fit_cca
-from pivotlink.alignment.skipgram import train_skipgram
-from pivotlink.alignment.vectors import unit
+from pivotlink.alignment.spaces.cca import Canonical, check_enough_pairs, fit_cca
+from pivotlink.alignment.spaces.skipgram import train_skipgram
+from pivotlink.alignment.unit_vectors import unit
 from pivotlink.linker.wikime.corpus import (
     TITLE_SIGN,
     Corpus,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pivotlink.indexer.catalogue import Catalogue
+from pivotlink.indexer.catalogue.catalogue import Catalogue
 from pivotlink.indexer.sources.iris import page_iri
 from pivotlink.linker.wikime.anchors import Anchors
 

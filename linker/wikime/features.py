@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pivotlink.alignment.vectors import unit
+from pivotlink.alignment.unit_vectors import unit
 from pivotlink.linker.documents import Span
 from pivotlink.linker.features import Features
 from pivotlink.linker.ranker import Ranker

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pivotlink.indexer.catalogue import Catalogue
-from pivotlink.indexer.columns import take
-from pivotlink.indexer.type_keys import type_keys
+from pivotlink.indexer.catalogue.arrow_tables import take
+from pivotlink.indexer.catalogue.catalogue import Catalogue
+from pivotlink.indexer.catalogue.type_keys import type_keys
 from pivotlink.linker.documents import Document
 from pivotlink.linker.mentions import Link
 from pivotlink.linker.pipeline import Settings

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import duckdb
 
-from pivotlink.indexer.merge import working_database
+from pivotlink.indexer.catalogue.merge import working_database
 
 
 class Scratch(NamedTuple):

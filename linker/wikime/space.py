@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from pivotlink.alignment.vectors import quantise, unit
-from pivotlink.indexer.lookup import Lookup, hash_keys, write_lookup
+from pivotlink.alignment.unit_vectors import quantise, unit
+from pivotlink.indexer.catalogue.lookup import Lookup, hash_keys, write_lookup
 from pivotlink.textio.arrays import map_array
 
 _BLOCK = 50_000

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pivotlink.indexer.lookup import Lookup, hash_keys, write_lookup
+from pivotlink.indexer.catalogue.lookup import Lookup, hash_keys, write_lookup
 from pivotlink.linker.documents import Span, without_tags
 from pivotlink.linker.wikime.anchors import Anchors
 from pivotlink.retriever.retriever import MAX_MENTION_CHARS

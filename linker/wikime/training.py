@@ -7,8 +7,8 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from pivotlink.alignment.cca import Canonical, check_enough_pairs
-from pivotlink.alignment.dictionaries import read_pairs
+from pivotlink.alignment.lexicon.dictionaries import read_pairs
+from pivotlink.alignment.spaces.cca import Canonical, check_enough_pairs
 from pivotlink.linker.wikime import dataset, title_pairs
 from pivotlink.linker.wikime.anchor_counts import count_anchors
 from pivotlink.linker.wikime.comparison import compare

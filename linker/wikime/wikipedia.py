@@ -5,7 +5,7 @@ from functools import partial
 
 import pyarrow as pa
 
-from pivotlink.indexer.lookup import hash_keys
+from pivotlink.indexer.catalogue.lookup import hash_keys
 from pivotlink.indexer.wikipedia.pages import Page, map_pages
 from pivotlink.linker.wikime.scratch import Scratch
 from pivotlink.textio.errors import InputError

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from pivotlink.retriever.index import Index
+from pivotlink.retriever.index.opening import Index
 from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.files import cache_folder
 from pivotlink.textio.progress import log

@@ -7,8 +7,8 @@ import faiss
 import numpy as np
 from scipy.sparse import csr_array
 
-from pivotlink.alignment.vectors import unit
-from pivotlink.indexer.catalogue import REMOVED_KIND, Catalogue
+from pivotlink.alignment.unit_vectors import unit
+from pivotlink.indexer.catalogue.catalogue import REMOVED_KIND, Catalogue
 from pivotlink.indexer.engines.store import Hits
 from pivotlink.retriever.results import Ranking, best_of_each_entity
 from pivotlink.textio.arrays import map_array

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import xxhash
 
-from pivotlink.alignment.csls import best_columns
+from pivotlink.alignment.lexicon.word_links import english_title
+from pivotlink.alignment.spaces.csls import best_columns
 from pivotlink.alignment.spelling.examples import unsegmented_words
 from pivotlink.alignment.spelling.model import PAPER_NETWORK, SpellingModel
-from pivotlink.alignment.word_links import english_title
-from pivotlink.indexer.catalogue import Catalogue
+from pivotlink.indexer.catalogue.catalogue import Catalogue
 from pivotlink.indexer.engines.store import Hits
 from pivotlink.retriever.baselines.cache import prepared
 from pivotlink.retriever.baselines.name_sums import (
@@ -23,7 +23,7 @@ from pivotlink.retriever.baselines.name_sums import (
     write_name_sums,
 )
 from pivotlink.retriever.baselines.pbel_folder import NETWORK_FILE, checked_fingerprint, read_titles
-from pivotlink.retriever.index import Index
+from pivotlink.retriever.index.opening import Index
 from pivotlink.retriever.paper import names_to_fetch
 from pivotlink.retriever.results import NOTHING, Ranking, Request
 from pivotlink.textio.arrays import map_array, write_array

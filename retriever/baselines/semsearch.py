@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import xxhash
 
-from pivotlink.alignment.aligned_space import AlignedSpace
 from pivotlink.alignment.neighbours import Neighbours, RowVectors, write_neighbours
-from pivotlink.alignment.vectors import unit
-from pivotlink.indexer.catalogue import Catalogue
+from pivotlink.alignment.spaces.aligned_space import AlignedSpace
+from pivotlink.alignment.unit_vectors import unit
+from pivotlink.indexer.catalogue.catalogue import Catalogue
 from pivotlink.indexer.engines.store import Hits
 from pivotlink.retriever.baselines.cache import prepared
 from pivotlink.retriever.baselines.name_sums import (
@@ -19,7 +19,7 @@ from pivotlink.retriever.baselines.name_sums import (
     rank_names,
     write_name_sums,
 )
-from pivotlink.retriever.index import Index
+from pivotlink.retriever.index.opening import Index
 from pivotlink.retriever.paper import names_to_fetch, written_words
 from pivotlink.retriever.results import NOTHING, Ranking, Request
 from pivotlink.textio.arrays import map_array

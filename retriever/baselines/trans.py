@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pivotlink.alignment.lexicon import Lexicon, for_language
-from pivotlink.retriever.index import Index
+from pivotlink.alignment.lexicon.lexicon import Lexicon, for_language
+from pivotlink.retriever.index.opening import Index
 from pivotlink.retriever.paper import Pivot, search_pivots
 from pivotlink.retriever.results import Ranking, Request, best_of_each_entity
 from pivotlink.textio.tokens import search_words

@@ -1,0 +1,1 @@
+"""The multilingual encoder: text in any language to a vector."""

@@ -1,0 +1,1 @@
+"""A user's own dictionaries and title pairs."""

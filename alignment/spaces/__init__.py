@@ -1,0 +1,1 @@
+"""Word vectors of two languages, aligned in one space."""

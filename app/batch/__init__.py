@@ -1,0 +1,1 @@
+"""Linking whole files: lines, documents and tables."""

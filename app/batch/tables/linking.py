@@ -1,0 +1,215 @@
+"""Link one column of a table, and write the same rows back with the answers beside them."""
+
+import shutil
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from itertools import count, islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from pivotlink import defaults
+from pivotlink.batch.resuming.answers import LINKS, Answers
+from pivotlink.batch.resuming.folder import Unfinished, unfinished
+from pivotlink.batch.tables.source import SourceRow, SourceTable
+from pivotlink.batch.tables.writers import LinkedRow, print_aligned, print_records, write_delimited
+from pivotlink.linker.documents import Document, check_document
+from pivotlink.retriever.retriever import check_mention
+from pivotlink.runs.recorder import current_recorder
+from pivotlink.runs.tracing import Traced, trace_links
+from pivotlink.textio.errors import InputError, PivotlinkError
+from pivotlink.textio.files import FilePath, format_suffix
+from pivotlink.textio.progress import log, progress
+
+if TYPE_CHECKING:
+    from pivotlink.api import Linker
+    from pivotlink.results import Mention
+    from pivotlink.session import AnyMethod
+
+OUTPUT_SUFFIXES = (".csv", ".tsv", ".xlsx")
+BATCH_ROWS = 256
+
+
+class Query(NamedTuple):
+    name: str
+    context: str
+    lang: str | None
+
+
+class Queries:
+    """Every row with what it asks: nothing if it is a title or a header, or has no usable name."""
+
+    def __init__(
+        self,
+        source: SourceTable,
+        column: str,
+        context_columns: Sequence[str],
+        lang_column: str | None,
+        lang: str | None = None,
+    ) -> None:
+        self.source, self._lang = source, lang
+        self._name_place = source.places[column]
+        self._context_places = [source.places[name] for name in context_columns]
+        self._lang_place = source.places[lang_column] if lang_column else None
+        self.refused = 0
+
+    def __iter__(self) -> Iterator[tuple[SourceRow, Query | None]]:
+        return ((row, self._query(row)) for row in self.source.rows())
+
+    def _query(self, row: SourceRow) -> Query | None:
+        source, name = self.source, row.cell(self._name_place)
+        repeats_header = [cell.strip() for cell in row.cells] == source.header
+        if not name or row.line <= source.header_line or repeats_header:
+            return None
+        context = ", ".join(filter(None, map(row.cell, self._context_places)))
+        own_lang = None if self._lang_place is None else row.cell(self._lang_place)
+        try:
+            check_mention(name)
+            # The longest text that linking makes of the two.
+            check_document(Document(f"{name}, {context}"))
+        except PivotlinkError as error:
+            log.warning("%s", InputError(source.path, str(error), row.line))
+            self.refused += 1
+            return None
+        return Query(name, context, own_lang or self._lang)
+
+
+def link_table(
+    open_linker: "Callable[[], Linker]",
+    input_file: FilePath,
+    *,
+    column: str,
+    context_columns: Sequence[str] = (),
+    lang_column: str | None = None,
+    lang: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    output: FilePath | None = None,
+    output_format: str | None = None,
+    threshold: float = defaults.THRESHOLD,
+    runners_up: int = 2,
+    types: Sequence[str] = (),
+    classes: bool = False,
+    method: "AnyMethod" = "default",
+) -> None:
+    """Write the linked table to `output` or stdout. The index opens once all else is checked."""
+    target = _checked_output(Path(output), output_format) if output and output != "-" else None
+    columns = [column, *context_columns, *filter(None, [lang_column])]
+    source = SourceTable(input_file, columns, encoding, sheet)
+    queries = Queries(source, column, context_columns, lang_column, lang)
+    settings = {
+        "threshold": threshold,
+        "runners_up": runners_up,
+        "types": types,
+        "classes": classes,
+        "method": method,
+    }
+    tally: Counter[str] = Counter()
+    if target:
+        with unfinished(target) as work:
+            save(source, _linked_rows(open_linker, queries, settings, work, tally), work.draft)
+            _note_changes(source, target)
+    else:
+        _print(source, _linked_rows(open_linker, queries, settings, None, tally), output_format)
+    log.info(f"{tally['linked']:,} row(s) linked, {tally['null']:,} with no entity")
+    if queries.refused:
+        raise PivotlinkError(f"{queries.refused:,} row(s) left blank; the others were answered")
+
+
+def save(source: SourceTable, rows: Iterator[LinkedRow], path: Path) -> None:
+    """Write the rows in the format that `path` ends in."""
+    suffix = path.suffix.lower()
+    if suffix == ".xlsx":
+        from pivotlink.batch.tables.workbooks import WorkbookWriter
+
+        WorkbookWriter(source).write(rows, path)
+        return
+    encoding = "utf-8-sig" if _needs_bom(source) else "utf-8"
+    with path.open("w", encoding=encoding, newline="") as stream:
+        write_delimited(source, rows, _delimiter(source, suffix), stream.write)
+
+
+def _linked_rows(
+    open_linker: "Callable[[], Linker]",
+    queries: Queries,
+    settings: dict[str, Any],
+    work: Unfinished | None,
+    tally: Counter[str],
+) -> Iterator[LinkedRow]:
+    linker, recorder = open_linker(), current_recorder.get()
+
+    def ask(asked: list[Query]) -> list[list[Traced]]:
+        names, contexts, langs = zip(*asked, strict=True)
+
+        def link_names(**options: Any) -> "list[list[Mention]]":
+            return [[one] for one in linker.link_names(names, langs, context=contexts, **options)]
+
+        return trace_links(linker, link_names, langs, settings, recorder is not None)
+
+    answers, rows = Answers(linker, ask, LINKS, work), iter(queries)
+    with progress("Linking", queries.source.height, "rows") as bar:
+        while batch := list(islice(rows, BATCH_ROWS)):
+            answered = iter(answers([query for _, query in batch if query]))
+            for row, query in batch:
+                if not query:
+                    yield LinkedRow(row, None)
+                    continue
+                (link,) = next(answered)
+                tally["null" if link.mention.entity is None else "linked"] += 1
+                if recorder:
+                    outcome = link.outcome("linking", row.line, query.lang, query.context)
+                    recorder.add(outcome._replace(span=None))
+                yield LinkedRow(row, link.mention)
+            sys.stdout.flush()
+            bar.update(len(batch))
+
+
+def _print(source: SourceTable, rows: Iterator[LinkedRow], output_format: str | None) -> None:
+    if output_format == "jsonl":
+        print_records(source, rows)
+    elif output_format == "table":
+        print_aligned(source, rows)
+    else:
+        if (source.has_bom or not source.is_utf8) and not sys.stdout.isatty():
+            sys.stdout.write("\ufeff")
+        delimiter = _delimiter(source, ".csv") if output_format else source.delimiter or ","
+        write_delimited(source, rows, delimiter, sys.stdout.write)
+
+
+def _note_changes(source: SourceTable, target: Path) -> None:
+    if target.suffix.lower() != ".xlsx":
+        if not source.is_utf8:
+            log.info("%s is in UTF-8, which holds every label: read it without --encoding", target)
+    elif target.exists() and source.path != "-" and target.samefile(source.path):
+        _keep_original(target)
+
+
+def _delimiter(source: SourceTable, suffix: str) -> str:
+    if source.delimiter and suffix == format_suffix(source.path):
+        return source.delimiter
+    if suffix == ".tsv":
+        return "\t"
+    return (source.delimiter or ",").replace("\t", ",")
+
+
+def _needs_bom(source: SourceTable) -> bool:
+    """Excel reads UTF-8 only after a byte order mark, and its own plain CSV has none to keep."""
+    from_excel = source.is_ascii and (source.newline == "\r\n" or source.delimiter == ";")
+    return source.has_bom or not source.is_utf8 or from_excel
+
+
+def _checked_output(path: Path, output_format: str | None) -> Path:
+    suffix = path.suffix.lower()
+    if suffix not in OUTPUT_SUFFIXES:
+        raise PivotlinkError(f"--output {path} must end in one of {', '.join(OUTPUT_SUFFIXES)}")
+    if output_format and f".{output_format}" != suffix:
+        raise PivotlinkError(f"--format {output_format} goes to stdout, not to --output")
+    return path
+
+
+def _keep_original(path: Path) -> None:
+    """A rewritten workbook lacks what openpyxl cannot carry, such as shapes."""
+    copies = (path.with_stem(f"{path.stem}.original-{number}") for number in count(1))
+    kept = next(copy for copy in copies if not copy.exists())
+    shutil.copy2(path, kept)
+    log.info("The workbook as it was is kept in %s", kept)

@@ -1,0 +1,129 @@
+"""Writing a table's rows with their new cells as text: separated values, JSON Lines or aligned."""
+
+import csv
+import io
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from pivotlink.batch.tables.source import SourceRow, SourceTable
+from pivotlink.output import inert, print_json_line, print_table, printable
+from pivotlink.textio.tables.reading import column_key
+
+if TYPE_CHECKING:
+    from pivotlink.results import Candidate, Mention
+
+FIELDS = ("id", "label", "confidence", "type", "runners_up")
+
+NewCell = str | float | None
+
+
+class LinkedRow(NamedTuple):
+    """A row and its answer. Titles, the header and rows with nothing to link have none."""
+
+    row: SourceRow
+    mention: "Mention | None"
+
+
+def new_names(header: Sequence[str]) -> list[str]:
+    """Name the new columns, with a number if the table has been linked before."""
+    taken = set(map(column_key, header))
+    names, run = [f"pivotlink_{field}" for field in FIELDS], 1
+    while taken.intersection(map(column_key, names)):
+        run += 1
+        names = [f"pivotlink_{run}_{field}" for field in FIELDS]
+    return names
+
+
+def new_cells(source: SourceTable, linked: LinkedRow, decimal: str = ".") -> list[NewCell]:
+    """Return what goes after a row: nothing above the header, then names, then answers."""
+    if linked.row.line < source.header_line:
+        return []
+    if linked.row.line == source.header_line:
+        return list(new_names(source.header))
+    if (mention := linked.mention) is None:
+        return [None] * len(FIELDS)
+    others = " | ".join(_runner_up(candidate, decimal) for candidate in mention.runners_up)
+    cells = [*_link_values(mention), others or None]
+    return [printable(cell) if isinstance(cell, str) else cell for cell in cells]
+
+
+def write_delimited(
+    source: SourceTable, rows: Iterable[LinkedRow], delimiter: str, write: Callable[[str], object]
+) -> None:
+    """Write each row's own text again if the delimiter stays, so that its quoting does too."""
+    # Excel separates by semicolons where the decimal mark is a comma.
+    decimal = "," if delimiter == ";" else "."
+    same_delimiter, one_column = delimiter == source.delimiter, len(source.header) == 1
+    for linked in rows:
+        line, cells, text = linked.row
+        if line == 1 and source.declares_delimiter and not same_delimiter:
+            continue
+        added = _as_text(map(inert, new_cells(source, linked, decimal)), decimal)
+        own = text.rstrip("\r\n")
+        if same_delimiter and not (added and (own or one_column)):
+            write(text)
+        elif same_delimiter and not one_column:
+            gap = delimiter * (source.width - len(cells) + 1)
+            write(own + gap + _joined(added, delimiter) + (text[len(own) :] or source.newline))
+        else:  # a lone column may hold the delimiter without quotes
+            write(_joined(_filled(source, cells) + added, delimiter) + source.newline)
+
+
+def print_aligned(source: SourceTable, rows: Iterable[LinkedRow]) -> None:
+    body = []
+    for linked in rows:
+        if added := new_cells(source, linked):
+            body.append(_filled(source, linked.row.cells) + _as_text(added, "."))
+        else:
+            print(printable(" ".join(linked.row.cells).strip()))
+    print_table(body)
+
+
+def print_records(source: SourceTable, rows: Iterable[LinkedRow]) -> None:
+    """Print one object for each row below the header."""
+    keys = _distinct(_filled(source, source.header)) + new_names(source.header)
+    for row, mention in rows:
+        if row.line > source.header_line:
+            link = _link_values(mention) if mention else [None] * (len(FIELDS) - 1)
+            others = [candidate.to_dict() for candidate in mention.runners_up] if mention else []
+            values = [*_filled(source, row.cells), *link, others]
+            print_json_line(dict(zip(keys, values, strict=True)))
+
+
+def _link_values(mention: "Mention") -> list[NewCell]:
+    # A null's score is the chance that there is no entity: it must not sort among the links'.
+    confidence = None if mention.entity is None else mention.score
+    return [mention.entity, mention.label, confidence, mention.type]
+
+
+def _runner_up(candidate: "Candidate", decimal: str) -> str:
+    score = f"{candidate.score:.2f}".replace(".", decimal)
+    return f"{candidate.label} [{candidate.id}] ({score})"
+
+
+def _as_text(cells: Iterable[object], decimal: str) -> list[str]:
+    return [
+        f"{cell:.4f}".replace(".", decimal) if isinstance(cell, float) else str(cell or "")
+        for cell in cells
+    ]
+
+
+def _filled(source: SourceTable, cells: list[str]) -> list[str]:
+    return cells + [""] * (source.width - len(cells))
+
+
+def _joined(cells: list[str], delimiter: str) -> str:
+    line = io.StringIO(newline="")
+    csv.writer(line, delimiter=delimiter).writerow(cells)
+    return line.getvalue().removesuffix("\r\n")
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """JSON keys must differ, so a blank or repeated name gets its column's number."""
+    keys: dict[str, None] = {}
+    for number, name in enumerate(names, 1):
+        key = name
+        while not key or key in keys or (key != name and key in names):
+            key = f"{key or 'column'}_{number}"
+        keys[key] = None
+    return list(keys)

@@ -1,0 +1,1 @@
+"""The protocols of OpenRefine, Spotlight and NIF clients."""

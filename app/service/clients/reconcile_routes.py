@@ -1,0 +1,120 @@
+"""OpenRefine's routes: the manifest, queries, suggestions and previews."""
+
+from html import escape
+from itertools import islice
+from typing import Annotated, Any
+from urllib.parse import unquote
+
+import fastapi
+from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi.responses import HTMLResponse
+from pydantic import BaseModel, Field
+
+from pivotlink.indexer.sources.iris import name_from_id
+from pivotlink.service.backend import backend_of
+from pivotlink.service.clients import reconciliation
+from pivotlink.service.clients.forms import as_body, as_query, read_form
+from pivotlink.service.clients.reconciliation import ANY_TYPE, Query, described, described_type
+from pivotlink.service.responses import json_response
+from pivotlink.textio.tokens import clean
+
+router = APIRouter(prefix="/reconcile", tags=["OpenRefine"])
+
+_PAGE, _SUGGESTIONS, _DEFAULT_TYPES = 10, 50, 10
+# Far below the limit, so that OpenRefine shows its progress.
+_BATCH_SIZE = 50
+_PREVIEW = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<title>{label}</title>
+<link rel="stylesheet" href="/static/preview.css">
+<h1 dir="auto">{label}</h1>
+<p class="facts">{facts}</p>
+<p dir="auto">{description}</p>
+</html>
+"""
+
+_Cursor = Annotated[int, fastapi.Query(ge=0, le=10**6, description="How many to skip")]
+
+
+class _Form(BaseModel):
+    queries: str = Field("", examples=['{"q0": {"query": "Köln", "limit": 3}}'])
+
+
+@router.get("", openapi_extra=as_query(_Form))
+@router.post("", openapi_extra=as_body(_Form))
+@router.api_route("/", methods=["GET", "POST"], include_in_schema=False)
+async def reconcile(request: Request) -> Response:
+    """Answer a batch of queries, or without any return the manifest."""
+    form = await read_form(request, _Form)
+    if not form.queries:
+        return json_response(await _manifest(request))
+    queries = reconciliation.parse_queries(form.queries)
+    results = await reconciliation.reconcile(backend_of(request), list(queries.values()))
+    return json_response(
+        {key: {"result": result} for key, result in zip(queries, results, strict=True)}
+    )
+
+
+@router.get("/suggest/entity")
+async def suggest_entity(request: Request, prefix: str = "", cursor: _Cursor = 0) -> Response:
+    """Entities for what has been typed, those whose names start with it first."""
+    query = Query.model_validate({"query": prefix, "limit": _SUGGESTIONS})
+    ((by_id, by_name),) = await reconciliation.search(backend_of(request), [query])
+    typed = query.query.casefold()
+    by_name.sort(key=lambda one: not clean(one.matched).casefold().startswith(typed))
+    shown = reconciliation.merged(by_id, by_name)[cursor : cursor + _PAGE]
+    return json_response({"result": [described(candidate, "notable") for candidate in shown]})
+
+
+@router.get("/suggest/type")
+async def suggest_type(request: Request, prefix: str = "", cursor: _Cursor = 0) -> Response:
+    """The catalogue's types that hold what has been typed, commonest first."""
+    typed = clean(prefix).casefold()
+    types = (
+        described_type(name)
+        for name in await backend_of(request).types()
+        if typed in name_from_id(name).casefold() or typed == name.casefold()
+    )
+    return json_response({"result": list(islice(types, cursor, cursor + _PAGE))})
+
+
+@router.get("/preview/{entity:path}", response_class=HTMLResponse)
+async def preview(request: Request, entity: str) -> Response:
+    """A small page about an entity."""
+    # OpenRefine leaves an id's question mark as it is.
+    rest = unquote(request.scope["query_string"])
+    ids = [f"{entity}?{rest}", entity] if rest else [entity, f"{entity}?"]
+    found = next(filter(None, await backend_of(request).entities(ids)), None)
+    if found is None:
+        raise HTTPException(404, f"the catalogue has no entity {entity[:200]}")
+    facts = " · ".join([found.id, *map(name_from_id, found.types)])
+    return HTMLResponse(
+        _PREVIEW.format(
+            label=escape(found.label),
+            facts=escape(facts),
+            description=escape(found.description or ", ".join(found.aliases[:10])),
+        )
+    )
+
+
+async def _manifest(request: Request) -> dict[str, Any]:
+    # The root path holds the token, if that is how it came.
+    here = f"{request.url.scheme}://{request.url.netloc}{request.scope['root_path']}/reconcile"
+    page = {"url": here + "/preview/{{id}}"}
+    types = [ANY_TYPE, *islice(await backend_of(request).types(), _DEFAULT_TYPES)]
+    return {
+        "versions": ["0.2"],
+        "name": "pivotlink",
+        "serviceVersion": request.app.version,
+        "identifierSpace": request.app.state.settings.iri_prefix,
+        "schemaSpace": "urn:pivotlink:schema:",
+        "defaultTypes": list(map(described_type, dict.fromkeys(types))),
+        "batchSize": _BATCH_SIZE,
+        "view": page,
+        "preview": page | {"width": 400, "height": 130},
+        "suggest": {
+            kind: {"service_url": here, "service_path": f"/suggest/{kind}"}
+            for kind in ("entity", "type")
+        },
+    }

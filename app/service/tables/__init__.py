@@ -1,0 +1,1 @@
+"""The routes behind the page's Table view."""

@@ -1,0 +1,158 @@
+"""Joins the facts of an update with what the catalogue already holds about the same entities."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pivotlink.indexer.catalogue.arrow_tables import map_table, take_rows
+from pivotlink.indexer.catalogue.catalogue import (
+    ALIAS_ROLE,
+    CLASS_KIND,
+    LABEL_ROLE,
+    NAMES_FILE,
+    Catalogue,
+)
+from pivotlink.indexer.catalogue.merge import read_details
+from pivotlink.indexer.sources.facts import (
+    COLUMN_KEYS,
+    ENGLISH_TAGS,
+    Fact,
+    FactRow,
+    describes,
+    facts_from_rows,
+    table_rows,
+)
+
+# The value of these facts is another page.
+_REFERRING = pa.array(
+    [
+        Fact.REDIRECTS_TO,
+        Fact.DISAMBIGUATES,
+        Fact.NUMBER_OF,
+        Fact.NUMBER_REDIRECTS_TO,
+        Fact.NUMBER_IN_ENGLISH,
+    ]
+)
+_BLOCK = 50_000
+
+
+class _Field(NamedTuple):
+    """What a new value replaces: only the old one in the same language, and the same column."""
+
+    id: str
+    kind: int
+    language: str = "en"
+    column: float = 0
+
+
+def _field(id_: str, kind: int, lang: str | None, number: Any = None) -> _Field:
+    is_text = kind <= Fact.DETAIL
+    is_foreign = is_text and lang and lang not in ENGLISH_TAGS and not lang.startswith("en-")
+    column = number % COLUMN_KEYS if kind == Fact.DETAIL else 0
+    kind = Fact.DESCRIPTION if kind == Fact.ABSTRACT else kind
+    return _Field(id_, kind, str(lang) if is_foreign else "en", column)
+
+
+class Amendment:
+    """Aliases add to an entity's own. Any other field that is given takes the old one's place.
+
+    With `replace`, an entity that the facts describe keeps nothing. `touched` has the entities
+    that they describe or refer to.
+    """
+
+    def __init__(self, base: Catalogue, replace: bool) -> None:
+        self._base, self._replace = base, replace
+        self.touched: set[int] = set()
+        self._described: set[str] = set()
+        self._given: set[_Field] = set()
+        self._details = read_details(base.folder)
+        numbers = pc.unique(self._details["number"]).drop_null().to_pylist()
+        self._column_numbers = {number % COLUMN_KEYS: number for number in numbers}
+
+    def complete(self, batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
+        """Yield the update's facts, and then the old ones that still hold."""
+        for batch in batches:
+            pages = pc.if_else(pc.is_in(batch["kind"], _REFERRING), batch["value"], None)
+            batch = batch.set_column(0, "subject", self._as_stored(batch["subject"]))
+            batch = batch.set_column(
+                2, "value", pc.coalesce(self._as_stored(pages), batch["value"])
+            )
+            yield facts_from_rows([self._noted(*row) for row in table_rows(batch)])
+        entities = np.array(sorted(self.touched), np.int64)
+        for start in range(0, len(entities), _BLOCK):
+            yield facts_from_rows(list(self._old_facts(entities[start : start + _BLOCK])))
+
+    def _as_stored(self, ids: pa.ChunkedArray) -> pa.ChunkedArray:
+        """Spell each id as the catalogue does, if it has the entity, and note that entity."""
+        found = self._base.find_entities(pc.unique(ids).drop_null().to_pylist())
+        self.touched.update(found.values())
+        stored = pa.array(self._base.field("id", np.array(list(found.values()))), pa.string())
+        return pc.coalesce(stored.take(pc.index_in(ids, pa.array(found, pa.string()))), ids)
+
+    def _noted(self, id_: str, kind: Fact, value: Any, lang: Any, number: Any) -> FactRow:
+        if describes(kind, value):
+            self._described.add(id_)
+        self._given.add(_field(id_, kind, lang, number))
+        if kind == Fact.DETAIL:
+            number = self._column_numbers.get(number % COLUMN_KEYS, number)  # keeps its place
+        return id_, kind, value, lang, number
+
+    def _old_facts(self, entities: np.ndarray) -> Iterator[FactRow]:
+        base = self._base
+        rows = zip(entities.tolist(), take_rows(base.entities, entities).to_pylist(), strict=True)
+        kept = {n: row for n, row in rows if not (self._replace and row["id"] in self._described)}
+        details = defaultdict(list)
+        ids = pa.array([row["id"] for row in kept.values()], pa.string())
+        for fact in table_rows(self._details.filter(pc.is_in(self._details["subject"], ids))):
+            details[fact[0]].append(fact)
+        names = take_rows(map_table(base.folder / NAMES_FILE), base.names_of(entities))
+        for entity, text, role, lang in table_rows(names):
+            if entity not in kept:
+                continue
+            id_ = kept[entity]["id"]
+            if role == LABEL_ROLE:
+                yield from self._old_fields(kept[entity], lang, details[id_])
+            elif role == ALIAS_ROLE:
+                yield id_, Fact.ALIAS, text, lang, None
+            else:  # lent by a disambiguation page, for which one is made up
+                yield f"\0{text}", Fact.LABEL, text, lang, None
+                yield f"\0{text}", Fact.DISAMBIGUATES, id_, None, None
+
+    def _old_fields(
+        self, row: dict[str, Any], lang: str | None, details: list[Any]
+    ) -> Iterator[FactRow]:
+        """`lang` is the label's, and is taken to be the description's too."""
+        id_ = row["id"]
+
+        def kept(kind: Fact) -> bool:
+            return self._given.isdisjoint([_field(id_, kind, lang), _Field(id_, kind)])
+
+        cells = [fact for fact in details if fact[1] == Fact.DETAIL]
+        yield from (cell for cell in cells if _field(*cell[:2], *cell[3:]) not in self._given)
+        if stand_ins := [fact for fact in details if fact[1] == Fact.ALIAS]:
+            yield from stand_ins
+        elif _field(id_, Fact.LABEL, lang) not in self._given:
+            yield id_, Fact.LABEL, row["label"], lang, -1
+        description = _before_details(row["description"] or "", cells)
+        if description and kept(Fact.DESCRIPTION):
+            yield id_, Fact.DESCRIPTION, description, None, None
+        if row["qid"] and kept(Fact.QID):
+            yield id_, Fact.QID, row["qid"], None, None
+        if row["popularity"] and kept(Fact.POPULARITY):
+            yield id_, Fact.POPULARITY, None, None, row["popularity"]
+        if kept(Fact.TYPE):
+            yield from ((id_, Fact.TYPE, name, None, None) for name in row["types"])
+        if row["kind"] == CLASS_KIND:
+            yield id_, Fact.CLASS, None, None, None
+
+
+def _before_details(description: str, details: list[Any]) -> str:
+    """Undo the merge's joining of a description and the further columns."""
+    ordered = sorted((number, text) for _, _, text, _, number in details)
+    for text in reversed(dict.fromkeys(text for _, text in ordered)):
+        description = f"; {description}".removesuffix(f"; {text}")[2:]
+    return description

@@ -1,0 +1,88 @@
+"""Turns a merged catalogue into searchable names and the arrays that describe them."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from pivotlink.indexer.catalogue.analysis import number_value
+from pivotlink.indexer.catalogue.arrow_tables import map_table, take, write_table
+from pivotlink.indexer.catalogue.catalogue import (
+    CLASS_KIND,
+    ENTITIES_FILE,
+    NAMES_FILE,
+    REMOVED_KIND,
+    WORDS_FILE,
+)
+from pivotlink.indexer.catalogue.lookup import hash_keys, write_lookup
+from pivotlink.indexer.catalogue.name_study import NameStudy
+from pivotlink.indexer.catalogue.type_keys import type_keys
+from pivotlink.indexer.engines.store import Draft
+from pivotlink.textio.arrays import save_arrays
+
+_BLOCK = 250_000
+
+
+def index_names(draft: Draft) -> None:
+    """Fill the engine and write what `Catalogue` opens, from the two merged tables."""
+    folder = draft.folder
+    entities, names = map_table(folder / ENTITIES_FILE), map_table(folder / NAMES_FILE)
+    owners = names["entity"].to_numpy()
+    alias_counts, kinds = entities["alias_count"].to_numpy(), entities["kind"].to_numpy()
+    fame = fame_of(entities["popularity"].to_numpy(), kinds)
+    save_arrays(folder, fame=fame, alias_counts=alias_counts, kinds=kinds)
+    save_arrays(folder, name_entities=owners, name_roles=names["role"].to_numpy())
+    write_lookup(folder, "ids", hash_keys(each_text(entities["id"])), np.arange(len(entities)))
+
+    study = NameStudy(names["text"], np.arange(len(names), dtype=np.uint32))
+    save_arrays(folder, before_comma=study.before_comma, before_bracket=study.before_bracket)
+    draft.add_names(documents(entities, names, study), len(names))
+    write_lookup(folder, "exact", *study.exact_keys())
+    write_lookup(folder, "initials", *study.initials_keys())
+    worth = np.exp(fame / 2) + np.log1p(alias_counts, dtype=np.float32)
+    _write_words(folder, study, worth[owners])
+
+
+def fame_of(popularity: np.ndarray, kinds: np.ndarray) -> np.ndarray:
+    """Minus the log of the share of entities at least as popular, so that any unit will do."""
+    present = kinds != REMOVED_KIND
+    levels, counts = np.unique(popularity[present], return_counts=True)
+    at_least = np.cumsum(counts[::-1])[::-1]
+    fame = np.zeros(len(popularity), np.float32)
+    fame[present] = np.log(at_least[0] / at_least)[levels.searchsorted(popularity[present])]
+    if fame.any():
+        # No source counts how often a class is meant, yet a class is as common as a noun.
+        fame[(kinds == CLASS_KIND) & (fame == 0)] = np.quantile(fame[fame > 0], 0.9)
+    return fame
+
+
+def documents(entities: pa.Table, names: pa.Table, study: NameStudy) -> Iterator[pa.RecordBatch]:
+    """Yield the names as an engine takes them."""
+    table = names.append_column("words", study.words).append_column("name", [study.numbers])
+    for batch in table.to_batches():
+        owners = batch["entity"].to_numpy()
+        columns = {column: batch[column] for column in ("name", "words", "text")}
+        ids, types = take(entities["id"], owners), take(entities["types"], owners)
+        yield pa.record_batch(columns | {"id": ids, "types": type_keys(types)})
+
+
+def each_text(column: pa.Array | pa.ChunkedArray) -> Iterator[str]:
+    for start in range(0, len(column), _BLOCK):
+        yield from column.slice(start, _BLOCK).to_pylist()
+
+
+def _write_words(folder: Path, study: NameStudy, worth: np.ndarray) -> None:
+    """Number the words, most useful first, and write each name as word numbers."""
+    order = np.argsort(-np.bincount(study.found, np.repeat(worth, study.lengths)), kind="stable")
+    words = study.vocabulary.take(order)
+    name_words = np.argsort(order).astype(np.uint32)[study.found]
+    save_arrays(
+        folder,
+        name_starts=np.insert(np.cumsum(study.lengths, dtype=np.uint32), 0, 0),
+        name_words=name_words,
+        word_counts=np.bincount(name_words).astype(np.uint32),
+        word_numbers=np.fromiter(map(number_value, each_text(words)), np.int64),
+    )
+    write_lookup(folder, "words", hash_keys(each_text(words)), np.arange(len(words)))
+    write_table(folder / WORDS_FILE, pa.table({"word": words}))

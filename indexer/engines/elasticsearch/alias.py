@@ -1,0 +1,77 @@
+"""What a user's name for an index stands for on a server.
+
+The name is an alias. A generation is two indices, `NAME.pivotlink-names-GENERATION` and
+`NAME.pivotlink-files-GENERATION`. The first one's mapping holds the record of both, so moving
+the alias to it replaces everything at once.
+"""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple
+
+from pivotlink.indexer.engines.elasticsearch.connection import INFIX, Connection, Refused
+from pivotlink.indexer.engines.store import IndexReplaced, damaged, no_index, unseal
+from pivotlink.textio.errors import EngineError, PivotlinkError
+
+
+class Published(NamedTuple):
+    generation: str
+    record: dict[str, Any] | None  # None if damaged
+
+
+def indices(connection: Connection, generation: str) -> tuple[str, str]:
+    prefix = f"{connection.name}{INFIX}"
+    return f"{prefix}names-{generation}", f"{prefix}files-{generation}"
+
+
+def published(connection: Connection, patient: bool = True) -> Published | None:
+    """Return the current generation, or None if the name is free. Refuse what is not ours."""
+    if (found := connection.mappings(patient)) is None:
+        return None
+    with suppress(ValueError, KeyError, TypeError):
+        [(index, description)] = found.items()
+        record = unseal(description["mappings"]["_meta"]["pivotlink"], connection.url)
+        if generation := _generation_of(connection, index):
+            is_own = record and record["manifest"]["generation"] == generation
+            return Published(generation, record if is_own else None)
+    raise PivotlinkError(
+        f"{connection.url} is an index or alias that pivotlink did not make; use another name"
+    )
+
+
+def remove_leftovers(connection: Connection) -> None:
+    """Delete every generation but the published one."""
+    found = connection.call(lambda es: es.indices.get_alias(index=f"{connection.name}{INFIX}*"))
+    current = published(connection)
+    for generation in {_generation_of(connection, index) for index in found}:
+        if generation and not (current and current.generation == generation):
+            delete_generation(connection, generation)
+
+
+def delete_generation(connection: Connection, generation: str, patient: bool = True) -> None:
+    both = list(indices(connection, generation))
+    connection.call(lambda es: es.indices.delete(index=both, ignore_unavailable=True), patient)
+
+
+@contextmanager
+def unless_replaced(connection: Connection, generation: str) -> Iterator[None]:
+    """Tell a generation that a build deleted, which fails in many ways, from other failures."""
+    try:
+        yield
+    except PivotlinkError as error:
+        current: Published | None = Published(generation, None)
+        with suppress(EngineError):
+            current = published(connection, patient=False)
+        if not current:
+            raise no_index(connection.url) from None
+        if current.generation != generation:
+            raise IndexReplaced(f"{connection.url} has changed; open it again") from None
+        if isinstance(error, Refused) and error.kind == "index_not_found_exception":
+            raise damaged(connection.url, "its companion index of side files is missing") from None
+        raise
+
+
+def _generation_of(connection: Connection, index: str) -> str | None:
+    ours = re.escape(connection.name + INFIX) + "(?:names|files)-([0-9a-f]{32})"
+    return match[1] if (match := re.fullmatch(ours, index)) else None

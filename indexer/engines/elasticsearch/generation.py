@@ -1,0 +1,189 @@
+"""One generation on a server. An update starts from clones, which share the old one's files."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pivotlink.indexer.engines.elasticsearch import alias
+from pivotlink.indexer.engines.elasticsearch import names as remote
+from pivotlink.indexer.engines.elasticsearch.chunks import CHUNK_FIELDS, Chunks, upload
+from pivotlink.indexer.engines.elasticsearch.connection import Connection, Refused
+from pivotlink.indexer.engines.elasticsearch.lease import Lease
+from pivotlink.indexer.engines.elasticsearch.mirror import Mirror, cache_errors
+from pivotlink.indexer.engines.generation import Generation, GenerationDraft
+from pivotlink.indexer.engines.query import Query
+from pivotlink.indexer.engines.ranking import Ranked
+from pivotlink.indexer.engines.store import damaged, seal, stamp
+from pivotlink.textio.errors import EngineError
+from pivotlink.textio.progress import log
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_MERGE_TIMEOUT = 4 * 3600
+# Updates merge their names into one more segment for this many, and leave the first alone.
+_ADDED_PER_SEGMENT = 250_000
+# The servers' default limit on the values in a filter.
+_MOST_HIDDEN = 65_536
+
+
+class ServerSnapshot(Generation):
+    def __init__(
+        self, connection: Connection, mirror: Mirror, record: dict[str, Any], reread: bool
+    ) -> None:
+        self._connection, self._generation = connection, record["manifest"]["generation"]
+        # Never the alias, which may move to names that these side files do not describe.
+        self.indices = names, files = alias.indices(connection, self._generation)
+        self._names = remote.NameSearcher(connection, names, remote.score_factor(connection, files))
+        self.chunks = Chunks(connection, files, record["listing"])
+        root = mirror.fetch(self._generation, record["files"], self.chunks, reread)
+        super().__init__(root, record)
+
+    def verify(self) -> None:
+        """Read what is on the server, not just the local copy."""
+        with alias.unless_replaced(self._connection, self._generation):
+            self.chunks.verify()
+            if (found := self._connection.count(self.indices[0])) != self.name_count:
+                cause = f"it has {found:,} names instead of {self.name_count:,}"
+                raise damaged(self._connection.url, cause)
+
+    def _best(self, queries: Sequence[Query], limit: int, types: Sequence[str]) -> list[Ranked]:
+        with alias.unless_replaced(self._connection, self._generation):
+            return self._names.search(queries, limit, types)
+
+
+class ServerDraft(GenerationDraft):
+    def __init__(
+        self,
+        connection: Connection,
+        lease: Lease,
+        mirror: Mirror,
+        parent: Path,
+        base: ServerSnapshot | None,
+    ) -> None:
+        with cache_errors():
+            super().__init__(parent, base)
+        self._connection, self._lease, self._mirror = connection, lease, mirror
+        self._names, self._files_index = alias.indices(connection, self.generation)
+        self._old = alias.published(connection)
+        old_record = self._old.record if self._old else None
+        self._shards = connection.shards or (old_record["shards"] if old_record else 1)
+        self._may_be_published = False
+
+    def start_afresh(self) -> None:
+        alias.delete_generation(self._connection, self.generation)
+        super().start_afresh()
+
+    def publish(self, manifest: dict[str, Any]) -> None:
+        connection, both = self._connection, [self._names, self._files_index]
+        self._lease.renew()
+        if not self._has_added:
+            self.add_names([], 0)
+        with cache_errors():
+            chunks = self._upload()
+        remote.score_factor(connection, self._files_index)
+
+        connection.call(lambda es: es.indices.refresh(index=both))
+        connection.call(lambda es: es.indices.flush(index=both))
+        stats = connection.call(lambda es: es.indices.stats(index=both, metric="store"))
+        size = stats["_all"]["primaries"]["store"]["size_in_bytes"]
+        stamped = stamp(manifest, self.generation, connection.product, size)
+        # As text, because a mapping does not keep JSON's order or number types.
+        record = seal(
+            stamped, self._name_count, self._files, listing=chunks.listing, **self._layout
+        )
+        meta = {"pivotlink": record}
+        connection.call(lambda es: es.indices.put_mapping(index=self._names, meta=meta))
+        # A stray write through the alias would change the scores, so writes are blocked.
+        serving = {"auto_expand_replicas": "0-1", "blocks.write": True}
+        connection.call(lambda es: es.indices.put_settings(index=both, settings=serving))
+
+        with self._mirror.locked():
+            self._swap()
+            with suppress(OSError):  # the files are then downloaded
+                self.root = self._mirror.adopt(self.root)
+                self.note_whole()
+        with suppress(EngineError):  # the next build removes what this leaves
+            alias.remove_leftovers(connection)
+
+    def discard(self) -> None:
+        """Remove the draft's indices, unless the alias may have moved to them."""
+        if not self._may_be_published:
+            with suppress(EngineError):  # the next build removes what this leaves
+                alias.delete_generation(self._connection, self.generation, patient=False)
+
+    def _add(self, batches: Iterator["pa.RecordBatch"], total: int) -> None:
+        connection, count, segments = self._connection, self._name_count + total, 1
+        if self._kept:
+            self._layout = {key: self._kept.record[key] for key in ("shards", "built_names")}
+            if self._layout["shards"] != self._shards:
+                log.warning("An update keeps the number of shards; build again to change it")
+            connection.clone_index(self._kept.indices[0], self._names)
+            segments = 2 + (count - self._layout["built_names"]) // _ADDED_PER_SEGMENT
+        else:
+            self._layout = {"shards": self._shards, "built_names": total}
+            self._create(self._names, remote.NAME_FIELDS, self._shards)
+        remote.load_names(connection, self._names, batches)
+        self._check_count(self._names, count, "names")
+        log.info("Merging the index on the server")
+        connection.call(
+            lambda es: es.options(request_timeout=_MERGE_TIMEOUT).indices.forcemerge(
+                index=self._names, max_num_segments=segments
+            )
+        )
+
+    def _upload(self) -> Chunks:
+        connection, index, kept = self._connection, self._files_index, self._kept
+        files, unchanged, held = self._complete_files(), {}, set()
+        if kept:
+            connection.clone_index(kept.indices[1], index)
+            same = [name for name, file in kept.record["files"].items() if files[name] == file]
+            unchanged, held = {name: kept.chunks.by_file[name] for name in same}, kept.chunks.ids
+        else:
+            self._create(index, remote.PROBE_FIELDS | CHUNK_FIELDS, 1)
+            connection.load(index, [remote.PROBE_DOCUMENT])
+        chunks = upload(connection, index, self.root, files, unchanged, held)
+        self._check_count(index, len(chunks.ids) + 1, "chunks")
+        return chunks
+
+    def _create(self, index: str, fields: dict[str, Any], shards: int) -> None:
+        settings = {"refresh_interval": -1, "number_of_shards": shards}
+        self._connection.create_index(index, settings, {"dynamic": "strict", "properties": fields})
+
+    def _check_count(self, index: str, sent: int, unit: str) -> None:
+        self._connection.call(lambda es: es.indices.refresh(index=index))
+        if (found := self._connection.count(index)) != sent:
+            self._lease.renew()
+            raise EngineError(
+                f"{self._connection.server} holds {found:,} of the {sent:,} {unit} sent to it; "
+                "check its log and build again"
+            )
+
+    def _swap(self) -> None:
+        connection = self._connection
+        self._lease.renew()
+        # This also refuses a name that somebody has taken meanwhile.
+        old = alias.published(connection)
+        if old and old != self._old:
+            raise EngineError(f"{connection.url} has changed during this build; run it again")
+        added: dict[str, Any] = {"index": self._names, "alias": connection.name}
+        if len(self._removed):  # for people who browse the alias
+            hidden = {"terms": {"name": self._removed[:_MOST_HIDDEN].tolist()}}
+            added["filter"] = {"bool": {"must_not": hidden}}
+        actions: list[dict[str, Any]] = [{"add": added}]
+        if old:
+            # This fails the whole request if another generation has come in between.
+            old_names = alias.indices(connection, old.generation)[0]
+            actions.append({"remove_index": {"index": old_names}})
+        # From here a lost reply proves nothing: the server may still carry out the request.
+        self._may_be_published = True
+        failure = EngineError(f"{connection.server} has not confirmed the new index")
+        try:
+            connection.call(lambda es: es.indices.update_aliases(actions=actions))
+        except Refused as error:  # also the answer to a repeat of a request that worked
+            failure = error
+        current = alias.published(connection)
+        if not current or current.generation != self.generation:
+            self._may_be_published = not isinstance(failure, Refused) or failure.status >= 500
+            raise failure

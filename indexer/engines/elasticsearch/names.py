@@ -1,0 +1,166 @@
+"""The names in an index on a server: their mapping, loading and searching."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from itertools import chain
+from operator import itemgetter
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import orjson
+from elasticsearch import Elasticsearch
+
+from pivotlink.indexer.engines.elasticsearch.connection import Connection, attempts
+from pivotlink.indexer.engines.query import Max, Query, Sum, Term
+from pivotlink.indexer.engines.ranking import Ranked
+from pivotlink.indexer.engines.store import MAX_TOP
+from pivotlink.textio.errors import EngineError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+NAME_FIELDS = {
+    "name": {"type": "integer", "index": False},
+    "words": {"type": "text", "analyzer": "whitespace", "index_options": "freqs"},
+    "types": {"type": "keyword"},
+    "id": {"type": "keyword", "ignore_above": 2000, "doc_values": False},
+    "text": {"type": "keyword", "index": False, "doc_values": False},
+}
+
+# Elasticsearch and OpenSearch 2 multiply BM25 by k1 + 1, as tantivy does. OpenSearch 3 does not.
+# One known document shows which; asking for the version would take a cluster-wide privilege.
+PROBE_FIELDS = {"probe": {"type": "text"}}
+PROBE_DOCUMENT = ("probe", b'{"probe":"probe"}')
+_PROBE_IDF = math.log(1 + 0.5 / 1.5)
+_K1_PLUS_1 = 2.2
+
+_BULK_BYTES = 4 << 20
+_QUERIES_PER_REQUEST = 64
+_HITS_PER_REQUEST = 50_000
+# With `status`, a response without hits keeps its place in the list.
+_ANSWER = [
+    f"responses.{path}" for path in ("status", "error", "timed_out", "_shards", "hits.hits.sort")
+]
+# Several shards first pool their term statistics. With one, the server skips that step.
+_HEADER = b'{"search_type":"dfs_query_then_fetch"}'
+
+_Hit = dict[str, Any]
+
+
+def load_names(connection: Connection, index: str, batches: Iterable["pa.RecordBatch"]) -> None:
+    # The server indexes one request while the next is being written.
+    with ThreadPoolExecutor(1) as sender:
+        sending: Future[None] | None = None
+        for documents in _bulks(batches):
+            if sending:
+                sending.result()
+            sending = sender.submit(connection.load, index, documents)
+        if sending:
+            sending.result()
+
+
+def _bulks(batches: Iterable["pa.RecordBatch"]) -> Iterator[list[tuple[str, bytes]]]:
+    for batch in batches:
+        documents: list[tuple[str, bytes]] = []
+        size = 0
+        for row in batch.select(list(NAME_FIELDS)).to_pylist():
+            if size > _BULK_BYTES:
+                yield documents
+                documents, size = [], 0
+            body = orjson.dumps(row)
+            documents.append((str(row["name"]), body))
+            size += len(body)
+        yield documents
+
+
+def score_factor(connection: Connection, probed_index: str) -> float:
+    """Return what brings this server's scores to tantivy's scale."""
+    probe = {"term": {"probe": "probe"}}
+    reply = connection.call(lambda es: es.search(index=probed_index, query=probe, source=False))
+    score = reply["hits"]["max_score"]
+    for factor in (1.0, _K1_PLUS_1):
+        if score and math.isclose(score * factor, _PROBE_IDF, rel_tol=1e-3):
+            return factor
+    raise EngineError(
+        f"{connection.server} does not score with standard BM25; "
+        f"remove the similarity that an index template sets for {probed_index}, and build again"
+    )
+
+
+class NameSearcher:
+    def __init__(self, connection: Connection, index: str, factor: float) -> None:
+        self._connection, self._index, self._factor = connection, index, factor
+
+    def search(self, queries: Sequence[Query], limit: int, types: Sequence[str]) -> list[Ranked]:
+        if limit > MAX_TOP:
+            return [self._in_pages(query, limit, types) for query in queries]
+        step = min(_QUERIES_PER_REQUEST, _HITS_PER_REQUEST // limit)
+        results: list[Ranked] = []
+        for start in range(0, len(queries), step):
+            searches = [_search(query, limit, types) for query in queries[start : start + step]]
+            results += map(self._unpack, self._answers(searches))
+        return results
+
+    def _in_pages(self, query: Query, limit: int, types: Sequence[str]) -> Ranked:
+        hits: list[_Hit] = []
+        for start in range(0, limit, MAX_TOP):
+            if len(hits) < start:
+                break
+            after = {"search_after": hits[-1]["sort"]} if hits else {}
+            hits += self._answers([_search(query, min(limit - start, MAX_TOP), types, **after)])[0]
+        return self._unpack(hits)
+
+    def _answers(self, searches: list[bytes]) -> list[list[_Hit]]:
+        answers: dict[int, list[_Hit]] = {}
+        for _ in attempts():
+            waiting = [number for number in range(len(searches)) if number not in answers]
+            lines = b"".join(searches[number] for number in waiting)
+            replies = self._connection.call(partial(self._send, lines)).get("responses", [])
+            if len(replies) != len(waiting):
+                cause = f"{len(replies)} of {len(waiting)} searches were answered"
+                raise self._connection.partial_answer(cause)
+            for number, reply in zip(waiting, replies, strict=True):
+                if passing := self._connection.passing_failure(reply):
+                    failure = passing
+                else:
+                    answers[number] = reply["hits"]["hits"] if "hits" in reply else []
+            if len(answers) == len(searches):
+                return [answers[number] for number in range(len(searches))]
+        raise failure
+
+    def _send(self, lines: Any, client: Elasticsearch) -> Any:
+        return client.msearch(index=self._index, searches=lines, filter_path=_ANSWER)
+
+    def _unpack(self, hits: list[_Hit]) -> Ranked:
+        keys = chain.from_iterable(map(itemgetter("sort"), hits))
+        scores, names = np.fromiter(keys, np.float64, 2 * len(hits)).reshape(-1, 2).T
+        return names.astype(np.int64), (scores * self._factor).astype(np.float32)
+
+
+def _search(query: Query, limit: int, types: Sequence[str], **paging: object) -> bytes:
+    native = _translate(query)
+    if types:
+        native = {"bool": {"must": native, "filter": {"terms": {"types": list(types)}}}}
+    body = {
+        "query": native,
+        "size": limit,
+        # The sort keys are all that a hit needs, so no document is fetched.
+        "sort": ["_score", {"name": "asc"}],
+        "stored_fields": "_none_",
+        # Counting turns off the skipping of weak hits, which in a lattice costs more than it saves.
+        "track_total_hits": isinstance(query, Sum) and Max in map(type, query.clauses),
+    }
+    return b"%b\n%b\n" % (_HEADER, orjson.dumps(body | paging, option=orjson.OPT_SERIALIZE_NUMPY))
+
+
+def _translate(query: Query) -> dict[str, Any]:
+    if isinstance(query, Term):
+        return {"term": {"words": {"value": query.word, "boost": query.boost}}}
+    if not query.clauses:  # an empty `bool` would match everything
+        return {"match_none": {}}
+    clauses = [_translate(clause) for clause in query.clauses]
+    if isinstance(query, Max):
+        return {"dis_max": {"queries": clauses, "boost": query.boost}}
+    return {"bool": {"should": clauses, "boost": query.boost}}

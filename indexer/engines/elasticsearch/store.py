@@ -1,0 +1,71 @@
+"""An index on Elasticsearch or OpenSearch."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import Any
+
+from pivotlink.indexer.engines.elasticsearch.alias import (
+    published,
+    remove_leftovers,
+    unless_replaced,
+)
+from pivotlink.indexer.engines.elasticsearch.connection import Connection
+from pivotlink.indexer.engines.elasticsearch.generation import ServerDraft, ServerSnapshot
+from pivotlink.indexer.engines.elasticsearch.lease import Lease
+from pivotlink.indexer.engines.elasticsearch.mirror import Mirror
+from pivotlink.indexer.engines.store import IndexReplaced, damaged, no_index
+
+
+class ServerStore:
+    def __init__(self, url: str) -> None:
+        self._connection = Connection(url)
+
+    def building(self) -> AbstractContextManager[ServerDraft]:
+        return self._drafting(is_update=False)
+
+    def updating(self) -> AbstractContextManager[ServerDraft]:
+        return self._drafting(is_update=True)
+
+    def manifest(self) -> dict[str, Any]:
+        return self._record()["manifest"]
+
+    def open(self) -> ServerSnapshot:
+        return self._open(reread=False)
+
+    def verify(self) -> None:
+        while True:
+            with suppress(IndexReplaced):
+                return self._open(reread=True).verify()
+
+    @contextmanager
+    def _drafting(self, is_update: bool) -> Iterator[ServerDraft]:
+        connection = self._connection
+        if not published(connection) and is_update:
+            raise no_index(connection.url)
+        mirror = Mirror(connection.url)
+        with Lease(connection, mirror.root) as lease, mirror.drafts() as folder:
+            remove_leftovers(connection)
+            draft = ServerDraft(
+                connection, lease, mirror, folder, self.open() if is_update else None
+            )
+            try:
+                yield draft
+            finally:
+                draft.discard()
+
+    def _open(self, reread: bool) -> ServerSnapshot:
+        connection, mirror = self._connection, Mirror(self._connection.url)
+        # Reading the record under the lock keeps a slow reader from pruning a newer generation.
+        with mirror.locked():
+            while True:
+                record = self._record()
+                generation = record["manifest"]["generation"]
+                with suppress(IndexReplaced), unless_replaced(connection, generation):
+                    return ServerSnapshot(connection, mirror, record, reread)
+
+    def _record(self) -> dict[str, Any]:
+        if (current := published(self._connection)) is None:
+            raise no_index(self._connection.url)
+        if current.record is None:
+            raise damaged(self._connection.url, "its record is not as pivotlink wrote it")
+        return current.record

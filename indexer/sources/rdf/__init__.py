@@ -1,0 +1,1 @@
+"""DBpedia's dumps, SKOS vocabularies and ontologies."""

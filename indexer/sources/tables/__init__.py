@@ -1,0 +1,1 @@
+"""Catalogues that users write: tables, JSON Lines and lists of names."""

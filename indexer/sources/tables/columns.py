@@ -1,0 +1,68 @@
+"""Which of a user's columns plays which role."""
+
+from collections.abc import Sequence
+
+from pivotlink.indexer.sources.options import ROLES, SourceOptions
+from pivotlink.textio.errors import InputError
+from pivotlink.textio.files import FilePath
+from pivotlink.textio.tables.reading import column_key
+
+# As `column_key` spells them, the most telling first.
+SYNONYMS = {
+    "id": "id entityid identifier uri iri @id conceptid concepturi",
+    "label": "label name preflabel preferredlabel preferredname canonicalname entityname "
+    "fullname displayname title term entity labels names",
+    "alias": "alias aliases synonym synonyms altlabel altlabels altname altnames aka alsoknownas "
+    "alternatename alternatenames alternativename alternativenames alternativelabels othernames "
+    "nickname nicknames abbreviation abbreviations acronym acronyms",
+    "description": "description desc abstract summary definition comment",
+    "type": "type types entitytype @type class category categories",
+    "popularity": "popularity pageviews sitelinks",
+    "qid": "qid wikidata wikidataid wikidataqid",
+    "lang": "lang languagecode language",
+}
+SINGLE_ROLES = ("id", "label", "popularity", "qid", "lang")
+DETAIL = "detail"
+
+HOW_TO_NAME = "say which column holds the names with --column THEIRS=label"
+
+Roles = dict[str, list[int]]
+
+
+def header_names(options: SourceOptions) -> list[str]:
+    """Return the column names by which a catalogue's header is recognised."""
+    return [*options.columns, *" ".join(SYNONYMS.values()).split()]
+
+
+def assign_roles(path: FilePath, header: Sequence[str], options: SourceOptions) -> Roles:
+    """Return the places of each role's columns. Columns with no role come under `DETAIL`."""
+    keys = list(map(column_key, header))
+    chosen = {column_key(name): role for name, role in options.columns.items()}
+    roles: Roles = {role: [] for role in ROLES}
+    for place, key in enumerate(keys):
+        if key in chosen:
+            roles[chosen[key]].append(place)
+        elif place == 0 and key in ("", "unnamed:0"):  # row numbers, as pandas and R write them
+            roles["ignore"].append(place)
+    for role, synonyms in SYNONYMS.items():
+        for synonym in synonyms.split():
+            if not (role in SINGLE_ROLES and roles[role]):
+                roles[role] += [
+                    place
+                    for place, key in enumerate(keys)
+                    if key not in chosen
+                    and synonym == (key if role in SINGLE_ROLES else key.rstrip("0123456789."))
+                ]
+    roles["alias"] += roles["label"][1:]
+    del roles["label"][1:]
+    taken = {place for places in roles.values() for place in places}
+    roles[DETAIL] = [place for place in range(len(header)) if place not in taken]
+
+    for role in SINGLE_ROLES:
+        if len(roles[role]) > 1:
+            names = " and ".join(repr(header[place]) for place in roles[role])
+            raise InputError(path, f"only one column can be the {role}, not both {names}")
+    if not roles["id"] and not roles["label"]:
+        names = ", ".join(header)[:200]
+        raise InputError(path, f"no column of ids or names among {names}; {HOW_TO_NAME}")
+    return roles

@@ -1,0 +1,42 @@
+"""A user's CSV or TSV file or workbook."""
+
+from collections.abc import Iterator
+
+import pyarrow as pa
+
+from pivotlink.indexer.sources.facts import Reading
+from pivotlink.indexer.sources.tables.cells import CellReader
+from pivotlink.indexer.sources.tables.columns import DETAIL, HOW_TO_NAME, assign_roles, header_names
+from pivotlink.textio.errors import InputError
+from pivotlink.textio.files import FilePath
+from pivotlink.textio.progress import log
+from pivotlink.textio.tables.reading import NoHeaderError, open_table
+
+
+def read_table(path: FilePath, reading: Reading) -> Iterator[pa.Table]:
+    """Yield the facts of a table with a header."""
+    options = reading.options
+    try:
+        table = open_table(path, header_names(options), options.encoding, options.sheet)
+    except NoHeaderError as error:
+        cause = (
+            f"no column of ids or names in a table that starts {error.first_row!r}; "
+            f"{HOW_TO_NAME}, or save a plain list of names as .txt"
+        )
+        raise InputError(path, cause) from None
+    roles = assign_roles(path, table.header, options)
+    if any(table.preamble):
+        log.info("%s: the header is taken to be line %d", path, len(table.preamble) + 1)
+    if not roles["id"]:
+        log.info("%s has no id column: names serve as ids, so rows with one name merge", path)
+    if further := [table.header[place] for place in roles[DETAIL] if table.header[place]]:
+        log.info("%s: %s will count as description", path, ", ".join(further))
+
+    cells = CellReader(path, table.header, roles, reading)
+    count = 0
+    for batch in table.batches:
+        for facts in cells.facts(batch):
+            count += len(facts)
+            yield facts
+    if not count:
+        raise InputError(path, "the table has a header but no rows")

@@ -1,0 +1,1 @@
+"""Wikipedia's and Wikidata's dumps as catalogues."""

@@ -1,0 +1,110 @@
+"""Trains the pair classifier to pick the gold entity from among the retriever's wrong answers."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+import transformers
+
+from pivotlink.indexer.catalogue.catalogue import Catalogue
+from pivotlink.linker.bert.model import PairClassifier
+from pivotlink.linker.bert.reranking import entity_texts
+from pivotlink.textio.errors import PivotlinkError
+from pivotlink.textio.progress import progress
+
+_GROUPS_A_STEP = 4
+_WARM_UP = 0.1
+
+
+class Option(NamedTuple):
+    """An entity's text, and the same without its description."""
+
+    text: str
+    bare: str
+
+    @property
+    def is_described(self) -> bool:
+        return self.text != self.bare
+
+
+class Group(NamedTuple):
+    """A passage and the entities to choose from, of which the first is right."""
+
+    passage: str
+    options: Sequence[Option]
+
+
+def options_of(catalogue: Catalogue, entities: np.ndarray) -> list[Option]:
+    descriptions = catalogue.field("description", entities)
+    return [
+        Option(text, text.removesuffix((description or "").strip()).strip())
+        for text, description in zip(entity_texts(catalogue, entities), descriptions, strict=True)
+    ]
+
+
+def evenly_described(groups: Sequence[Group], random: np.random.Generator) -> list[list[str]]:
+    """Return each group's texts, with descriptions as common among right as among wrong ones.
+
+    Entities that people label are better described than their rivals. That is a fact about the
+    catalogue, and a classifier left to learn it would hardly read the passage.
+    """
+    texts = [[option.text for option in group.options] for group in groups]
+    right = [(row, 0) for row in range(len(groups))]
+    wrong = [(row, place) for row, own in enumerate(texts) for place in range(1, len(own))]
+    sides = [
+        ([(row, place) for row, place in side if groups[row].options[place].is_described], side)
+        for side in (right, wrong)
+    ]
+    share = min(len(described) / len(side) for described, side in sides)
+    for described, side in sides:
+        for row, place in random.permutation(described)[round(share * len(side)) :]:
+            texts[row][place] = groups[row].options[place].bare
+    return texts
+
+
+def fit(
+    classifier: PairClassifier,
+    groups: Sequence[Group],
+    *,
+    epochs: int,
+    layers: int,
+    learning_rate: float,
+    seed: int,
+) -> None:
+    """Fit the output layer and the top `layers` by a softmax over each group."""
+    random = np.random.default_rng(seed)
+    weights = _thaw(classifier.model, layers)
+    optimizer = torch.optim.AdamW(weights, learning_rate, fused=True)
+    starts = range(0, len(groups), _GROUPS_A_STEP)
+    steps = epochs * len(starts)
+    schedule = transformers.get_linear_schedule_with_warmup(optimizer, int(_WARM_UP * steps), steps)
+    with progress("Training", epochs * len(groups), "mentions") as bar:
+        for _ in range(epochs):
+            texts, order = evenly_described(groups, random), random.permutation(len(groups))
+            for start in starts:
+                rows = order[start : start + _GROUPS_A_STEP]
+                pairs = [(groups[row].passage, text) for row in rows for text in texts[row]]
+                logits = classifier.logits(pairs).split([len(texts[row]) for row in rows])
+                loss = -torch.stack([own.log_softmax(0)[0] for own in logits]).mean()
+                if not loss.isfinite():
+                    raise PivotlinkError("training diverged; try a lower --learning-rate")
+                loss.backward()
+                torch.nn.utils.clip_grad_norm_(weights, 1.0)
+                optimizer.step()
+                optimizer.zero_grad()
+                schedule.step()
+                bar.set_postfix(loss=f"{loss.item():.2f}", refresh=False)
+                bar.update(len(rows))
+    classifier.model.eval()
+
+
+def _thaw(model: transformers.PreTrainedModel, layers: int) -> list[torch.nn.Parameter]:
+    """Return the weights to fit. The embeddings stay fixed, and with them the languages' accord."""
+    stack = next(part for part in model.modules() if isinstance(part, torch.nn.ModuleList))
+    model.requires_grad_(False)
+    head = [part for part in model.children() if part is not model.base_model]
+    for part in [*stack[-layers:], getattr(model.base_model, "pooler", None), *head]:
+        if part is not None:
+            part.requires_grad_(True).train()
+    return [weight for weight in model.parameters() if weight.requires_grad]

@@ -1,0 +1,180 @@
+"""The routes that read the page's tables and write its downloads."""
+
+import base64
+import csv
+import gzip
+import io
+import tempfile
+from pathlib import Path
+
+import openpyxl
+import pytest
+from fastapi.testclient import TestClient
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from pivotlink.indexer.sources.facts import Fact, Reading
+from pivotlink.indexer.sources.formats import read_sources
+from pivotlink.indexer.sources.options import SourceOptions
+from pivotlink.service.app import create_app
+from pivotlink.service.tables import upload as table_upload
+from pivotlink.service.tables.corrections import alias_file
+
+
+@pytest.fixture(scope="module")
+def client(sample):
+    return TestClient(create_app(sample), base_url="http://127.0.0.1")
+
+
+@pytest.fixture
+def post(client):
+    def send(route, content, file_name="people.csv", **fields):
+        raw = content.encode() if isinstance(content, str) else content
+        upload = {"file_name": file_name, "content": base64.b64encode(raw).decode()}
+        return client.post(f"/api/table/{route}", json=upload | fields)
+
+    return send
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(saved := io.BytesIO())
+    return saved.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("text", "header", "first_row"),
+    [
+        ("who,job\nAnn,cook\n", ["who", "job"], ["Ann", "cook"]),
+        ("\ufeffwho;job\r\nLi, Ann, Jr;cook\r\n", ["who", "job"], ["Li, Ann, Jr", "cook"]),
+        ("sep=;\nwho;job\nAnn;cook\n", ["who", "job"], ["Ann", "cook"]),
+        ("Staff,\n,\nwho,job\nAnn,cook\n", ["who", "job"], ["Ann", "cook"]),
+        ("Staff, 2024\n\nwho\tjob\nAnn\tcook\nBo\t\n", ["who", "job"], ["Ann", "cook"]),
+        ("Saved,today,\na,b,c\n1,2,3\n4,5,6\n", ["a", "b", "c"], ["1", "2", "3"]),
+        (",who\n0,Ann\n1,Bo\n", ["", "who"], ["0", "Ann"]),
+        ("who,job,\nAnn,cook,new\nBo,vet,\n", ["who", "job", ""], ["Ann", "cook", "new"]),
+        ("who\nLi, Ann\nWu, Bo\n", ["who"], ["Li, Ann"]),
+        ('"full\nname",job\nAnn,cook\n', ["full\nname", "job"], ["Ann", "cook"]),
+    ],
+)
+def test_the_header_is_found_unaided(post, text, header, first_row):
+    table = post("preview", text).json()
+    assert (table["header"], table["rows"][0]) == (header, first_row)
+
+
+def test_a_typed_heading_overrules_the_guess(post):
+    text = "Saved,today\nwho,job\nAnn,cook\n"
+    assert post("preview", text).json()["header"] == ["Saved", "today"]
+    assert post("preview", text, heading="JOB").json()["header"] == ["who", "job"]
+
+
+def test_a_workbook_offers_its_sheets(post):
+    book = workbook(Notes=[["Read me"]], Staff=[["2024"], [None, "who", "age"], [1, "Ann", 30]])
+    table = post("preview", book, "staff.xlsx").json()
+    assert (table["sheets"], table["sheet"]) == (["Notes", "Staff"], "Staff")
+    assert (table["header"], table["rows"]) == (["", "who", "age"], [["1", "Ann", "30"]])
+    assert post("preview", book, "staff.xlsx", sheet="Notes").json()["header"] == ["Read me"]
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "message"),
+    [
+        (b"", "a.csv", "a.csv: the file is empty"),
+        (b"who\nK\xf6ln\n", "a.csv", "a.csv, line 2: not UTF-8 text; choose its encoding"),
+        ("who\n".encode("utf-16-le"), "a.csv", "a.csv: not text; if it is UTF-16, choose its"),
+        (b'who,job\nAnn,cook\n"Bo,vet\n', "../b.csv", "../b.csv, line 3: a cell opens with a"),
+        (b",,\n,,\n", "a.csv", "a.csv: no row near the top looks like a header"),
+        (b"who\nAnn\n", "a.xlsx", "a.xlsx: not a readable workbook"),
+    ],
+)
+def test_a_fault_names_the_senders_file(post, content, name, message):
+    response = post("preview", content, name)
+    assert response.status_code == 422
+    assert response.json()["error"].startswith(message)
+
+
+def test_a_workbook_with_an_unknown_compression_is_refused(post):
+    book = bytearray(workbook(S=[["who"]]))
+    book[book.index(b"PK\x01\x02") + 10] = 77
+    assert "not a readable workbook" in post("preview", book, "a.xlsx").json()["error"]
+
+
+def test_tables_past_a_limit_are_refused(post, monkeypatch):
+    monkeypatch.setattr(table_upload, "MAX_ROWS", 2)
+    monkeypatch.setattr(table_upload, "MAX_UNPACKED_BYTES", 10_000)
+    assert post("preview", "who\nA\nB\n").status_code == 200
+    for content, name in [
+        ("who\nA\nB\nC\n", "a.csv"),
+        (",".join(f"c{number}" for number in range(501)), "a.csv"),
+        (gzip.compress(b"who\n" + b"a" * 10_000), "a.csv"),
+        (workbook(S=[["who"], ["a" * 10_000]]), "a.xlsx"),
+    ]:
+        assert post("preview", content, name).status_code == 413
+
+
+def test_names_are_distinct_and_fit_the_linking_route(post, client, caplog):
+    rows = ["Köln,,de", ",,", " Köln ,,de", "Köln,,", f"{'x' * 1001},,", f"Bo,{'y' * 10_001},"]
+    text = "\n".join(["who,note,lang", *rows, "who,note,lang"])
+    found = post("names", text, column="who", context_column="note", lang_column="lang").json()
+    assert [(n["name"], n["lang"], n["line"], n["rows"]) for n in found["names"]] == [
+        ("Köln", "de", 2, 2),
+        ("Köln", None, 5, 1),
+        ("Bo", None, 7, 1),
+    ]
+    assert [note.split(":")[0] for note in found["warnings"]] == [
+        "people.csv, line 6",
+        "people.csv, line 7",
+    ]
+    assert not caplog.records
+    names = [{key: name[key] for key in ("name", "context", "lang")} for name in found["names"]]
+    assert client.post("/api/link/names", json={"names": names}).status_code == 200
+    wrong = post("names", text, column="who", lang_column="note")
+    assert "line 7" in wrong.json()["error"]
+    assert "is not a language code" in wrong.json()["error"]
+
+
+def test_answers_go_beside_their_rows_and_stay_text(post):
+    answers = [
+        {"entity": "=1+1", "label": "@x", "score": 0.5, "runners_up": [["b", "-B", 0.25]]},
+        {"entity": None, "label": None, "score": 1},
+    ]
+    text = 'Staff\nwho;n\n"Ann";007\nBo;\nAnn;2\nCy;3\n'
+    assert post("linked", text, column="who", answers=answers, format="csv").text.splitlines() == [
+        "\ufeffStaff",
+        "who;n;pivotlink_id;pivotlink_label;pivotlink_confidence;pivotlink_type;pivotlink_runners_up",
+        "\"Ann\";007;'=1+1;'@x;0,5000;;'-B [b] (0,25)",
+        "Bo;;;;;;",
+        "Ann;2;'=1+1;'@x;0,5000;;'-B [b] (0,25)",
+        "Cy;3;;;;;",
+    ]
+    saved = post("linked", text, column="who", answers=answers, format="xlsx").content
+    cell = openpyxl.load_workbook(io.BytesIO(saved)).active["C3"]
+    assert (cell.value, cell.data_type) == ("=1+1", "s")
+    assert post("linked", text, column="who", answers=answers * 2, format="csv").status_code == 422
+
+
+def test_half_a_character_is_refused(client):
+    body = r'{"corrections": [{"id": "a", "alias": "\ud800"}]}'
+    headers = {"Content-Type": "application/json"}
+    assert client.post("/api/table/corrections", content=body, headers=headers).status_code == 422
+
+
+awkward = st.text("ab =+-@＝|;,'\"[]\\\t\r\n\u2028ש", min_size=1).filter(lambda s: s == s.strip())
+
+
+@given(st.lists(st.tuples(st.sampled_from(["007", "a b"]) | awkward, awkward), min_size=1))
+@example([("id", "alias2"), ('"x"', '["a", "b"]'), ("a", "=1+1")])
+def test_the_indexer_reads_any_correction_back_and_no_cell_is_a_formula(pairs):
+    suffix, content = alias_file(pairs)
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, f"corrections{suffix}")).write_bytes(content)
+        batches = read_sources([path], Reading(SourceOptions()), Path(folder))
+        facts = [tuple(fact.values())[:3] for batch in batches for fact in batch.to_pylist()]
+    assert {(id_, alias) for id_, kind, alias in facts if kind == Fact.ALIAS} == set(pairs)
+    rows = csv.reader(io.StringIO(content.decode("utf-8-sig"), newline=""), delimiter="\t")
+    assert not [cell for row in rows for cell in row if cell.lstrip()[:1] in tuple("=+-@＝")]

@@ -1,0 +1,390 @@
+"""Catalogue files in, entities and names out."""
+
+import bz2
+import io
+import json
+import re
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import pyarrow as pa
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pivotlink.indexer.catalogue import merge
+from pivotlink.indexer.sources.facts import Reading
+from pivotlink.indexer.sources.options import SourceOptions
+from pivotlink.indexer.sources.rdf.triples import read_statements
+from pivotlink.textio.errors import InputError, PivotlinkError
+
+DBR = "http://dbpedia.org/resource/"
+PREFIXES = {
+    "dbr": DBR,
+    "dbo": "http://dbpedia.org/ontology/",
+    "rdf": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",
+    "rdfs": "http://www.w3.org/2000/01/rdf-schema#",
+    "owl": "http://www.w3.org/2002/07/owl#",
+    "dct": "http://purl.org/dc/terms/",
+    "wd": "http://www.wikidata.org/entity/",
+}
+
+
+def triples(*lines):
+    """Spell out the prefixes in lines like `dbr:A rdfs:label "A"`."""
+    name = re.compile(rf"\b({'|'.join(PREFIXES)}):(\S+)")
+    return "".join(name.sub(lambda m: f"<{PREFIXES[m[1]]}{m[2]}>", line) + " .\n" for line in lines)
+
+
+@pytest.fixture(scope="module")
+def build(tmp_path_factory):
+    """Merge paths, or files given as {name: content}."""
+
+    def build(files, **options):
+        folder = tmp_path_factory.mktemp("merge")
+        if isinstance(files, dict):
+            for name, text in files.items():
+                (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+            files = [folder / name for name in files]
+        outputs = folder / "entities.arrow", folder / "names.arrow"
+        report = merge.merge_sources(files, SourceOptions(**options), *outputs)
+        rows, names = (pa.ipc.open_file(path).read_all().to_pylist() for path in outputs)
+        by_id = {row["id"].removeprefix(DBR): {**row, "aliases": [], "lent": []} for row in rows}
+        entities = list(by_id.values())
+        for name in names:
+            if name["role"]:
+                entities[name["entity"]][["aliases", "lent"][name["role"] - 1]].append(name["text"])
+        assert not list(folder.glob("merge-*"))
+        return SimpleNamespace(report=report, rows=rows, names=names, by_id=by_id)
+
+    return build
+
+
+def test_rows_with_one_id_merge_across_files(build):
+    result = build(
+        {
+            "a.csv": "id,label,lang,type,popularity\n007,Köln,DE,City;Place,2\n"
+            "007,Cologne,en,City,5\nNA,null,,,\n",
+            "b.tsv": "alias\tid\nKoeln\t007\nCologne\t007\nKoeln\t007\n",
+            "c.jsonl": '{"id": "007", "description": "A city", "state": "NRW",'
+            ' "qid": "https://www.wikidata.org/wiki/Q365"}\n',
+        }
+    )
+    assert [list(row.values()) for row in result.rows] == [
+        ["007", "Cologne", "A city; NRW", ["City", "Place"], "Q365", 5.0, 0, 2],
+        ["NA", "null", None, [], None, 0.0, 0, 0],
+    ]
+    assert [tuple(name.values()) for name in result.names] == [
+        (0, "Cologne", 0, "en"),
+        (0, "Koeln", 1, None),
+        (0, "Köln", 1, "de"),
+        (1, "null", 0, None),
+    ]
+    assert (result.report.entities, result.report.names) == (2, 4)
+
+
+def test_entities_are_ordered_by_class_popularity_aliases_length_and_id(build):
+    table = (
+        "id,label,alias,popularity\nb,éé,,\na,xx,,\n0,xxx,,\nknown,xxxx,y,\n"
+        "dbr:Category:Top,xxxxx,,0.5\ndbo:City,xxxxxx,,\n"
+    )
+    rows = build({"a.csv": table}).rows
+    assert [row["id"] for row in rows] == ["dbo:City", "dbr:Category:Top", "known", "a", "b", "0"]
+    assert [row["kind"] for row in rows] == [1, 2, 0, 0, 0, 0]
+
+
+_ROW = st.tuples(*map(st.sampled_from, ("123", "abc", ["", "en", "de"], "xy", "ST")))
+
+
+@settings(max_examples=6)
+@given(st.lists(_ROW, min_size=1, max_size=5), st.lists(_ROW, min_size=1, max_size=5))
+def test_no_name_is_lost_and_the_order_of_files_does_not_matter(build, first, second):
+    files = {
+        name: "id,label,lang,description,type\n" + "\n".join(map(",".join, rows))
+        for name, rows in (("a.csv", first), ("b.csv", second))
+    }
+    result = build(files)
+    assert result == build(dict(reversed(files.items())))
+    found = sorted((result.rows[name["entity"]]["id"], name["text"]) for name in result.names)
+    assert found == sorted({row[:2] for row in first + second})
+
+
+def test_descriptions_and_types_survive_being_gathered_in_shares(build, monkeypatch):
+    monkeypatch.setattr(merge, "FACTS_PER_PASS", 15)
+    table = "id,label,description,type\n" + "".join(f"{n},x,d{n},t{n}\n" for n in range(10, 30))
+    found = [(row["description"], row["types"]) for row in build({"a.csv": table}).rows]
+    assert found == [(f"d{n}", [f"t{n}"]) for n in range(10, 30)]
+
+
+def test_an_entity_with_no_label_is_named_after_its_iri_or_first_alias(build, caplog):
+    result = build({"a.csv": "id,alias\ndbr:North_Sea,Nordsee\n7,Zed\n7,Abe\n8,\n"})
+    assert {key: (each["label"], each["aliases"]) for key, each in result.by_id.items()} == {
+        "dbr:North_Sea": ("North Sea", ["Nordsee"]),
+        "7": ("Zed", ["Abe"]),
+        "8": ("8", []),
+    }
+    assert "No label for 3 of 3 entities" in caplog.text
+
+
+def test_common_column_names_are_known_and_others_count_as_description(build):
+    table = ",Title,FULL NAME,Synonym 1,Synonym 2,Town\n0,Dr,Ann Lee,Annie,A. Lee,Oslo\n"
+    (ann,) = build({"a.csv": table + ",,,,,\n" + table}).by_id.values()
+    assert (ann["id"], ann["label"], ann["description"]) == ("Ann Lee", "Ann Lee", "Dr; Oslo")
+    assert ann["aliases"] == ["A. Lee", "Annie"]
+
+
+def test_options_name_the_columns_the_separator_and_the_encoding(build):
+    table = "Nr;Größe;name;Andere;Preis\n1;Groß;x;a/b|c;9\n".encode("cp1252")
+    columns = {"nr": "id", "Größe": "label", "Andere": "alias", "Preis": "ignore"}
+    result = build({"a.csv": table}, columns=columns, alias_separator="/", encoding="cp1252")
+    entity = result.by_id["1"]
+    assert (entity["label"], entity["aliases"], entity["description"]) == (
+        "Groß",
+        ["a", "b|c"],
+        "x",
+    )
+    with pytest.raises(PivotlinkError, match="no source has a column named 'Nmae'"):
+        build({"a.csv": "id,name\n1,a\n"}, columns={"Nmae": "label"})
+    with pytest.raises(PivotlinkError, match="must be one of id, label"):
+        SourceOptions(columns={"x": "naem"})
+
+
+def test_several_aliases_in_a_cell(build):
+    cells = ["a | b;c\nd, e", '["a;b", "c"]', "['a', 'b']", "[sic]", "[]", ""]
+    quoted = ['"' + cell.replace('"', '""') + '"' for cell in cells]
+    table = "id,label,alias\n" + "".join(f"{n},x,{cell}\n" for n, cell in enumerate(quoted))
+    result = build({"a.csv": table, "redirects.tsv": "alias\tid\nPeter Pan; or, the Boy\t5\n"})
+    assert [result.by_id[str(n)]["aliases"] for n in range(6)] == [
+        ["a", "b", "c", "d, e"],
+        ["a;b", "c"],
+        ["a", "b"],
+        ["[sic]"],
+        [],
+        ["Peter Pan; or, the Boy"],
+    ]
+
+
+def test_json_values_become_text(build):
+    records = [{"id": 12, "name": "A", "aliases": ["x|y", 7], "at": {"city": "Oslo", "zip": None}}]
+    entity = build({"a.jsonl": "\n".join(map(json.dumps, records))}).by_id["12"]
+    assert (entity["aliases"], entity["description"]) == (["7", "x|y"], "Oslo")
+
+
+def test_popularity_in_local_spellings(build, caplog):
+    table = "name;popularity\na;2,5\nb;1\xa0000\xa0000\nc;1e3\nd;0,125\n"
+    assert [row["popularity"] for row in build({"a.csv": table}).rows] == [1e6, 1e3, 2.5, 0.125]
+    build({"a.csv": "name;popularity\na;12.330\nb;950\n"})
+    assert "12.330 is read as a decimal" in caplog.text
+
+
+def test_a_wrong_qid_is_reported_and_its_row_kept(build):
+    result = build({"a.csv": "id,label,qid\n1,a,q5\n2,b,n/a\n"})
+    assert [row["qid"] for row in result.rows] == ["Q5", None]
+    assert "a.csv, line 3: 'n/a' is not a Wikidata id" in result.report.malformed_places[0]
+
+
+def test_a_text_file_is_a_list_of_names_unless_it_has_columns(build):
+    assert set(build({"a.txt": 'Name\nSmith, Ann\n\n"Heroes"\r\n'}).by_id) == {
+        "Smith, Ann",
+        '"Heroes"',
+    }
+    assert build({"a.txt": "id\tname\n1\tOslo\n".encode("utf-16")}, encoding="utf-16").by_id["1"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Oslo\n", "id,name\n1,Oslo\n", '{"name": "Oslo"}\n', triples('dbr:X rdfs:label "Oslo"')],
+)
+def test_standard_input_is_recognised_by_its_content(build, monkeypatch, text):
+    monkeypatch.setattr(
+        sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(text.encode())))
+    )
+    assert [row["label"] for row in build(["-"]).rows] == ["Oslo"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("a.csv", "", "a.csv: the file is empty"),
+        ("a.txt", "\n", "a.txt: the file is empty"),
+        ("a.jsonl", "", "a.jsonl: the file is empty"),
+        ("a.nt", "# started\n", "no entities in .*a.nt"),
+        ("a.csv", "id,label\n,\n", "a header but no rows"),
+        ("a.csv", "foo,bar\n1,2\n", "starts 'foo,bar'.*--column"),
+        ("a.csv", "type,bar\n1,2\n", "no column of ids or names among type, bar"),
+        ("a.csv", "id,Bezeichnung\n1,Oslo\n", "ids but no names.*--column"),
+        ("a.csv", "id,ID,label\n1,2,a\n", "only one column can be the id"),
+        ("a.csv", "id,label\n1,a\n,b\n", "line 3: the row has nothing in the column 'id'"),
+        ("a.csv", "name,popularity\na,1\nb,high\n", "line 3: the popularity 'high'"),
+        ("a.csv", "name,popularity\na,-1\n", "line 2: the popularity '-1'"),
+        ("a.csv", 'name,popularity\na,"1,234"\n', "line 2: the popularity '1,234'"),
+        ("a.csv", "name;popularity\na;2,5\nb;1.234\n", "line 3: .*thousands"),
+        pytest.param("a.csv", "id,name\n1," + "x" * 10_001, "line 2: .* longer than", id="long"),
+        ("a.jsonl", '{"id": 1, "label": ["a"]}', "line 1: 'label' must be one string"),
+        ("a.jsonl", '{"id": 1, "label": "\\ud800"}', "line 1: .*surrogate"),
+        ("a.json", '[{"id": 1}]', "not JSON Lines"),
+        ("a.pdf", "%PDF", "unknown kind of file"),
+        ("a.nt", "<html>\n", "no line of it is valid"),
+        ("a.ttl", "@prefix a: <http://a/> .\na:b a:c d:e .\n", "line 2: not valid Turtle"),
+    ],
+)
+def test_a_bad_source_is_refused_with_the_cause(build, name, text, message):
+    with pytest.raises(PivotlinkError, match=message):
+        build({name: text})
+
+
+@pytest.mark.parametrize(
+    ("name", "top", "line"),
+    [
+        ("a.tsv.bz2", "id\tlabel\n", "{0}\tname {0}\n"),
+        ("a.nt.bz2", "", triples('dbr:{0} rdfs:label "{0}"')),
+        ("a.ttl.bz2", "@prefix a: <http://a/> .\n", triples('dbr:{0} rdfs:label "{0}"')),
+    ],
+    ids=["table", "triples", "turtle"],
+)
+def test_a_truncated_archive_is_refused(build, name, top, line):
+    archive = bz2.compress((top + "".join(map(line.format, range(9000)))).encode(), 1)
+    with pytest.raises(InputError, match="truncated"):
+        build({name: archive[:-100]})
+
+
+def test_half_a_surrogate_pair_in_a_key_is_refused(build):
+    with pytest.raises(InputError, match="a key holds half"):
+        build({"a.jsonl": '{"name": "a", "\\ud800": 1}'})
+
+
+@pytest.mark.parametrize("text", ["name\nOslo\n", '{"name": "Oslo"}\n', "id\tname\nOslo\tOslo\n"])
+def test_text_copied_from_markdown_loses_its_fences(build, text):
+    assert list(build({"a.txt": f"```text\n{text}```\n"}).by_id) == ["Oslo"]
+
+
+def test_redirect_chains_resolve_and_loops_and_dead_ends_are_counted(build):
+    pairs = ["Koeln Köln", "Köln Cologne", "Ping Pong", "Pong Ping", "Echo Echo", "Lost Missing"]
+    result = build(
+        {
+            "labels.nt": triples(
+                *(f'dbr:{name} rdfs:label "{name}"@en' for name in ("Cologne", "Köln", "Echo"))
+            ),
+            "redirects.nt": triples(
+                *("dbr:{} dbo:wikiPageRedirects dbr:{}".format(*pair.split()) for pair in pairs)
+            ),
+        }
+    )
+    assert list(result.by_id) == ["Cologne"]
+    assert result.by_id["Cologne"]["aliases"] == ["Koeln", "Köln"]
+    report = result.report
+    assert (report.redirects_resolved, report.redirect_loops, report.redirect_dead_ends) == (
+        2,
+        3,
+        1,
+    )
+
+
+def test_a_disambiguation_page_lends_its_names_and_is_no_entity(build):
+    dump = triples(
+        'dbr:Mercury_(disambiguation) rdfs:label "Mercury (disambiguation)"@en',
+        'dbr:Mercury_(planet) rdfs:label "Mercury (planet)"@en',
+        'dbr:Mercury_(element) rdfs:label "Mercury (element)"@en',
+        "dbr:Mercury_(disambiguation) dbo:wikiPageDisambiguates dbr:Mercury_(planet)",
+        "dbr:Mercury_(disambiguation) dbo:wikiPageDisambiguates dbr:Hg",
+        "dbr:Mercury_(disambiguation) dbo:wikiPageDisambiguates dbr:Missing",
+        "dbr:Hg dbo:wikiPageRedirects dbr:Mercury_(element)",
+        "dbr:Merkury dbo:wikiPageRedirects dbr:Mercury_(disambiguation)",
+    )
+    result = build({"a.ttl": dump})
+    assert {key: (each["aliases"], each["lent"]) for key, each in result.by_id.items()} == {
+        "Mercury_(element)": (["Hg"], ["Mercury", "Merkury"]),
+        "Mercury_(planet)": ([], ["Mercury", "Merkury"]),
+    }
+    assert result.report.disambiguation_pages == 1
+
+
+def test_spellings_of_an_iri_merge_and_bad_lines_cost_only_themselves(build):
+    result = build(
+        {
+            "a.nt": triples('dbr:Caf%C3%A9_Nord rdfs:label "Café Nord"@en'),
+            "b.nq": triples('dbr:Café_Nord rdfs:comment "A café"@en <http://example.org/graph>'),
+            "c.nt": triples(
+                'dbr:The_"Blue"_R\\u00F6\\u00F6m rdfs:label "Blue"@lt-x',
+                'dbr:Broken rdfs:label "unclosed',
+                "dbr:Caf\\u00E9_Nord owl:sameAs wd:Q42",
+            ).encode()
+            + b"\xff\n",
+        }
+    )
+    assert set(result.by_id) == {"Café_Nord", "The_%22Blue%22_Rööm"}
+    cafe, report = result.by_id["Café_Nord"], result.report
+    assert (cafe["description"], cafe["qid"]) == ("A café", "Q42")
+    assert (report.repaired_lines, report.malformed_lines) == (1, 2)
+    assert [re.search(r"c\.nt, line (\d+)", at)[1] for at in report.malformed_places] == ["2", "4"]
+
+
+def test_abstracts_types_classes_categories_and_links(build):
+    sentence = "This sentence is forty characters long. "
+    dump = triples(
+        'dbr:A rdfs:comment "Kurz"@de',
+        'dbr:A rdfs:comment "Short"@en',
+        'dbr:A dbo:abstract "Long"@en',
+        f'dbr:B dbo:abstract "{sentence * 30}"@en',
+        "dbr:A rdf:type dbo:City",
+        "dbr:A rdf:type owl:Thing",
+        "dbr:A__1 rdf:type dbo:CareerStation",
+        "dbr:A dct:subject dbr:Category:Old_towns",
+        "dbo:City rdf:type owl:Class",
+        "dbo:mayor rdf:type owl:ObjectProperty",
+        'dbo:mayor rdfs:label "mayor"@en',
+        "dbr:A dbo:wikiPageWikiLink dbr:B",
+        "dbr:C dbo:wikiPageWikiLink dbr:Bee",
+        "dbr:Bee dbo:wikiPageRedirects dbr:B",
+    )
+    fields = ("label", "description", "types", "popularity", "kind")
+    assert [[row[field] for field in fields] for row in build({"a.nt": dump}).rows] == [
+        ["City", None, [], 0, 1],
+        ["B", (sentence * 12).strip(), [], 2, 0],
+        ["A", "Short", ["http://dbpedia.org/ontology/City"], 0, 0],
+        ["Old towns", None, [], 0, 2],
+    ]
+
+
+def test_turtle_with_prefixes_and_skos(build):
+    turtle = """\ufeff@prefix skos: <http://www.w3.org/2004/02/skos/core#> .
+        <http://example.org/7> a skos:Concept ;
+            skos:prefLabel "Eiche"@de, "Oak"@en-GB ;
+            skos:altLabel "Quercus" ."""
+    oak = build({"a.ttl": turtle}).by_id["http://example.org/7"]
+    assert (oak["label"], oak["aliases"], oak["types"]) == ("Oak", ["Eiche", "Quercus"], [])
+
+
+def test_the_w3c_suite(shared_data):
+    folder = shared_data / "formats" / "ntriples"
+    manifest = (folder / "manifest.ttl").read_text()
+    tests = re.findall(
+        r"TestNTriples(Positive|Negative)Syntax.*?mf:action\s+<(.*?)>", manifest, re.S
+    )
+    assert len(tests) == 70
+    for expected, name in tests:
+        reading = Reading(SourceOptions())
+        try:
+            list(read_statements(folder / name, reading))
+            accepted = not (reading.malformed_lines or reading.repaired_lines)
+        except InputError:
+            accepted = False
+        # Turtle is welcome in any RDF file, and these two are valid Turtle.
+        turtle = name in ("nt-syntax-bad-prefix-01.nt", "nt-syntax-bad-base-01.nt")
+        assert accepted == (expected == "Positive" or turtle), name
+
+
+def test_real_dbpedia_files_of_several_releases(build, shared_data, caplog):
+    result = build(sorted((shared_data / "formats" / "dbpedia").glob("*/*")))
+    assert result.report.malformed_lines == 0
+    assert "disambiguations_en.ttl.bz2 is empty" in caplog.text
+    assert result.by_id["KLM"]["description"].startswith("KLM is the flag carrier")
+    assert "http://dbpedia.org/ontology/Band" in result.by_id["!!!"]["types"]
+    assert "Capital of East Germany" in result.by_id["Berlin"]["aliases"]
+    assert not [key for key in result.by_id if "nif=" in key or key == "CityBerlin"]
+
+
+def test_ids_can_be_compared_without_loading_the_readers():
+    code = "import sys, pivotlink.indexer.sources.iris; sys.exit('pyarrow' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -1,0 +1,1 @@
+"""Tables as people save them: separated values and workbooks."""
