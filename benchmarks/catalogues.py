@@ -29,7 +29,7 @@ def write_subset(
     """Write the entities `ids`, filled up to `size` with others, nine in ten of them popular."""
     rng = random.Random(0)
     rows = set(catalogue.find_entities(list(ids)).values())
-    popular = max(int(np.count_nonzero(catalogue.fame)), size)
+    popular = max(int(np.count_nonzero(catalogue.prominence)), size)
     while len(rows) < size:
         rows.add(rng.randrange(popular if rng.random() < 0.9 else len(catalogue.entities)))
     rows -= set(catalogue.find_entities(list(absent)).values())

@@ -60,7 +60,7 @@ def names(data: Path, index: str, titles: bool) -> None:
     pairs = [file.with_name(file.name.replace("dev.jsonl", "train.tsv.gz")) for file in files]
     catalogue = Catalogue(open_store(index).open().folder)
     numbers = catalogue.find_entities([row["gold"] for row in records(files)])
-    has_popularity = {gold: catalogue.fame[number] > 0 for gold, number in numbers.items()}
+    has_popularity = {gold: catalogue.prominence[number] > 0 for gold, number in numbers.items()}
     del catalogue
     linker = Linker.open(index, dictionaries=pairs if titles else [])
     print_header(["Language", "R@1", "R@30", "R@30, popular", "R@30, others", "Share of others"])

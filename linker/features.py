@@ -123,7 +123,7 @@ class Featurer:
         place = np.exp(mention.types[TYPES.index("GPE")]) * in_text
         priors = np.array(
             [
-                self._catalogue.fame[entities] / 5,
+                self._catalogue.prominence[entities] / 5,
                 np.log1p(self._catalogue.alias_counts[entities]) / 3,
                 np.log1p([max(profile.namesakes, 0) for profile in own]) / 2,
             ]
@@ -131,7 +131,7 @@ class Featurer:
         # Priors choose among the candidates. Only in a large catalogue does their level also say
         # how likely the name is to be there at all.
         usual = priors @ softmax(logits)
-        fame, aliases, bare = priors - usual[:, None]
+        prominence, aliases, bare = priors - usual[:, None]
         large = 1 - self._small
         none = [
             1,
@@ -149,7 +149,7 @@ class Featurer:
             np.minimum(logits + 3, 0),
             logits * in_text,
             logits * self._small,
-            *(fame * factor for factor in (1, in_text, place, one_word)),
+            *(prominence * factor for factor in (1, in_text, place, one_word)),
             aliases,
             aliases * in_text,
             # A bare name with many qualified namesakes is often just a list of them.

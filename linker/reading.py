@@ -183,7 +183,7 @@ class Reader:
         """Whether a word is, begins, continues or ends a catalogue name, and how well known."""
         cues = np.zeros((len(document.words), 11), np.float32)
         for (first, end), entity in document.exact.items():
-            strength = 0.4 + self._catalogue.fame[entity] / 10
+            strength = 0.4 + self._catalogue.prominence[entity] / 10
             places = [(first, 0)] if end - first == 1 else [(first, 1), (end - 1, 2)]
             for word, column in [*places, *((word, 3) for word in range(first + 1, end - 1))]:
                 cues[word, column] = max(cues[word, column], strength)

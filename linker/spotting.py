@@ -62,7 +62,7 @@ def span_features(
         first, end = mention.run
         ranking, several = mention.ranking, end - first > 1
         found = float(np.clip(mention.logits[0], -6, 6)) if len(ranking.entities) else -6
-        fame = ranking.scores @ catalogue.fame[ranking.entities] / 10
+        prominence = ranking.scores @ catalogue.prominence[ranking.entities] / 10
         exact = mention.run in read.exact
         tagged = max(_tagged(read, mention.run), -8)
         odds = tagged - np.log1p(-min(np.exp(tagged), 0.999))
@@ -71,7 +71,7 @@ def span_features(
         after = np.exp(read.tags[end, [INSIDE, END]]).sum() if end < len(read.words) else 0
         if end < len(read.words) and _without_suffix(read, (first, end + 1)) == mention.run:
             after = 0
-        general = [1, odds, named, max(before, after), found, found * several, fame, exact]
+        general = [1, odds, named, max(before, after), found, found * several, prominence, exact]
         by_size = [small * value for value in (1, found, exact, odds)]
         rows.append([*general, exact and several, np.log(end - first), *by_size])
     return np.array(rows, np.float32).reshape(-1, len(SPAN_FEATURES))

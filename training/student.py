@@ -115,8 +115,8 @@ def _refit(
     gram.diagonal().add_(ridge)
     cross += ridge * output.dense.weight.T.float()
     right = norm(sums)
-    felt = norm.weight / sums[rows].std(1).median() / right[rows].var(0).sum().sqrt()
-    kept = _worth_keeping(gram, cross * felt, group, price)
+    sensitivity = norm.weight / sums[rows].std(1).median() / right[rows].var(0).sum().sqrt()
+    kept = _worth_keeping(gram, cross * sensitivity, group, price)
     matrix = torch.linalg.solve(gram[kept][:, kept], cross[kept]).T.contiguous()
     bias = offset - matrix @ centre[kept]
     update = _in_blocks(lambda block: block[:, kept] @ matrix.T.bfloat16(), inputs[1])

@@ -30,8 +30,8 @@ def index_names(draft: Draft) -> None:
     entities, names = map_table(folder / ENTITIES_FILE), map_table(folder / NAMES_FILE)
     owners = names["entity"].to_numpy()
     alias_counts, kinds = entities["alias_count"].to_numpy(), entities["kind"].to_numpy()
-    fame = fame_of(entities["popularity"].to_numpy(), kinds)
-    save_arrays(folder, fame=fame, alias_counts=alias_counts, kinds=kinds)
+    prominence = prominence_of(entities["popularity"].to_numpy(), kinds)
+    save_arrays(folder, fame=prominence, alias_counts=alias_counts, kinds=kinds)
     save_arrays(folder, name_entities=owners, name_roles=names["role"].to_numpy())
     write_lookup(folder, "ids", hash_keys(each_text(entities["id"])), np.arange(len(entities)))
 
@@ -40,21 +40,23 @@ def index_names(draft: Draft) -> None:
     draft.add_names(documents(entities, names, study), len(names))
     write_lookup(folder, "exact", *study.exact_keys())
     write_lookup(folder, "initials", *study.initials_keys())
-    worth = np.exp(fame / 2) + np.log1p(alias_counts, dtype=np.float32)
+    worth = np.exp(prominence / 2) + np.log1p(alias_counts, dtype=np.float32)
     _write_words(folder, study, worth[owners])
 
 
-def fame_of(popularity: np.ndarray, kinds: np.ndarray) -> np.ndarray:
+def prominence_of(popularity: np.ndarray, kinds: np.ndarray) -> np.ndarray:
     """Minus the log of the share of entities at least as popular, so that any unit will do."""
     present = kinds != REMOVED_KIND
     levels, counts = np.unique(popularity[present], return_counts=True)
     at_least = np.cumsum(counts[::-1])[::-1]
-    fame = np.zeros(len(popularity), np.float32)
-    fame[present] = np.log(at_least[0] / at_least)[levels.searchsorted(popularity[present])]
-    if fame.any():
+    prominence = np.zeros(len(popularity), np.float32)
+    prominence[present] = np.log(at_least[0] / at_least)[levels.searchsorted(popularity[present])]
+    if prominence.any():
         # No source counts how often a class is meant, yet a class is as common as a noun.
-        fame[(kinds == CLASS_KIND) & (fame == 0)] = np.quantile(fame[fame > 0], 0.9)
-    return fame
+        prominence[(kinds == CLASS_KIND) & (prominence == 0)] = np.quantile(
+            prominence[prominence > 0], 0.9
+        )
+    return prominence
 
 
 def documents(entities: pa.Table, names: pa.Table, study: NameStudy) -> Iterator[pa.RecordBatch]:
@@ -74,9 +76,11 @@ def each_text(column: pa.Array | pa.ChunkedArray) -> Iterator[str]:
 
 def _write_words(folder: Path, study: NameStudy, worth: np.ndarray) -> None:
     """Number the words, most useful first, and write each name as word numbers."""
-    order = np.argsort(-np.bincount(study.found, np.repeat(worth, study.lengths)), kind="stable")
+    order = np.argsort(
+        -np.bincount(study.word_rows, np.repeat(worth, study.lengths)), kind="stable"
+    )
     words = study.vocabulary.take(order)
-    name_words = np.argsort(order).astype(np.uint32)[study.found]
+    name_words = np.argsort(order).astype(np.uint32)[study.word_rows]
     save_arrays(
         folder,
         name_starts=np.insert(np.cumsum(study.lengths, dtype=np.uint32), 0, 0),

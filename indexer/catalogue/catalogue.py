@@ -42,7 +42,7 @@ class Catalogue:
         self._entities, self._names = map(ColdTable, (folder / ENTITIES_FILE, folder / NAMES_FILE))
         self.entities = self._entities.table
         self.ids = Lookup(folder, "ids", base)
-        self.fame = array("fame")
+        self.prominence = array("fame")  # see `prominence_of`
         self.alias_counts = array("alias_counts")
         self.kinds = array("kinds")
 
@@ -144,8 +144,10 @@ class Catalogue:
         return found
 
 
-def standing(kinds: np.ndarray, fame: np.ndarray, alias_counts: np.ndarray) -> np.ndarray:
+def standing(kinds: np.ndarray, prominence: np.ndarray, alias_counts: np.ndarray) -> np.ndarray:
     """Return a number for each entity that is higher the earlier a build would place it."""
     # Floats that are not negative have the order of their bits.
-    by_fame = fame.view(np.uint32).astype(np.int64) << 24 | np.minimum(alias_counts, (1 << 24) - 1)
-    return by_fame | (kinds == CLASS_KIND) << 56
+    ordered = prominence.view(np.uint32).astype(np.int64) << 24 | np.minimum(
+        alias_counts, (1 << 24) - 1
+    )
+    return ordered | (kinds == CLASS_KIND) << 56

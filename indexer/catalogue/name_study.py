@@ -13,7 +13,7 @@ from pivotlink.textio.progress import progress
 
 
 class NameStudy:
-    """`numbers` are the names' own; `found` has each name's words, as rows of `vocabulary`."""
+    """`numbers` are the names' own; `word_rows` has their words, as rows of `vocabulary`."""
 
     def __init__(self, texts: pa.ChunkedArray, numbers: np.ndarray) -> None:
         self.numbers = numbers.astype(np.uint32, copy=False)
@@ -29,7 +29,7 @@ class NameStudy:
         self.lengths = pc.list_value_length(split).to_numpy().astype(np.uint8)
         encoded = pc.dictionary_encode(pc.list_flatten(split)).combine_chunks()
         self.vocabulary = encoded.dictionary.cast(pa.large_string())
-        self.found = encoded.indices.to_numpy()
+        self.word_rows = encoded.indices.to_numpy()
 
     def exact_keys(self) -> Keyed:
         """Key each name by its words run together, both with its qualifier and without."""
@@ -55,7 +55,7 @@ class NameStudy:
         for rows, _ in self._chunks():
             lengths = self.lengths[rows]
             owners = np.repeat(np.arange(len(lengths)), lengths)
-            initials = letters[self.found[start : (start := start + len(owners))]]
+            initials = letters[self.word_rows[start : (start := start + len(owners))]]
             main = (initials > 0) & (places_in_runs(lengths) < self.before_bracket[rows][owners])
             owners, initials = owners[main], initials[main]
             counts = np.bincount(owners, minlength=len(lengths))

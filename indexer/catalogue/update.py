@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from pivotlink.indexer.catalogue.analysis import number_value
 from pivotlink.indexer.catalogue.arrow_tables import map_table, take, take_rows, write_table
-from pivotlink.indexer.catalogue.build import documents, fame_of
+from pivotlink.indexer.catalogue.build import documents, prominence_of
 from pivotlink.indexer.catalogue.catalogue import (
     ENTITIES_FILE,
     NAMES_FILE,
@@ -53,8 +53,8 @@ def append_changes(draft: Update, base: Catalogue, changes: Changes) -> None:
     _append_table(base.folder, folder, NAMES_FILE, names.set_column(0, "entity", [owners]))
     kinds = np.concatenate([base.kinds, entities["kind"].to_numpy()])
     kinds[gone] = REMOVED_KIND
-    fame = fame_of(map_table(folder / ENTITIES_FILE)["popularity"].to_numpy(), kinds)
-    save_arrays(folder, kinds=kinds, fame=fame)
+    prominence = prominence_of(map_table(folder / ENTITIES_FILE)["popularity"].to_numpy(), kinds)
+    save_arrays(folder, kinds=kinds, fame=prominence)
 
     leaving = base.names_of(gone)
     old = NameStudy(pa.chunked_array([take(base.name_texts, leaving)]), leaving)
@@ -73,7 +73,7 @@ def append_changes(draft: Update, base: Catalogue, changes: Changes) -> None:
     _append_words(folder, base, old, new)
 
     all_owners = map_array(folder / "name_entities.npy")
-    standings = standing(kinds, fame, map_array(folder / "alias_counts.npy"))
+    standings = standing(kinds, prominence, map_array(folder / "alias_counts.npy"))
 
     def of_names(rows: np.ndarray) -> np.ndarray:
         return standings[all_owners[rows]]
@@ -133,14 +133,14 @@ def _append_words(folder: Path, base: Catalogue, old: NameStudy, new: NameStudy)
     numbers[unknown] = len(base.words) + np.arange(unknown.sum())
     words = new.vocabulary.filter(unknown)
     counts = np.pad(base.word_counts, (0, len(words)))
-    np.add.at(counts, numbers[new.found], 1)
-    np.subtract.at(counts, base.find_words(old.vocabulary.to_pylist())[old.found], 1)
+    np.add.at(counts, numbers[new.word_rows], 1)
+    np.subtract.at(counts, base.find_words(old.vocabulary.to_pylist())[old.word_rows], 1)
     save_arrays(folder, word_counts=counts)
     append_arrays(
         base.folder,
         folder,
         name_starts=base.name_starts[-1] + np.cumsum(new.lengths, dtype=np.uint32),
-        name_words=numbers[new.found],
+        name_words=numbers[new.word_rows],
         word_numbers=np.fromiter(map(number_value, words.to_pylist()), np.int64),
     )
     base.word_lookup.amend(folder, Keyed(hash_keys(words.to_pylist()), numbers[unknown]))

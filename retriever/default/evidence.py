@@ -85,7 +85,7 @@ class Evidence(NamedTuple):
 class EvidenceGatherer:
     def __init__(self, catalogue: Catalogue, vectors: CatalogueVectors) -> None:
         self._catalogue, self._vectors = catalogue, vectors
-        self._most_fame = float(catalogue.fame.max())
+        self._most_prominence = float(catalogue.prominence.max())
         self._log_size = float(np.log1p(len(catalogue.name_entities)))
 
     def gather(self, mention: Mention, pivots: list[Pivots], found: Candidates) -> Evidence:
@@ -250,7 +250,7 @@ class EvidenceGatherer:
             among(names, np.sort(found.translated)),
             initials,
             agree,
-            catalogue.fame[entities] / 6,
+            catalogue.prominence[entities] / 6,
             np.log1p(catalogue.alias_counts[entities]) / 3,
             roles == LABEL_ROLE,
             roles != LENT_ROLE,
@@ -259,7 +259,7 @@ class EvidenceGatherer:
             np.log(len(mention.slots)),
             np.log1p(len(own.consonants)) / 2,
             "".join(mention.forms).isascii(),
-            self._most_fame / 12,
+            self._most_prominence / 12,
             self._log_size / 12,
         ]
         table = np.empty((len(names), len(columns)), np.float32)

@@ -58,7 +58,7 @@ class VectorWriter:
         """Encode names, labels before aliases and the best known first. Return their number."""
         catalogue, first = self._catalogue, self._known("meaning_rows")
         owners, is_label = catalogue.name_entities, catalogue.name_roles == LABEL_ROLE
-        standings = standing(catalogue.kinds, catalogue.fame, catalogue.alias_counts)[owners]
+        standings = standing(catalogue.kinds, catalogue.prominence, catalogue.alias_counts)[owners]
         standings[is_label] += standings.max() + 1
         standings[catalogue.kinds[owners] == REMOVED_KIND] = -1
         chosen = np.argsort(-standings, kind="stable")[:budget]
