@@ -19,6 +19,8 @@ _Result = TypeVar("_Result")
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
+onnxruntime.disable_telemetry_events()  # for a program that imported it before pivotlink
+
 
 def has_gpu() -> bool:
     """Tell whether onnxruntime-gpu is installed and the machine has an NVIDIA driver."""

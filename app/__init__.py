@@ -1,5 +1,6 @@
 """Link names and text in any language to an English catalogue."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -40,6 +41,10 @@ _HOMES = {
     "count_anchors": "fitting.wikime",
     "train_wikime": "fitting.wikime",
 }
+
+# These libraries report to their makers unless this is set before they are first imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 
 def __getattr__(name: str) -> Any:
