@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from pivotlink import arguments, defaults
 from pivotlink.alignment.lexicon.lexicon import Lexicon
 from pivotlink.alignment.spaces.aligned_space import AlignedSpace
 from pivotlink.indexer.engines import open_store
@@ -15,7 +14,9 @@ from pivotlink.indexer.sources.options import SourceOptions
 from pivotlink.linker.documents import Document, Span, check_document, in_context
 from pivotlink.linker.pipeline import CANDIDATES, Settings
 from pivotlink.linker.ranker import DEFAULT_RANKER, Ranker
+from pivotlink.linker.session import AnyMethod, Session
 from pivotlink.linker.wikime.anchored import AnchoredRetriever, AnchorLexicon
+from pivotlink.options import CUTOFFS, THRESHOLD, RerankerPlan
 from pivotlink.results import (
     Entity,
     Mention,
@@ -29,7 +30,7 @@ from pivotlink.retriever.index.opening import Index
 from pivotlink.retriever.results import Request
 from pivotlink.retriever.retriever import Retriever
 from pivotlink.sample import sample_index
-from pivotlink.session import AnyMethod, Session
+from pivotlink.textio import arguments
 from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.files import FilePath
 
@@ -209,7 +210,7 @@ class Linker:
         lang: str | None = None,
         *,
         spans: Iterable[Span] | None = None,
-        threshold: float = defaults.THRESHOLD,
+        threshold: float = THRESHOLD,
         runners_up: int = 0,
         types: str | Iterable[str] = (),
         classes: bool = False,
@@ -237,7 +238,7 @@ class Linker:
         lang: OneOrEach = None,
         *,
         spans: Sequence[Iterable[Span] | None] | None = None,
-        threshold: float = defaults.THRESHOLD,
+        threshold: float = THRESHOLD,
         runners_up: int = 0,
         types: str | Iterable[str] = (),
         classes: bool = False,
@@ -255,7 +256,7 @@ class Linker:
         lang: OneOrEach = None,
         *,
         context: OneOrEach = None,
-        threshold: float = defaults.THRESHOLD,
+        threshold: float = THRESHOLD,
         runners_up: int = 0,
         types: str | Iterable[str] = (),
         classes: bool = False,
@@ -284,9 +285,9 @@ class Linker:
         files: FilePath | Iterable[FilePath],
         *,
         method: AnyMethod = "default",
-        cutoffs: Iterable[int] = defaults.CUTOFFS,
+        cutoffs: Iterable[int] = CUTOFFS,
         disambiguate: bool = False,
-        threshold: float = defaults.THRESHOLD,
+        threshold: float = THRESHOLD,
         end_to_end: bool = True,
         encoding: str | None = None,
     ) -> dict[str, Any]:
@@ -338,9 +339,7 @@ class Linker:
 
         labelled = read_labelled(arguments.listed(files), encoding)
         return self._on_current_index(
-            lambda session: train_reranker(
-                session, *labelled, output, defaults.RerankerPlan(**plan)
-            )
+            lambda session: train_reranker(session, *labelled, output, RerankerPlan(**plan))
         )
 
     def _link(

@@ -19,10 +19,10 @@ from pivotlink.evaluation.labelled import Question, read_labelled
 from pivotlink.evaluation.recall import score_recall
 from pivotlink.indexer.engines import open_store
 from pivotlink.linker.ranker import DEFAULT_RANKER, Ranker
+from pivotlink.linker.session import Session
 from pivotlink.retriever.index.opening import Index
 from pivotlink.retriever.methods import MethodChoice
 from pivotlink.retriever.retriever import Retriever
-from pivotlink.session import Session
 from pivotlink.textio.files import cache_folder
 from pivotlink.textio.progress import log
 from pivotlink.textio.tokens import search_words

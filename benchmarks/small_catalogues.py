@@ -23,9 +23,9 @@ from sentence_transformers import SentenceTransformer
 
 from pivotlink import Linker
 from pivotlink.alignment.spaces.csls import best_columns
-from pivotlink.defaults import THRESHOLD
 from pivotlink.indexer.catalogue.catalogue import Catalogue
 from pivotlink.indexer.engines import open_store
+from pivotlink.options import THRESHOLD
 from pivotlink.retriever.index.defaults import MODEL
 from pivotlink.retriever.index.opening import Index
 from pivotlink.textio.files import cache_folder, read_lines

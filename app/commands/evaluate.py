@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pivotlink import defaults
 from pivotlink.commands.options import (
     format_option,
     linker_options,
     method_options,
     threshold_option,
 )
+from pivotlink.commands.record_options import record_option
 from pivotlink.commands.wikime_options import wikime_options
-from pivotlink.output import print_table
-from pivotlink.runs.options import record_option
+from pivotlink.options import CUTOFFS
+from pivotlink.textio.printing import print_table
 
 if TYPE_CHECKING:
     from pivotlink.api import Linker
@@ -31,7 +31,7 @@ _LISTS = ("misses", "wrong_links")
     metavar="N",
     type=click.IntRange(1),
     multiple=True,
-    default=defaults.CUTOFFS,
+    default=CUTOFFS,
     help="Report recall among the first N. May be repeated.",
 )
 @click.option("--disambiguate", is_flag=True, help="Rank keywords in their question's context.")

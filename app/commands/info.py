@@ -5,7 +5,7 @@ import json
 import click
 
 from pivotlink.commands.options import format_option, own_index_option
-from pivotlink.output import print_table
+from pivotlink.textio.printing import print_table
 
 
 @click.command()

@@ -15,9 +15,9 @@ from pivotlink.commands.options import (
     threshold_option,
     type_option,
 )
+from pivotlink.commands.record_options import record_option
 from pivotlink.commands.wikime_options import wikime_options
-from pivotlink.output import inert, print_json_line, print_table, printable
-from pivotlink.runs.options import record_option
+from pivotlink.textio.printing import inert, print_json_line, print_table, printable
 
 if TYPE_CHECKING:
     from pivotlink.api import Linker
@@ -107,10 +107,10 @@ def link(
     settings["runners_up"] = settings["runners_up"] or 0
 
     from pivotlink.batch.lines import AnsweredLines, Line, read_items
-    from pivotlink.batch.records import read_document
     from pivotlink.batch.resuming.answers import LINKS, Answers
     from pivotlink.batch.resuming.output import chosen_format, printing_to
     from pivotlink.linker.documents import Document
+    from pivotlink.linker.records import read_document
     from pivotlink.runs.outcome import Task
     from pivotlink.runs.recorder import current_recorder
     from pivotlink.runs.tracing import Traced, trace_links

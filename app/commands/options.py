@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pivotlink import defaults
+from pivotlink.options import INDEX, THRESHOLD
 
 if TYPE_CHECKING:
     from pivotlink.api import Linker
@@ -25,7 +25,7 @@ encoding_option = click.option(
 threshold_option = click.option(
     "--threshold",
     type=click.FloatRange(0, 1),
-    default=defaults.THRESHOLD,
+    default=THRESHOLD,
     help="Answer null when the best entity's chance is below this.",
 )
 index_option = click.option(
@@ -43,7 +43,7 @@ own_index_option = click.option(
     "--index",
     "where",
     metavar="WHERE",
-    default=defaults.INDEX,
+    default=INDEX,
     help="A folder or http(s)://host:port/name.",
 )
 sheet_option = click.option("--sheet", help="The sheet to read from a workbook.")

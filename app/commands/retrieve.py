@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import click
 
 from pivotlink.commands.options import format_option, linker_options, method_options, type_option
+from pivotlink.commands.record_options import record_option
 from pivotlink.commands.wikime_options import wikime_options
-from pivotlink.output import inert, print_json_line, print_table, printable
-from pivotlink.runs.options import record_option
+from pivotlink.textio.printing import inert, print_json_line, print_table, printable
 
 if TYPE_CHECKING:
     from pivotlink.api import Linker
@@ -70,9 +70,9 @@ def retrieve(
         raise click.UsageError("give either mentions or --input FILE")
 
     from pivotlink.batch.lines import AnsweredLines, Line, read_items
-    from pivotlink.batch.records import text_field
     from pivotlink.batch.resuming.answers import RETRIEVALS, Answers
     from pivotlink.batch.resuming.output import chosen_format, printing_to
+    from pivotlink.linker.records import text_field
     from pivotlink.retriever.retriever import check_mention
     from pivotlink.runs.outcome import Outcome
     from pivotlink.runs.recorder import current_recorder

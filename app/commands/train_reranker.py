@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from pivotlink.commands.options import encoding_option, index_option, moved_model_option
-from pivotlink.defaults import RerankerPlan
+from pivotlink.options import RerankerPlan
 
 _PLAN = RerankerPlan()
 _POSITIVE = click.IntRange(1)

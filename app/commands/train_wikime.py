@@ -7,7 +7,7 @@ import click
 
 from pivotlink.commands.wikime_options import foreign_options
 from pivotlink.linker.wikime.plan import Plan
-from pivotlink.output import print_table
+from pivotlink.textio.printing import print_table
 
 
 @click.command("train-wikime")

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from pivotlink.batch.records import language, read_document, text_field, text_list
 from pivotlink.linker.documents import Document
+from pivotlink.linker.records import language, read_document, text_field, text_list
 from pivotlink.retriever.retriever import check_mention
 from pivotlink.textio.errors import InputError, PivotlinkError
 from pivotlink.textio.files import FilePath, read_json_lines

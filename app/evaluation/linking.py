@@ -10,9 +10,9 @@ from pivotlink.evaluation.labelled import LabelledDocument
 from pivotlink.evaluation.recording import EvaluationRecord
 from pivotlink.linker.mentions import Link
 from pivotlink.linker.pipeline import Settings
+from pivotlink.linker.session import AnyMethod, Session
 from pivotlink.retriever.results import Request
 from pivotlink.runs.recorder import current_recorder
-from pivotlink.session import AnyMethod, Session
 from pivotlink.textio.progress import batches_with_progress
 
 _BINS = 10

@@ -8,9 +8,9 @@ import numpy as np
 
 from pivotlink.evaluation.labelled import Question
 from pivotlink.evaluation.recording import EvaluationRecord, rank_of
+from pivotlink.linker.session import AnyMethod, Session, uses_context
 from pivotlink.retriever.results import Ranking, Request
 from pivotlink.runs.recorder import current_recorder
-from pivotlink.session import AnyMethod, Session, uses_context
 from pivotlink.textio.progress import batches_with_progress, log
 
 

@@ -6,13 +6,13 @@ from itertools import islice
 from pivotlink.evaluation.labelled import LabelledDocument, Question
 from pivotlink.linker.documents import Span
 from pivotlink.linker.mentions import Link
+from pivotlink.linker.session import AnyMethod, Session
 from pivotlink.linker.wikime.model import WikiME
 from pivotlink.results import describe, describe_links
 from pivotlink.retriever.results import Ranking, Request
 from pivotlink.runs.outcome import RECORDED_CANDIDATES, Outcome, Pivots, Task, Verdict
 from pivotlink.runs.recorder import Recorder
 from pivotlink.runs.tracing import Traced
-from pivotlink.session import AnyMethod, Session
 
 
 class EvaluationRecord:

@@ -7,7 +7,7 @@ from pivotlink.indexer.catalogue.catalogue import Catalogue
 from pivotlink.linker.documents import in_context
 from pivotlink.linker.ranker import check_free
 from pivotlink.linker.ranker_training import NIL, UNKNOWN, Labelled, choices, fit_choices
-from pivotlink.session import Session
+from pivotlink.linker.session import Session
 from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.files import FilePath
 from pivotlink.textio.progress import log

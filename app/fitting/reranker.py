@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pivotlink.defaults import RerankerPlan
 from pivotlink.evaluation.labelled import LabelledDocument, Question
 from pivotlink.fitting.ranker import FEWEST_MENTIONS, as_documents, numbered
 from pivotlink.indexer.catalogue.catalogue import Catalogue
@@ -13,8 +12,9 @@ from pivotlink.linker.bert.model import RERANKER_FOLDER, PairClassifier, untrain
 from pivotlink.linker.bert.reranking import RERANKED, entity_texts
 from pivotlink.linker.bert.training import Group, fit, options_of
 from pivotlink.linker.documents import passages
+from pivotlink.linker.session import Session
+from pivotlink.options import RerankerPlan
 from pivotlink.retriever.results import Request
-from pivotlink.session import Session
 from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.files import FilePath
 from pivotlink.textio.progress import batches_with_progress

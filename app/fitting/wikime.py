@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from typing import Any
 
-from pivotlink.arguments import listed
 from pivotlink.linker.wikime.plan import Plan
 from pivotlink.linker.wikime.sources import Sources
 from pivotlink.linker.wikime.training import make_anchors, make_model
+from pivotlink.textio.arguments import listed
 from pivotlink.textio.files import FilePath
 
 Dumps = FilePath | Iterable[FilePath]

@@ -12,9 +12,9 @@ from pivotlink.indexer.engines.elasticsearch.connection import (
     authority,
     credentials,
 )
-from pivotlink.output import printable
 from pivotlink.runs.saved_objects import SavedObject, as_ndjson
 from pivotlink.textio.errors import EngineError, PivotlinkError
+from pivotlink.textio.printing import printable
 from pivotlink.textio.progress import log
 
 _TIMEOUT = httpx.Timeout(120, connect=15)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pivotlink import defaults
 from pivotlink.api import Linker
 from pivotlink.linker.documents import Document
+from pivotlink.options import THRESHOLD
 from pivotlink.results import Entity, Mention, Retrieval
 
 # Running text of this length takes about as long as one mention.
@@ -40,7 +40,7 @@ class Retrieve:
 
 @dataclass(frozen=True)
 class _LinkOptions:
-    threshold: float = defaults.THRESHOLD
+    threshold: float = THRESHOLD
     runners_up: int = 0
     types: tuple[str, ...] = ()
     classes: bool = False

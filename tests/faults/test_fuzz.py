@@ -22,7 +22,6 @@ from pivotlink.alignment.spaces.folder import SPACE_FOLDER, read_space, write_sp
 from pivotlink.alignment.spaces.word2vec_files import read_vectors
 from pivotlink.alignment.spaces.word_table import WordVectors
 from pivotlink.batch.lines import read_items
-from pivotlink.batch.records import read_document
 from pivotlink.evaluation.labelled import read_labelled
 from pivotlink.indexer.sources.facts import Reading
 from pivotlink.indexer.sources.formats import read_sources
@@ -30,6 +29,7 @@ from pivotlink.indexer.sources.options import SourceOptions
 from pivotlink.indexer.sources.wikimedia import wikidata
 from pivotlink.indexer.wikipedia import pages
 from pivotlink.linker.ranker import DEFAULT_RANKER, Ranker
+from pivotlink.linker.records import read_document
 from pivotlink.service.clients.nif import read_contexts
 from pivotlink.textio.errors import InputError, PivotlinkError
 

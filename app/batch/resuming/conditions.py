@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from pivotlink.arguments import listed
+from pivotlink.textio.arguments import listed
 
 # The index is known by its generation, which also fixes its model, wherever they are kept.
 _IRRELEVANT = {"input_file", "output", "index", "model"}

@@ -8,12 +8,12 @@ from itertools import count, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from pivotlink import defaults
 from pivotlink.batch.resuming.answers import LINKS, Answers
 from pivotlink.batch.resuming.folder import Unfinished, unfinished
 from pivotlink.batch.tables.source import SourceRow, SourceTable
 from pivotlink.batch.tables.writers import LinkedRow, print_aligned, print_records, write_delimited
 from pivotlink.linker.documents import Document, check_document
+from pivotlink.options import THRESHOLD
 from pivotlink.retriever.retriever import check_mention
 from pivotlink.runs.recorder import current_recorder
 from pivotlink.runs.tracing import Traced, trace_links
@@ -23,8 +23,8 @@ from pivotlink.textio.progress import log, progress
 
 if TYPE_CHECKING:
     from pivotlink.api import Linker
+    from pivotlink.linker.session import AnyMethod
     from pivotlink.results import Mention
-    from pivotlink.session import AnyMethod
 
 OUTPUT_SUFFIXES = (".csv", ".tsv", ".xlsx")
 BATCH_ROWS = 256
@@ -86,7 +86,7 @@ def link_table(
     sheet: str | None = None,
     output: FilePath | None = None,
     output_format: str | None = None,
-    threshold: float = defaults.THRESHOLD,
+    threshold: float = THRESHOLD,
     runners_up: int = 2,
     types: Sequence[str] = (),
     classes: bool = False,

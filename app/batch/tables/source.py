@@ -9,10 +9,10 @@ from pathlib import Path
 from tempfile import SpooledTemporaryFile, TemporaryDirectory, gettempdir
 from typing import NamedTuple
 
-from pivotlink.output import printable
 from pivotlink.textio.errors import InputError, PivotlinkError
 from pivotlink.textio.files import FilePath, format_suffix, read_lines
 from pivotlink.textio.pipes import copy_pipe, is_pipe
+from pivotlink.textio.printing import printable
 from pivotlink.textio.progress import log
 from pivotlink.textio.tables.reading import (
     WORKBOOK_SUFFIXES,

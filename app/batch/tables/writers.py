@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from pivotlink.batch.tables.source import SourceRow, SourceTable
-from pivotlink.output import inert, print_json_line, print_table, printable
+from pivotlink.textio.printing import inert, print_json_line, print_table, printable
 from pivotlink.textio.tables.reading import column_key
 
 if TYPE_CHECKING:

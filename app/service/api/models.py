@@ -4,9 +4,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from pivotlink import defaults
 from pivotlink.linker.documents import Document
 from pivotlink.linker.pipeline import CANDIDATES
+from pivotlink.options import THRESHOLD
 from pivotlink.results import Candidate, Mention
 from pivotlink.retriever.retriever import MAX_MENTION_CHARS
 from pivotlink.service.calls import LinkNames, LinkTexts, Name, Retrieve
@@ -82,7 +82,7 @@ class _RetrieveOptions(_Request):
 
 
 class _LinkOptions(_Request):
-    threshold: float = Field(defaults.THRESHOLD, ge=0, le=1)
+    threshold: float = Field(THRESHOLD, ge=0, le=1)
     runners_up: int = Field(0, ge=0, lt=CANDIDATES)
     types: Types = ()
     classes: bool = Field(False, description="Link ontology classes and categories too")

@@ -8,7 +8,6 @@ from typing import Annotated, Any
 from fastapi import HTTPException
 from pydantic import BaseModel, BeforeValidator, Field, TypeAdapter, ValidationError
 
-from pivotlink import arguments
 from pivotlink.indexer.sources.iris import name_from_id
 from pivotlink.results import Candidate
 from pivotlink.retriever.retriever import check_mention
@@ -17,6 +16,7 @@ from pivotlink.service.calls import Name, Retrieve
 from pivotlink.service.clients.vocabulary import keys_of
 from pivotlink.service.responses import first_problem
 from pivotlink.service.settings import LIMITS
+from pivotlink.textio import arguments
 from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.tokens import clean
 

@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Iterable
 
-from pivotlink.output import inert, printable
+from pivotlink.textio.printing import inert, printable
 
 _SPLITS_OR_QUOTES = re.compile(r'[|;,"\[]')
 

@@ -10,12 +10,12 @@ from pydantic import BaseModel, Field
 from pivotlink.batch.tables.linking import Queries, Query, save
 from pivotlink.batch.tables.source import SourceTable
 from pivotlink.batch.tables.writers import LinkedRow
-from pivotlink.output import printable
 from pivotlink.results import Candidate, Mention
 from pivotlink.service.settings import LIMITS
 from pivotlink.service.tables.corrections import alias_file
 from pivotlink.service.tables.upload import Sent, Upload, opened
 from pivotlink.textio.errors import InputError, PivotlinkError
+from pivotlink.textio.printing import printable
 from pivotlink.textio.progress import log
 
 PREVIEW_ROWS = 5

@@ -17,10 +17,10 @@ from python_calamine import CalamineWorkbook
 
 from pivotlink.batch.tables.source import SourceTable
 from pivotlink.indexer.sources.facts import MAX_NAME_CHARS
-from pivotlink.output import printable
 from pivotlink.service.tables.headings import likely_headings
 from pivotlink.textio.errors import InputError, PivotlinkError
 from pivotlink.textio.files import format_suffix, open_bytes
+from pivotlink.textio.printing import printable
 from pivotlink.textio.progress import log
 from pivotlink.textio.tables.reading import WORKBOOK_SUFFIXES, NoHeaderError, open_table
 

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from numbers import Real
 from typing import Any
 
-from pivotlink.linker.documents import Span
 from pivotlink.textio.errors import PivotlinkError
 
 
@@ -48,7 +47,7 @@ def hints(value: Any, items: Sequence[object], name: str) -> list[str | None]:
     return [as_text(one).strip() or None for one in for_each(value, items, name)]
 
 
-def as_spans(spans: Any) -> list[Span] | None:
+def as_spans(spans: Any) -> list[tuple[int, int]] | None:
     try:
         return None if spans is None else [(operator.index(a), operator.index(b)) for a, b in spans]
     except (TypeError, ValueError):
