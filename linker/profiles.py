@@ -1,7 +1,6 @@
 """What the catalogue says about an entity, in the form that context is compared with."""
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -19,9 +18,10 @@ from pivotlink.indexer.sources.iris import name_from_id
 from pivotlink.linker.profile_words import ProfileWords
 from pivotlink.linker.types import TYPES, implied_type
 from pivotlink.retriever.index.opening import Index
+from pivotlink.textio.shipped import shipped_model
 from pivotlink.textio.tokens import search_words, without_qualifier
 
-ENTITY_TYPES = Path(__file__).parent / "data" / "entity-types.safetensors"
+ENTITY_TYPES = shipped_model("linker/data/entity-types.safetensors")
 
 _FUNCTION_WORDS = frozenset(MINOR_WORDS) | frozenset(
     """an as is are was were be been being has have had it its he she his her they their them this

@@ -11,8 +11,9 @@ from pivotlink.linker.features import ENTITY_FEATURES, FIRST_OF_CONTEXT, NONE_FE
 from pivotlink.linker.spotting import SPAN_FEATURES
 from pivotlink.textio.errors import InputError
 from pivotlink.textio.files import FilePath, open_bytes
+from pivotlink.textio.shipped import shipped_model
 
-DEFAULT_RANKER = Path(__file__).parent / "data" / "ranker.json"
+DEFAULT_RANKER = shipped_model("linker/data/ranker.json")
 FORMAT = "pivotlink ranker"
 VERSION = 1
 MAX_BYTES = 1_000_000

@@ -17,9 +17,10 @@ from pivotlink.linker.documents import Document, Passage, Span, passages, withou
 from pivotlink.linker.types import TYPES
 from pivotlink.retriever.index.opening import shared_encoder
 from pivotlink.retriever.retriever import Retriever
+from pivotlink.textio.shipped import shipped_model
 from pivotlink.textio.tokens import MAX_WORD_CHARS, Word, clean, split_words
 
-TAGGER = Path(__file__).parent / "data" / "tagger.onnx"
+TAGGER = shipped_model("linker/data/tagger.onnx")
 # The tagger reads this model's states, whichever model the index has.
 TAGGER_MODEL = "sentence-transformers/LaBSE"
 OUTSIDE, BEGIN, INSIDE, END, SINGLE = TAGS = range(5)

@@ -12,14 +12,14 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file
 
-MARKER_LAYERS = 9
+from pivotlink.textio.shipped import shipped_model
 
-_STUDENTS = Path(__file__).parent / "data"
+MARKER_LAYERS = 9
 
 
 def student_file(fingerprint: str) -> Path:
     """Return where the student of the model with these weights is, if it has one."""
-    return _STUDENTS / f"student-{fingerprint}.safetensors"
+    return shipped_model(f"alignment/encoder/data/student-{fingerprint}.safetensors")
 
 
 class Student:

@@ -9,11 +9,12 @@ from pivotlink.alignment.runtime import on_all_cores, start_session
 from pivotlink.alignment.spelling.letters import spell_out
 from pivotlink.alignment.unit_vectors import unit
 from pivotlink.textio.errors import InputError
+from pivotlink.textio.shipped import shipped_model
 from pivotlink.textio.tokens import search_words, split_words, without_qualifier
 
 FORMAT_VERSION = "1"
-DEFAULT_NETWORK = Path(__file__).parent / "data" / "convolution.onnx"
-PAPER_NETWORK = Path(__file__).parent / "data" / "bilstm.onnx"
+DEFAULT_NETWORK = shipped_model("alignment/spelling/data/convolution.onnx")
+PAPER_NETWORK = shipped_model("alignment/spelling/data/bilstm.onnx")
 
 _WORDS_PER_JOB = 2048
 

@@ -1,7 +1,6 @@
 """The default method: gather candidates by every signal, then rank them by learned fusion."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,8 +15,9 @@ from pivotlink.retriever.default.lattice import weighted_options
 from pivotlink.retriever.default.units import Kind, Mention
 from pivotlink.retriever.index.opening import Index
 from pivotlink.retriever.results import NOTHING, Ranking, Request, best_of_each_entity
+from pivotlink.textio.shipped import shipped_model
 
-FUSION_NETWORK = Path(__file__).parent / "data" / "fusion.onnx"
+FUSION_NETWORK = shipped_model("retriever/default/data/fusion.onnx")
 
 _SHOWN_OPTIONS = 6
 
