@@ -1,6 +1,5 @@
 """The public Python API."""
 
-import dataclasses
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -8,15 +7,23 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from pivotlink.alignment.lexicon.lexicon import Lexicon
 from pivotlink.alignment.spaces.aligned_space import AlignedSpace
+from pivotlink.evaluation.labelled import read_labelled
+from pivotlink.evaluation.linking import score_linking
+from pivotlink.evaluation.recall import score_recall
 from pivotlink.indexer.engines import open_store
 from pivotlink.indexer.engines.store import IndexReplaced, Store
 from pivotlink.indexer.sources.options import SourceOptions
-from pivotlink.linker.documents import Document, Span, check_document, in_context
-from pivotlink.linker.pipeline import CANDIDATES, Settings
+from pivotlink.linker.documents import (
+    Document,
+    Name,
+    Span,
+    check_documents,
+)
+from pivotlink.linker.options import LinkOptions
 from pivotlink.linker.ranker import DEFAULT_RANKER, Ranker
 from pivotlink.linker.session import AnyMethod, Session
 from pivotlink.linker.wikime.anchored import AnchoredRetriever, AnchorLexicon
-from pivotlink.options import CUTOFFS, THRESHOLD, RerankerPlan
+from pivotlink.options import CUTOFFS, RerankerPlan
 from pivotlink.results import (
     Entity,
     Mention,
@@ -27,7 +34,6 @@ from pivotlink.results import (
 )
 from pivotlink.retriever.index.defaults import MODEL, WORD_VECTORS
 from pivotlink.retriever.index.opening import Index
-from pivotlink.retriever.results import Request
 from pivotlink.retriever.retriever import Retriever
 from pivotlink.sample import sample_index
 from pivotlink.textio import arguments
@@ -35,7 +41,7 @@ from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.files import FilePath
 
 if TYPE_CHECKING:
-    from pivotlink.fitting.reranker import Outcome
+    from pivotlink.fitting.reranker import RerankerReport
     from pivotlink.retriever.index.updating import Updated
 
 OneOrEach = str | Sequence[str | None] | None
@@ -158,8 +164,7 @@ class Linker:
 
     def entities(self, ids: str | Iterable[str]) -> list[Entity | None]:
         """Return the entity with each id, or None where the catalogue has none."""
-        wanted = arguments.texts(ids)
-        return describe_entities(self._session.catalogue, wanted)
+        return describe_entities(self._session.catalogue, arguments.texts(ids))
 
     def types(self) -> dict[str, int]:
         """Return the catalogue's types, each with its number of entities, commonest first."""
@@ -193,16 +198,10 @@ class Linker:
         explain: bool = False,
     ) -> list[Retrieval]:
         """Return each mention's candidates. `lang` and `context` are one for all, or one each."""
-        names, wanted = arguments.texts(mentions), arguments.texts(types)
-        requests = list(map(Request, names, arguments.hints(lang, names, "lang")))
-        contexts = arguments.hints(context, names, "context")
-
-        def work(session: Session) -> list[Retrieval]:
-            return describe(
-                session.catalogue, session.rank(requests, contexts, top, method, wanted, explain)
-            )
-
-        return self._on_current_index(work)
+        names, wanted = _names(mentions, lang, context), arguments.texts(types)
+        return self._on_current_index(
+            lambda on: describe(on.catalogue, on.rank(names, top, method, wanted, explain))
+        )
 
     def link(
         self,
@@ -210,27 +209,14 @@ class Linker:
         lang: str | None = None,
         *,
         spans: Iterable[Span] | None = None,
-        threshold: float = THRESHOLD,
-        runners_up: int = 0,
-        types: str | Iterable[str] = (),
-        classes: bool = False,
         method: AnyMethod = "default",
+        **options: Any,
     ) -> list[Mention]:
         """Find and link a text's mentions, or link exactly the given (start, end) `spans`.
 
-        An entity whose chance is below `threshold` gives None. Ontology classes and categories
-        are linked only with `classes`. `method` is "default" or a `WikiME`.
+        `method` is "default" or a `WikiME`. `options` are the fields of `LinkOptions`.
         """
-        return self.link_batch(
-            [text],
-            lang,
-            spans=[spans],
-            threshold=threshold,
-            runners_up=runners_up,
-            types=types,
-            classes=classes,
-            method=method,
-        )[0]
+        return self.link_batch([text], lang, spans=[spans], method=method, **options)[0]
 
     def link_batch(
         self,
@@ -238,17 +224,23 @@ class Linker:
         lang: OneOrEach = None,
         *,
         spans: Sequence[Iterable[Span] | None] | None = None,
-        threshold: float = THRESHOLD,
-        runners_up: int = 0,
-        types: str | Iterable[str] = (),
-        classes: bool = False,
         method: AnyMethod = "default",
+        **options: Any,
     ) -> list[list[Mention]]:
         """Link several texts at once. `spans` has each text's spans, or None for it."""
-        listed = arguments.texts(texts)
-        own_spans = [arguments.as_spans(own) for own in arguments.for_each(spans, listed, "spans")]
+        listed, chosen = arguments.texts(texts), _link_options(**options)
+        own_spans = map(arguments.as_spans, arguments.for_each(spans, listed, "spans"))
         documents = list(map(Document, listed, arguments.hints(lang, listed, "lang"), own_spans))
-        return self._link(documents, threshold, runners_up, types, classes, method)
+        check_documents(documents)
+
+        def work(session: Session) -> list[list[Mention]]:
+            linked = session.linker_for(method).link(documents, chosen)
+            return [
+                describe_links(session.catalogue, [document.text] * len(links), links, chosen)
+                for document, links in zip(documents, linked, strict=True)
+            ]
+
+        return self._on_current_index(work)
 
     def link_names(
         self,
@@ -256,29 +248,17 @@ class Linker:
         lang: OneOrEach = None,
         *,
         context: OneOrEach = None,
-        threshold: float = THRESHOLD,
-        runners_up: int = 0,
-        types: str | Iterable[str] = (),
-        classes: bool = False,
         method: AnyMethod = "default",
+        **options: Any,
     ) -> list[Mention]:
         """Link each name as one whole mention, as for the cells of a table."""
-        listed = arguments.texts(names)
-        contexts, langs = (
-            arguments.hints(context, listed, "context"),
-            arguments.hints(lang, listed, "lang"),
-        )
-        linked = self._link(
-            list(map(in_context, listed, contexts, langs)),
-            threshold,
-            runners_up,
-            types,
-            classes,
-            method,
-        )
-        return [
-            dataclasses.replace(mention, start=0, end=len(mention.text)) for (mention,) in linked
-        ]
+        asked, chosen = _names(names, lang, context), _link_options(**options)
+
+        def work(session: Session) -> list[Mention]:
+            links = session.link_names(asked, chosen, method)
+            return describe_links(session.catalogue, [name.text for name in asked], links, chosen)
+
+        return self._on_current_index(work)
 
     def evaluate(
         self,
@@ -287,15 +267,11 @@ class Linker:
         method: AnyMethod = "default",
         cutoffs: Iterable[int] = CUTOFFS,
         disambiguate: bool = False,
-        threshold: float = THRESHOLD,
+        threshold: float = LinkOptions.threshold,
         end_to_end: bool = True,
         encoding: str | None = None,
     ) -> dict[str, Any]:
         """Score labelled files, and return what `pivotlink evaluate --format json` prints."""
-        from pivotlink.evaluation.labelled import read_labelled
-        from pivotlink.evaluation.linking import score_linking
-        from pivotlink.evaluation.recall import score_recall
-
         questions, documents = read_labelled(arguments.listed(files), encoding)
         depths = sorted(set(cutoffs))
         if not depths or depths[0] < 1:
@@ -317,7 +293,6 @@ class Linker:
         self, files: FilePath | Iterable[FilePath], output: FilePath, *, encoding: str | None = None
     ) -> int:
         """Refit the ranker on labelled documents and save it. Return how many mentions it used."""
-        from pivotlink.evaluation.labelled import read_labelled
         from pivotlink.fitting.ranker import train_ranker
 
         questions, documents = read_labelled(arguments.listed(files), encoding)
@@ -332,9 +307,8 @@ class Linker:
         *,
         encoding: str | None = None,
         **plan: Any,
-    ) -> "Outcome":
+    ) -> "RerankerReport":
         """Train the BERT classifier. `plan` takes the options of `pivotlink train-reranker`."""
-        from pivotlink.evaluation.labelled import read_labelled
         from pivotlink.fitting.reranker import train_reranker
 
         labelled = read_labelled(arguments.listed(files), encoding)
@@ -342,39 +316,19 @@ class Linker:
             lambda session: train_reranker(session, *labelled, output, RerankerPlan(**plan))
         )
 
-    def _link(
-        self,
-        documents: list[Document],
-        threshold: float,
-        runners_up: int,
-        types: str | Iterable[str],
-        classes: bool,
-        method: AnyMethod,
-    ) -> list[list[Mention]]:
-        if not (0 <= threshold <= 1 and 0 <= runners_up < CANDIDATES):
-            raise PivotlinkError(
-                f"threshold goes from 0 to 1, and runners_up from 0 to {CANDIDATES - 1}"
-            )
-        for number, document in enumerate(documents, 1):
-            try:
-                check_document(document)
-            except PivotlinkError as error:
-                raise PivotlinkError(f"text {number}: {error}") from None
-        settings = Settings(classes, arguments.texts(types))
-
-        def work(session: Session) -> list[list[Mention]]:
-            return [
-                describe_links(session.catalogue, document.text, links, threshold, runners_up)
-                for document, links in zip(
-                    documents, session.linker_for(method).link(documents, settings), strict=True
-                )
-            ]
-
-        return self._on_current_index(work)
-
     def _on_current_index(self, work: Callable[[Session], _Result]) -> _Result:
         try:
             return work(self._session)
         except IndexReplaced:
             self.refresh()
             return work(self._session)
+
+
+def _names(texts: Iterable[str], lang: OneOrEach, context: OneOrEach) -> list[Name]:
+    listed = arguments.texts(texts)
+    hints = arguments.hints(lang, listed, "lang"), arguments.hints(context, listed, "context")
+    return list(map(Name, listed, *hints))
+
+
+def _link_options(types: str | Iterable[str] = (), **others: Any) -> LinkOptions:
+    return LinkOptions(types=tuple(arguments.texts(types)), **others)

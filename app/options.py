@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 INDEX = "pivotlink-index"
 CUTOFFS = (1, 10, 30, 50, 1000)
-THRESHOLD = 0.25
 
 
 class RerankerPlan(NamedTuple):

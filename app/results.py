@@ -1,7 +1,7 @@
 """The results that the public API returns."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from pivotlink.alignment.runtime import on_all_cores
 from pivotlink.indexer.catalogue.catalogue import Catalogue
 from pivotlink.linker.mentions import Link
+from pivotlink.linker.options import LinkOptions
 from pivotlink.retriever.results import Ranking
 
 _WORTH_SHOWING = 0.001
@@ -75,15 +76,13 @@ class Mention:
     type: str | None
     description: str | None = None
     runners_up: tuple[Candidate, ...] = ()
+    pivots: tuple[dict[str, Any], ...] = field(default=(), compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the JSON form."""
         record = vars(self) | {"runners_up": [candidate.to_dict() for candidate in self.runners_up]}
-        return {
-            key: value
-            for key, value in record.items()
-            if value or key not in ("description", "runners_up")
-        }
+        optional = ("description", "runners_up", "pivots")
+        return {key: value for key, value in record.items() if value or key not in optional}
 
 
 def describe_entities(catalogue: Catalogue, ids: Sequence[str]) -> list[Entity | None]:
@@ -99,25 +98,19 @@ def describe_entities(catalogue: Catalogue, ids: Sequence[str]) -> list[Entity |
 
 
 def describe_links(
-    catalogue: Catalogue, text: str, links: Sequence[Link], threshold: float, runners_up: int
+    catalogue: Catalogue, texts: Iterable[str], links: Sequence[Link], options: LinkOptions
 ) -> list[Mention]:
-    mentions = []
-    described = describe(catalogue, [link.ranking.first(runners_up + 1) for link in links])
-    for link, candidates in zip(links, described, strict=True):
+    """`texts` has the text that each link's span is in."""
+    mentions, count = [], options.runners_up
+    described = describe(catalogue, [link.ranking.first(count + 1) for link in links])
+    for text, link, found in zip(texts, links, described, strict=True):
         (start, end), kind = link.span, None if link.kind == "MISC" else link.kind
-        score = round(link.confidence(threshold), 4)
-        mention = Mention(start, end, text[start:end], None, None, score, kind)
-        if link.entity(threshold) is not None:
-            best = candidates.pop(0)
-            mention = replace(
-                mention, entity=best.id, label=best.label, description=best.description
-            )
-        mentions.append(
-            replace(
-                mention,
-                runners_up=tuple(c for c in candidates[:runners_up] if c.score >= _WORTH_SHOWING),
-            )
-        )
+        score = round(link.confidence(options.threshold), 4)
+        best = None if link.entity(options.threshold) is None else found.pop(0)
+        id_, label, about = (best.id, best.label, best.description) if best else (None, None, None)
+        others = tuple(one for one in found[:count] if one.score >= _WORTH_SHOWING)
+        words, pivots = text[start:end], tuple(found.pivots)
+        mentions.append(Mention(start, end, words, id_, label, score, kind, about, others, pivots))
     return mentions
 
 

@@ -25,7 +25,7 @@ from pivotlink import Linker
 from pivotlink.alignment.spaces.csls import best_columns
 from pivotlink.indexer.catalogue.catalogue import Catalogue
 from pivotlink.indexer.engines import open_store
-from pivotlink.options import THRESHOLD
+from pivotlink.linker.options import LinkOptions
 from pivotlink.retriever.index.defaults import MODEL
 from pivotlink.retriever.index.opening import Index
 from pivotlink.textio.files import cache_folder, read_lines
@@ -114,7 +114,7 @@ def siblings(data: Path, index: str) -> None:
     print_header(
         ["Confidence at least", "Listed, linked rightly", "Not listed, linked", "Precision"]
     )
-    for least in (THRESHOLD, 0.5, 0.8, 0.9):
+    for least in (LinkOptions.threshold, 0.5, 0.8, 0.9):
         kept = np.array([link.entity is not None and link.score >= least for link in links])
         shares = (right & kept)[listed], kept[~listed], right[kept]
         print_row([least, *(float(share.mean()) for share in shares)])

@@ -31,6 +31,14 @@ class Document(NamedTuple):
     without: Sequence[int] = ()
 
 
+class Name(NamedTuple):
+    """One whole mention, such as a table's cell."""
+
+    text: str
+    lang: str | None = None
+    context: str | None = None
+
+
 class Passage(NamedTuple):
     """Some words of a document as the encoder reads them, and where each starts in `text`."""
 
@@ -52,6 +60,14 @@ def check_document(document: Document) -> None:
                 f"the span {start}-{end} is not within the text's {length} characters"
             )
         check_mention(document.text[start:end])
+
+
+def check_documents(documents: Iterable[Document]) -> None:
+    for number, document in enumerate(documents, 1):
+        try:
+            check_document(document)
+        except PivotlinkError as error:
+            raise PivotlinkError(f"text {number}: {error}") from None
 
 
 def in_context(mention: str, context: str | None, lang: str | None) -> Document:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from itertools import islice
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,21 +11,13 @@ from pivotlink.linker.coreference import antecedents
 from pivotlink.linker.documents import Document
 from pivotlink.linker.features import Featurer, Features
 from pivotlink.linker.mentions import Link, Mention, make_mention
+from pivotlink.linker.options import CANDIDATES, LinkOptions
 from pivotlink.linker.profiles import Profiles
 from pivotlink.linker.ranker import Ranker
 from pivotlink.linker.reading import ReadDocument, Reader
 from pivotlink.linker.types import TYPES
 from pivotlink.retriever.results import Ranking, Request
 from pivotlink.retriever.retriever import Retriever
-
-CANDIDATES = 24
-
-
-class Settings(NamedTuple):
-    classes: bool = False
-    types: Sequence[str] = ()
-    candidates: int = CANDIDATES
-    explain: bool = False
 
 
 class DocumentLinker:
@@ -40,12 +31,15 @@ class DocumentLinker:
         self.profiles = Profiles(retriever.index, infer_types=same_vectors)
         self.featurer = Featurer(retriever.index, self.profiles)
 
-    def link(self, documents: Sequence[Document], settings: Settings) -> list[list[Link]]:
+    def link(
+        self, documents: Sequence[Document], options: LinkOptions, depth: int = CANDIDATES
+    ) -> list[list[Link]]:
+        """Link each document, choosing among `depth` candidates for each mention."""
         with self.retriever.single_threaded():
             read = self.reader.read(documents)
             links = [
-                self._link(one, self._spotted(one, mentions), settings)
-                for one, mentions in zip(read, self.mentions(read, settings), strict=True)
+                self._link(one, self._spotted(one, mentions), options.explain)
+                for one, mentions in zip(read, self.mentions(read, options, depth), strict=True)
             ]
         if self._reranker is None:
             return links
@@ -53,7 +47,9 @@ class DocumentLinker:
             rerank(self._reranker, self.catalogue, *pair) for pair in zip(read, links, strict=True)
         ]
 
-    def mentions(self, read: Sequence[ReadDocument], settings: Settings) -> list[list[Mention]]:
+    def mentions(
+        self, read: Sequence[ReadDocument], options: LinkOptions, depth: int = CANDIDATES
+    ) -> list[list[Mention]]:
         """Return each document's given or proposed spans, with their candidates."""
         spans = [
             spotting.propose(one, self.catalogue)
@@ -62,16 +58,14 @@ class DocumentLinker:
             for one in read
         ]
         requests = [
-            Request(one.document.text[start:end], one.document.lang, not settings.classes, without)
+            Request(one.document.text[start:end], one.document.lang, not options.classes, without)
             for one, own in zip(read, spans, strict=True)
             for (start, end), without in zip(
                 own, one.document.without or [-1] * len(own), strict=True
             )
         ]
         rankings = iter(
-            self.retriever.rank(
-                requests, settings.candidates, "default", settings.types, settings.explain
-            )
+            self.retriever.rank(requests, depth, "default", options.types, options.explain)
         )
         return [
             [make_mention(one, *pair) for pair in zip(own, islice(rankings, len(own)), strict=True)]
@@ -90,8 +84,8 @@ class DocumentLinker:
         """Map the short forms among the mentions to the mentions that they stand for."""
         return antecedents(self.reader, read, mentions, self._alone(mentions, features))
 
-    def _link(self, read: ReadDocument, mentions: list[Mention], settings: Settings) -> list[Link]:
-        links = self._alone(mentions, self.featurer.of_document(read, mentions), settings.explain)
+    def _link(self, read: ReadDocument, mentions: list[Mention], explain: bool) -> list[Link]:
+        links = self._alone(mentions, self.featurer.of_document(read, mentions), explain)
         followed = antecedents(self.reader, read, mentions, links)
         return [
             links[followed.get(row, row)]._replace(span=link.span) for row, link in enumerate(links)

@@ -10,8 +10,11 @@ from scipy.special import expit
 
 from pivotlink.linker.documents import Document
 from pivotlink.linker.features import FIRST_OF_CONTEXT, Features
-from pivotlink.linker.pipeline import DocumentLinker, Settings
+from pivotlink.linker.mentions import Mention
+from pivotlink.linker.options import LinkOptions
+from pivotlink.linker.pipeline import DocumentLinker
 from pivotlink.linker.ranker import Ranker
+from pivotlink.linker.reading import ReadDocument
 from pivotlink.linker.spotting import span_features
 from pivotlink.textio.progress import batches_with_progress
 
@@ -34,20 +37,22 @@ class Choice(NamedTuple):
     answer: int
 
 
+def _retrieved(
+    linker: DocumentLinker, labelled: Sequence[Labelled], step: str, spot: bool
+) -> Iterator[tuple[Labelled, ReadDocument, list[Mention]]]:
+    for batch in batches_with_progress(labelled, _BATCH, step, "documents"):
+        read = linker.reader.read([Document(d.text, d.lang) if spot else d for d, _ in batch])
+        yield from zip(batch, read, linker.mentions(read, LinkOptions()), strict=True)
+
+
 def choices(linker: DocumentLinker, labelled: Sequence[Labelled]) -> Iterator[Choice]:
-    for batch in batches_with_progress(labelled, _BATCH, "Reading examples", "documents"):
-        read = linker.reader.read([document for document, _ in batch])
-        for one, mentions, (_, golds) in zip(
-            read, linker.mentions(read, Settings()), batch, strict=True
-        ):
-            features = linker.featurer.of_document(one, mentions)
-            followers = linker.followers(one, mentions, features)
-            for row, (mention, gold) in enumerate(zip(mentions, golds, strict=True)):
-                entities = mention.ranking.entities.tolist()
-                if gold != UNKNOWN and entities and row not in followers:
-                    yield Choice(
-                        features[row], entities.index(gold) if gold in entities else len(entities)
-                    )
+    for (_, golds), read, mentions in _retrieved(linker, labelled, "Reading examples", spot=False):
+        features = linker.featurer.of_document(read, mentions)
+        followers = linker.followers(read, mentions, features)
+        for row, (mention, gold) in enumerate(zip(mentions, golds, strict=True)):
+            entities = mention.ranking.entities.tolist()
+            if gold != UNKNOWN and entities and row not in followers:
+                yield Choice(features[row], [*entities, gold].index(gold))
 
 
 def span_examples(
@@ -55,14 +60,10 @@ def span_examples(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the features of the spans proposed in fully marked documents, and which are right."""
     features, right = [], []
-    for batch in batches_with_progress(labelled, _BATCH, "Proposing spans", "documents"):
-        read = linker.reader.read([Document(document.text, document.lang) for document, _ in batch])
-        for one, mentions, (document, _) in zip(
-            read, linker.mentions(read, Settings()), batch, strict=True
-        ):
-            marked = {one.words_in(span) for span in document.spans or ()}
-            features.append(span_features(one, mentions, linker.catalogue))
-            right += [mention.run in marked for mention in mentions]
+    for (document, _), read, mentions in _retrieved(linker, labelled, "Proposing spans", spot=True):
+        marked = {read.words_in(span) for span in document.spans or ()}
+        features.append(span_features(read, mentions, linker.catalogue))
+        right += [mention.run in marked for mention in mentions]
     return np.concatenate(features), np.array(right)
 
 

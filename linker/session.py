@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from functools import cached_property, lru_cache, partial
+from itertools import compress
 
 from pivotlink.linker.bert.reranking import Reranker
-from pivotlink.linker.documents import check_document, in_context
-from pivotlink.linker.pipeline import CANDIDATES, DocumentLinker, Settings
+from pivotlink.linker.documents import Name, check_document, in_context
+from pivotlink.linker.mentions import Link
+from pivotlink.linker.options import CANDIDATES, LinkOptions
+from pivotlink.linker.pipeline import DocumentLinker
 from pivotlink.linker.ranker import Ranker
 from pivotlink.linker.wikime.linking import WikiMELinker
 from pivotlink.linker.wikime.model import WikiME
@@ -43,34 +46,44 @@ class Session:
             )
         return self.linker
 
+    def link_names(
+        self,
+        names: Sequence[Name],
+        options: LinkOptions,
+        method: AnyMethod,
+        depth: int = CANDIDATES,
+    ) -> list[Link]:
+        """Link each name whole. Every door for names and for mentions with a context leads here."""
+        documents = [in_context(name.text, name.context, name.lang) for name in names]
+        for document in documents:
+            check_document(document)
+        linked = self.linker_for(method).link(documents, options, depth)
+        return [
+            link._replace(span=(0, len(name.text)))
+            for name, (link,) in zip(names, linked, strict=True)
+        ]
+
     def rank(
         self,
-        requests: Sequence[Request],
-        contexts: Sequence[str | None],
+        names: Sequence[Name],
         top: int,
         method: AnyMethod,
         types: Sequence[str] = (),
         explain: bool = False,
     ) -> list[Ranking]:
-        """Retrieve; a mention that has a context goes through the linker's ranker as well."""
-        documents = {
-            row: in_context(request.mention, context, request.lang)
-            for row, (request, context) in enumerate(zip(requests, contexts, strict=True))
-            if isinstance(method, WikiME) or (context and context.strip())
-        }
-        if documents and not uses_context(method):
+        """Retrieve; a name that has a context goes through the linker's ranker as well."""
+        in_text = [isinstance(method, WikiME) or (name.context or "").strip() for name in names]
+        plain = [
+            Request(n.text, n.lang) for n, read in zip(names, in_text, strict=True) if not read
+        ]
+        if any(in_text) and not uses_context(method):
             raise PivotlinkError("a context can be used by the default method only, or by WikiME")
-        plain = [request for row, request in enumerate(requests) if row not in documents]
-        # WikiME leaves no mention plain; the retriever still checks `top`.
+        # WikiME leaves no name plain; the retriever still checks `top`.
         retrieval = "default" if isinstance(method, WikiME) else method
-        alone = iter(self.retriever.rank(plain, top, retrieval, types, explain))
-        in_text = {}
-        if documents:
-            for document in documents.values():
-                check_document(document)
-            settings = Settings(True, types, max(top, CANDIDATES), explain)
-            links = self.linker_for(method).link(list(documents.values()), settings)
-            in_text = {
-                row: link.ranking.first(top) for row, (link,) in zip(documents, links, strict=True)
-            }
-        return [in_text[row] if row in in_text else next(alone) for row in range(len(requests))]
+        alone = self.retriever.rank(plain, top, retrieval, types, explain)
+        if not any(in_text):
+            return alone
+        options = LinkOptions(types=tuple(types), classes=True, explain=explain)
+        links = self.link_names([*compress(names, in_text)], options, method, max(top, CANDIDATES))
+        linked, retrieved = (link.ranking.first(top) for link in links), iter(alone)
+        return [next(linked if read else retrieved) for read in in_text]

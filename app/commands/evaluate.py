@@ -1,24 +1,21 @@
 """`pivotlink evaluate`: score an index on labelled files."""
 
 import json
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from pivotlink.commands.options import (
+    OpenLinker,
     format_option,
     linker_options,
     method_options,
+    record_option,
     threshold_option,
 )
-from pivotlink.commands.record_options import record_option
 from pivotlink.commands.wikime_options import wikime_options
 from pivotlink.options import CUTOFFS
 from pivotlink.textio.printing import print_table
-
-if TYPE_CHECKING:
-    from pivotlink.api import Linker
 
 _LISTS = ("misses", "wrong_links")
 
@@ -47,7 +44,7 @@ def evaluate(
     files: tuple[str, ...],
     misses: bool,
     output_format: str,
-    open_linker: "Callable[[], Linker]",
+    open_linker: OpenLinker,
     **settings: Any,
 ) -> None:
     """Measure retrieval on mentions and keyword questions, and linking on documents."""

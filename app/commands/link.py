@@ -2,25 +2,24 @@
 
 import csv
 import sys
-from collections.abc import Callable, Iterable
-from functools import partial
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from pivotlink.commands.options import (
+    OpenLinker,
     format_option,
     linker_options,
+    record_option,
     sheet_option,
     threshold_option,
     type_option,
 )
-from pivotlink.commands.record_options import record_option
 from pivotlink.commands.wikime_options import wikime_options
 from pivotlink.textio.printing import inert, print_json_line, print_table, printable
 
 if TYPE_CHECKING:
-    from pivotlink.api import Linker
     from pivotlink.results import Mention
 
 _CSV_COLUMNS = ["id", "start", "end", "mention", "entity", "label", "score", "type", "runners_up"]
@@ -75,7 +74,7 @@ def link(
     output_format: str | None,
     output: str | None,
     encoding: str | None,
-    open_linker: "Callable[[], Linker]",
+    open_linker: OpenLinker,
     **settings: Any,
 ) -> None:
     """Find the mentions in a text and link each to its entity, or to null."""
@@ -111,9 +110,8 @@ def link(
     from pivotlink.batch.resuming.output import chosen_format, printing_to
     from pivotlink.linker.documents import Document
     from pivotlink.linker.records import read_document
-    from pivotlink.runs.outcome import Task
+    from pivotlink.runs.outcome import Task, as_shown, for_the_record, link_outcome
     from pivotlink.runs.recorder import current_recorder
-    from pivotlink.runs.tracing import Traced, trace_links
 
     output_format = chosen_format(output, output_format)
     documents: Iterable[Line[Document]] = (
@@ -128,11 +126,11 @@ def link(
         else [Line(1, read_document({"text": text}, lang))]
     )
     recorder = current_recorder.get()
+    options = for_the_record(settings) if recorder else settings
 
-    def ask(batch: list[Document]) -> list[list[Traced]]:
+    def ask(batch: list[Document]) -> "list[list[Mention]]":
         texts, langs, spans, _ = zip(*batch, strict=True)
-        link_batch = partial(linker.link_batch, texts, langs, spans=spans)
-        return trace_links(linker, link_batch, langs, settings, recorder is not None)
+        return linker.link_batch(texts, langs, spans=spans, **options)
 
     with printing_to(output, input_file) as work:
         linker = open_linker()
@@ -140,11 +138,12 @@ def link(
         if output_format == "csv":
             csv.writer(sys.stdout).writerow(_CSV_COLUMNS)
         for head, document, links in answered:
-            _PRINTERS[output_format](head | {"text": document.text}, [one.mention for one in links])
+            shown = [as_shown(link, settings["runners_up"]) for link in links]
+            _PRINTERS[output_format](head | {"text": document.text}, shown)
             if recorder:
-                for one in links:
-                    task: Task = "end-to-end" if document.spans is None else "linking"
-                    recorder.add(one.outcome(task, head["id"], document.lang, document.text))
+                task: Task = "end-to-end" if document.spans is None else "linking"
+                for link in links:
+                    recorder.add(link_outcome(task, head["id"], document.lang, document.text, link))
     answered.check()
 
 
@@ -154,34 +153,16 @@ def _print_jsonl(head: dict[str, Any], mentions: "list[Mention]") -> None:
 
 def _print_csv(head: dict[str, Any], mentions: "list[Mention]") -> None:
     for m in mentions:
-        row = [
-            head["id"],
-            m.start,
-            m.end,
-            m.text,
-            m.entity,
-            m.label,
-            m.score,
-            m.type,
-            _runners_up(m),
-        ]
-        csv.writer(sys.stdout).writerow(map(inert, row))
+        row = [head["id"], m.start, m.end, m.text, m.entity, m.label, m.score, m.type]
+        csv.writer(sys.stdout).writerow(map(inert, [*row, _runners_up(m)]))
 
 
 def _print_table(head: dict[str, Any], mentions: "list[Mention]") -> None:
     print(printable(head["text"].strip(), 100))
-    rows = [
-        [
-            f"{m.start}-{m.end}",
-            m.text,
-            m.entity or "null",
-            m.label or "",
-            f"{m.score:.2f}",
-            m.type or "",
-            _runners_up(m),
-        ]
-        for m in mentions
-    ]
+    rows = []
+    for m in mentions:
+        answer = [m.entity or "null", m.label or "", f"{m.score:.2f}", m.type or ""]
+        rows.append([f"{m.start}-{m.end}", m.text, *answer, _runners_up(m)])
     print_table(rows or [["no mentions"]], indent="  ")
     print()
 

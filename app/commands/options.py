@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pivotlink.options import INDEX, THRESHOLD
+from pivotlink.linker.options import LinkOptions
+from pivotlink.options import INDEX
 
 if TYPE_CHECKING:
     from pivotlink.api import Linker
 
 Command = Callable[..., Any]
+OpenLinker = Callable[[], "Linker"]
 
 _METHODS = ("default", "paper", "trans-match", "trans-search", "semsearch", "pbel")
 _METHOD_PARAMETERS = {
@@ -25,7 +27,7 @@ encoding_option = click.option(
 threshold_option = click.option(
     "--threshold",
     type=click.FloatRange(0, 1),
-    default=THRESHOLD,
+    default=LinkOptions.threshold,
     help="Answer null when the best entity's chance is below this.",
 )
 index_option = click.option(
@@ -94,6 +96,33 @@ def linker_options(command: Command) -> Command:
         return command(open_linker=open_linker, **rest)
 
     return with_linker
+
+
+def record_option(command: Command) -> Command:
+    """Add `--record`, below `linker_options`. The command finds `current_recorder` set."""
+
+    @click.option(
+        "--record", metavar="URL", help="Record the run for Kibana, in http(s)://host:port/name."
+    )
+    @wraps(command)
+    def with_record(record: str | None, open_linker: OpenLinker, **rest: Any) -> Any:
+        if record is None:
+            return command(open_linker=open_linker, **rest)
+        from pivotlink.runs.recorder import recording
+
+        context = click.get_current_context()
+        method, index = context.params["method"], context.params["index"] or "sample"
+        about = {"command": str(context.command.name), "method": method, "index": index}
+        with recording(record, about) as recorder:
+
+            def open_recorded() -> "Linker":
+                linker = open_linker()
+                recorder.begin(lambda: linker.info["generation"])
+                return linker
+
+            return command(open_linker=open_recorded, **rest)
+
+    return with_record
 
 
 def method_options(command: Command) -> Command:

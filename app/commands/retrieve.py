@@ -2,29 +2,28 @@
 
 import csv
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import groupby
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from pivotlink.commands.options import format_option, linker_options, method_options, type_option
-from pivotlink.commands.record_options import record_option
+from pivotlink.commands.options import (
+    OpenLinker,
+    format_option,
+    linker_options,
+    method_options,
+    record_option,
+    type_option,
+)
 from pivotlink.commands.wikime_options import wikime_options
 from pivotlink.textio.printing import inert, print_json_line, print_table, printable
 
 if TYPE_CHECKING:
-    from pivotlink.api import Linker
     from pivotlink.results import Retrieval
 
 _CSV_COLUMNS = ["id", "mention", "rank", "entity", "label", "score", "matched", "description"]
-
-
-class _Asked(NamedTuple):
-    mention: str
-    lang: str | None
-    context: str | None
 
 
 @click.command()
@@ -60,7 +59,7 @@ def retrieve(
     output: str | None,
     explain: bool,
     encoding: str | None,
-    open_linker: "Callable[[], Linker]",
+    open_linker: OpenLinker,
     **settings: Any,
 ) -> None:
     """Find the entities that each mention may mean."""
@@ -72,6 +71,7 @@ def retrieve(
     from pivotlink.batch.lines import AnsweredLines, Line, read_items
     from pivotlink.batch.resuming.answers import RETRIEVALS, Answers
     from pivotlink.batch.resuming.output import chosen_format, printing_to
+    from pivotlink.linker.documents import Name
     from pivotlink.linker.records import text_field
     from pivotlink.retriever.retriever import check_mention
     from pivotlink.runs.outcome import Outcome
@@ -81,15 +81,15 @@ def retrieve(
     if explain and output_format == "csv":
         raise click.UsageError("--explain needs --format table or jsonl")
 
-    def parse(record: dict[str, Any]) -> _Asked:
+    def parse(record: dict[str, Any]) -> Name:
         mention = text_field(record, "mention") or ""
         check_mention(mention)
         own_lang, own_context = (
             text_field(record, name, required=False) for name in ("lang", "context")
         )
-        return _Asked(mention, own_lang or lang, own_context or context)
+        return Name(mention, own_lang or lang, own_context or context)
 
-    lines: Iterable[Line[_Asked]] = (
+    lines: Iterable[Line[Name]] = (
         read_items(input_file, "mention", parse, encoding)
         if input_file
         else [Line(number, parse({"mention": text})) for number, text in enumerate(mentions, 1)]
@@ -97,14 +97,14 @@ def retrieve(
     recorder = current_recorder.get()
     settings["explain"] = explain or recorder is not None
 
-    def ask(asked: list[_Asked]) -> "list[Retrieval]":
+    def ask(asked: list[Name]) -> "list[Retrieval]":
         texts, langs, contexts = zip(*asked, strict=True)
         return linker.retrieve_batch(texts, langs, top, context=contexts, **settings)
 
     with printing_to(output, input_file) as work:
         linker = open_linker()
         answers = Answers(linker, ask, RETRIEVALS, work)
-        answered = AnsweredLines(lines, _Asked("", None, None), answers)
+        answered = AnsweredLines(lines, Name(""), answers)
         if output_format == "csv":
             csv.writer(sys.stdout).writerow(_CSV_COLUMNS)
         for head, (mention, own_lang, own_context), result in answered:

@@ -1,15 +1,11 @@
 """`pivotlink serve`: the HTTP service."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from pivotlink.commands.options import linker_options
+from pivotlink.commands.options import OpenLinker, linker_options
 from pivotlink.service.settings import Settings
-
-if TYPE_CHECKING:
-    from pivotlink.api import Linker
 
 
 @click.command()
@@ -50,9 +46,7 @@ if TYPE_CHECKING:
     default=Settings.spotlight_offsets,
     help="What offsets count under /rest.",
 )
-def serve(
-    open_linker: Callable[[], "Linker"], encoding: str | None, port: int, **options: Any
-) -> None:
+def serve(open_linker: OpenLinker, encoding: str | None, port: int, **options: Any) -> None:
     """Serve a web page, a JSON API, and OpenRefine, Spotlight and NIF clients.
 
     Needs the extra named "serve".

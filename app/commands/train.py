@@ -1,15 +1,10 @@
 """`pivotlink train`: refit the ranker on labelled documents."""
 
 import shlex
-from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import click
 
-from pivotlink.commands.options import linker_options
-
-if TYPE_CHECKING:
-    from pivotlink.api import Linker
+from pivotlink.commands.options import OpenLinker, linker_options
 
 
 @click.command()
@@ -19,7 +14,7 @@ if TYPE_CHECKING:
 )
 @linker_options
 def train(
-    files: tuple[str, ...], output: str, encoding: str | None, open_linker: "Callable[[], Linker]"
+    files: tuple[str, ...], output: str, encoding: str | None, open_linker: OpenLinker
 ) -> None:
     """Fit the ranker, and its sense of when to say null, to your labelled documents."""
     from pivotlink.textio.progress import log

@@ -9,7 +9,7 @@ import numpy as np
 from pivotlink.evaluation.labelled import LabelledDocument
 from pivotlink.evaluation.recording import EvaluationRecord
 from pivotlink.linker.mentions import Link
-from pivotlink.linker.pipeline import Settings
+from pivotlink.linker.options import LinkOptions
 from pivotlink.linker.session import AnyMethod, Session
 from pivotlink.retriever.results import Request
 from pivotlink.runs.recorder import current_recorder
@@ -93,22 +93,18 @@ class _Scorer:
     ) -> None:
         self._session, self._threshold = session, threshold
         self._linker, self._retrieves = session.linker_for(method), method == "default"
-        self._numbers = session.catalogue.find_entities(
-            [e for one in documents for e in one.entities]
-        )
-        self.absent = sum(
-            entity not in self._numbers for one in documents for entity in one.entities
-        )
+        golds = [entity for one in documents for entity in one.entities]
+        self._numbers = session.catalogue.find_entities(golds)
+        self.absent = sum(entity not in self._numbers for entity in golds)
         self.tallies: dict[str, _Tally] = defaultdict(_Tally)
         self.overall = _Tally()
         self.wrong: list[dict[str, Any]] = []
         recorder = current_recorder.get()
-        self._record = (
-            EvaluationRecord(recorder, session, method, self._numbers) if recorder else None
-        )
+        self._record = recorder and EvaluationRecord(recorder, session.catalogue, self._numbers)
+        self._options = LinkOptions(explain=recorder is not None)
 
     def with_spans(self, batch: list[LabelledDocument]) -> None:
-        linked = self._linker.link([one.document for one in batch], Settings())
+        linked = self._linker.link([one.document for one in batch], self._options)
         requests = [
             Request(one.document.text[start:end], one.document.lang, things_only=True)
             for one in batch
@@ -146,7 +142,9 @@ class _Scorer:
 
     def from_raw_text(self, batch: list[LabelledDocument]) -> None:
         """A link is right if its span and entity both are; with no spans, if its entity is."""
-        linked = self._linker.link([one.document._replace(spans=None) for one in batch], Settings())
+        linked = self._linker.link(
+            [one.document._replace(spans=None) for one in batch], self._options
+        )
         for one, links in zip(batch, linked, strict=True):
             if self._record:
                 self._record.from_raw_text(one, links, self._threshold)

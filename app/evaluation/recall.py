@@ -1,15 +1,17 @@
 """Recall@N of candidate retrieval on labelled mentions and keyword questions."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from pivotlink.evaluation.labelled import Question
 from pivotlink.evaluation.recording import EvaluationRecord, rank_of
+from pivotlink.linker.documents import Name
 from pivotlink.linker.session import AnyMethod, Session, uses_context
-from pivotlink.retriever.results import Ranking, Request
+from pivotlink.retriever.results import Ranking
 from pivotlink.runs.recorder import current_recorder
 from pivotlink.textio.progress import batches_with_progress, log
 
@@ -31,8 +33,11 @@ def score_recall(
     ranks: dict[str, list[float]] = defaultdict(list)
     misses = []
     recorder = current_recorder.get()
-    record = EvaluationRecord(recorder, session, method, numbers) if recorder else None
-    for question, rankings in _rankings(session, questions, method, cutoffs, disambiguate, record):
+    record = recorder and EvaluationRecord(recorder, session.catalogue, numbers)
+    rank_all = partial(session.rank, top=cutoffs[-1], method=method, explain=bool(record))
+    for question, rankings in _rankings(rank_all, questions, disambiguate):
+        if record:
+            record.question(question, rankings, cutoffs[0])
         for gold in question.entities:
             places = (rank_of(numbers.get(gold), ranking) for ranking in rankings)
             rank = min(filter(None, places), default=None)
@@ -54,20 +59,13 @@ def score_recall(
 
 
 def _rankings(
-    session: Session,
-    questions: Sequence[Question],
-    method: AnyMethod,
-    cutoffs: Sequence[int],
-    disambiguate: bool,
-    record: EvaluationRecord | None,
+    rank: Callable[[list[Name]], list[Ranking]], questions: Sequence[Question], disambiguate: bool
 ) -> Iterator[tuple[Question, list[Ranking]]]:
     for batch in batches_with_progress(questions, 256, "Evaluating", "questions"):
-        requests = [Request(keyword, q.lang) for q in batch for keyword in q.keywords]
-        contexts = [
-            q.context or (q.text if disambiguate else None) for q in batch for _ in q.keywords
+        names = [
+            Name(keyword, q.lang, q.context or (q.text if disambiguate else None))
+            for q in batch
+            for keyword in q.keywords
         ]
-        rankings = iter(session.rank(requests, contexts, cutoffs[-1], method))
-        ranked = [(question, [next(rankings) for _ in question.keywords]) for question in batch]
-        if record:
-            record.questions(ranked, cutoffs[0])
-        yield from ranked
+        rankings = iter(rank(names))
+        yield from ((question, [next(rankings) for _ in question.keywords]) for question in batch)

@@ -1,49 +1,43 @@
 """An evaluation's answers, each with its verdict, for the run that is being recorded."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import islice
 
 from pivotlink.evaluation.labelled import LabelledDocument, Question
+from pivotlink.indexer.catalogue.catalogue import Catalogue
 from pivotlink.linker.documents import Span
 from pivotlink.linker.mentions import Link
-from pivotlink.linker.session import AnyMethod, Session
-from pivotlink.linker.wikime.model import WikiME
+from pivotlink.linker.options import LinkOptions
 from pivotlink.results import describe, describe_links
-from pivotlink.retriever.results import Ranking, Request
-from pivotlink.runs.outcome import RECORDED_CANDIDATES, Outcome, Pivots, Task, Verdict
+from pivotlink.retriever.results import Ranking
+from pivotlink.runs.outcome import RECORDED_CANDIDATES, Outcome, Task, Verdict, link_outcome
 from pivotlink.runs.recorder import Recorder
-from pivotlink.runs.tracing import Traced
 
 
 class EvaluationRecord:
     """`numbers` has the gold entities that are in the catalogue."""
 
     def __init__(
-        self, recorder: Recorder, session: Session, method: AnyMethod, numbers: Mapping[str, int]
+        self, recorder: Recorder, catalogue: Catalogue, numbers: Mapping[str, int]
     ) -> None:
-        self._recorder, self._session = recorder, session
-        self._method, self._numbers = method, numbers
+        self._recorder, self._catalogue, self._numbers = recorder, catalogue, numbers
 
-    def questions(self, batch: Sequence[tuple[Question, list[Ranking]]], cutoff: int) -> None:
-        """Record each gold entity of the questions, which come with their keywords' rankings."""
-        pivots = iter(self._pivots([Request(k, q.lang) for q, _ in batch for k in q.keywords]))
-        for question, rankings in batch:
-            own = [pivot for part in islice(pivots, len(rankings)) for pivot in part]
-            tops = [ranking.first(RECORDED_CANDIDATES) for ranking in rankings]
-            found = describe(self._session.catalogue, tops)
-            context = question.context or question.text
-            asked = Outcome("retrieval", question.id, [], question.lang, context, own)
-            for gold in question.entities:
-                ranks = [rank_of(self._numbers.get(gold), ranking) for ranking in rankings]
-                order = sorted(range(len(ranks)), key=lambda n: ranks[n] or float("inf"))
-                rank = ranks[order[0]] if order else None
-                self._recorder.add(
-                    asked._replace(
-                        mentions=[question.keywords[n] for n in order],
-                        candidates=[found[n] for n in order],
-                        verdict=self._verdict(gold, rank, rank is None or rank > cutoff),
-                    )
+    def question(self, question: Question, rankings: list[Ranking], cutoff: int) -> None:
+        """Record each gold entity of a question, which comes with its keywords' rankings."""
+        found = describe(self._catalogue, [one.first(RECORDED_CANDIDATES) for one in rankings])
+        pivots = [pivot for ranking in rankings for pivot in ranking.pivots]
+        context = question.context or question.text
+        asked = Outcome("retrieval", question.id, [], question.lang, context, pivots)
+        for gold in question.entities:
+            ranks = [rank_of(self._numbers.get(gold), ranking) for ranking in rankings]
+            order = sorted(range(len(ranks)), key=lambda n: ranks[n] or float("inf"))
+            rank = ranks[order[0]] if order else None
+            self._recorder.add(
+                asked._replace(
+                    mentions=[question.keywords[n] for n in order],
+                    candidates=[found[n] for n in order],
+                    verdict=self._verdict(gold, rank, rank is None or rank > cutoff),
                 )
+            )
 
     def with_spans(self, one: LabelledDocument, links: Sequence[Link], threshold: float) -> None:
         outcomes = self._outcomes("linking", one, links, threshold)
@@ -88,20 +82,9 @@ class EvaluationRecord:
         self, task: Task, one: LabelledDocument, links: Sequence[Link], threshold: float
     ) -> list[Outcome]:
         text, lang = one.document.text, one.document.lang
-        catalogue = self._session.catalogue
-        mentions = describe_links(catalogue, text, links, threshold, RECORDED_CANDIDATES)
-        pivots = self._pivots([Request(mention.text, lang) for mention in mentions])
-        return [
-            Traced(mention, mention.runners_up, own).outcome(task, one.id, lang, text)
-            for mention, own in zip(mentions, pivots, strict=True)
-        ]
-
-    def _pivots(self, requests: list[Request]) -> list[Pivots]:
-        """A search of their own, since explaining a thousand candidates would cost more."""
-        if isinstance(self._method, WikiME):
-            return [()] * len(requests)
-        rankings = self._session.retriever.rank(requests, 1, self._method, explain=True)
-        return [ranking.pivots for ranking in rankings]
+        options = LinkOptions(threshold, RECORDED_CANDIDATES)
+        mentions = describe_links(self._catalogue, [text] * len(links), links, options)
+        return [link_outcome(task, one.id, lang, text, mention) for mention in mentions]
 
     def _judged(self, link: Link, gold: str | None, threshold: float) -> Verdict:
         number = self._numbers.get(gold, -1) if gold else None

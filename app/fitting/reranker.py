@@ -24,7 +24,7 @@ _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.1, 100
 _BATCH = 256
 
 
-class Outcome(NamedTuple):
+class RerankerReport(NamedTuple):
     """Numbers of mentions; the last two are those right among the held-out ones."""
 
     trained: int
@@ -47,7 +47,7 @@ def train_reranker(
     documents: Sequence[LabelledDocument],
     output: FilePath,
     plan: RerankerPlan,
-) -> Outcome:
+) -> RerankerReport:
     RERANKER_FOLDER.check_replaceable(output)
     random = np.random.default_rng(plan.seed)
     labelled = [*documents, *as_documents(questions)]
@@ -67,7 +67,7 @@ def train_reranker(
         seed=plan.seed,
     )
     classifier.save(output)
-    return Outcome(len(groups), len(held_out), *_count_right(session, classifier, held_out))
+    return RerankerReport(len(groups), len(held_out), *_count_right(session, classifier, held_out))
 
 
 def _check_enough(count: int) -> None:

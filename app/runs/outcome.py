@@ -1,6 +1,7 @@
 """What is recorded of one mention, and the fields that hold it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
 from pivotlink.results import Candidate, Mention
@@ -32,7 +33,6 @@ RUN_FIELDS = {
 }
 
 Task = Literal["retrieval", "linking", "end-to-end"]
-Pivots = Sequence[dict[str, Any]]
 
 
 class Verdict(NamedTuple):
@@ -55,7 +55,7 @@ class Outcome(NamedTuple):
     mentions: Sequence[str]
     lang: str | None
     context: str | None
-    pivots: Pivots = ()
+    pivots: Sequence[dict[str, Any]] = ()
     candidates: Sequence[Sequence[Candidate]] = ()
     link: Mention | None = None
     span: tuple[int, int] | None = None
@@ -89,3 +89,21 @@ class Outcome(NamedTuple):
         if self.verdict:
             fields |= self.verdict._asdict()
         return {name: value for name, value in fields.items() if value not in (None, "", [])}
+
+
+def link_outcome(task: Task, id_: object, lang: str | None, text: str, link: Mention) -> Outcome:
+    label, span = link.label or "", (link.start, link.end)
+    best = [Candidate(link.entity, label, link.score, label)] if link.entity is not None else []
+    candidates = [*best, *link.runners_up]
+    return Outcome(task, id_, [link.text], lang, text, link.pivots, [candidates], link, span)
+
+
+def for_the_record(options: dict[str, Any]) -> dict[str, Any]:
+    """Widen the options of linking, since a record holds more than the output shows."""
+    return options | {"runners_up": RECORDED_CANDIDATES, "explain": True}
+
+
+def as_shown(link: Mention, runners_up: int) -> Mention:
+    """Take from a link what was asked for the record only."""
+    others = tuple(replace(one, reasons={}) for one in link.runners_up[:runners_up])
+    return replace(link, runners_up=others, pivots=())

@@ -2,18 +2,14 @@
 
 import json
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING
 
 from pivotlink.runs.outcome import Outcome
 from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.progress import log
-
-if TYPE_CHECKING:
-    from pivotlink.api import Linker
 
 BULK_BYTES = 2 << 20
 
@@ -33,13 +29,14 @@ class Recorder:
         self._waiting_bytes = self._sent = 0
         self.has_failed = False
 
-    def begin(self, linker: "Linker") -> None:
+    def begin(self, generation: Callable[[], str]) -> None:
+        """`generation` tells which build of the index is answering."""
         self._store.prepare()
-        self._linker = linker
+        self._generation = generation
 
     def add(self, outcome: Outcome) -> None:
         # An evaluation starts over on a replaced index, and must not count twice in one run.
-        if (generation := self._linker.info["generation"]) != self._run.get("generation"):
+        if (generation := self._generation()) != self._run.get("generation"):
             self.end_run()
             self._start_run(generation)
         if self.has_failed:

@@ -8,12 +8,12 @@ from typing import TypeVar
 from fastapi import Request
 
 from pivotlink.api import Linker
-from pivotlink.linker.documents import Document, check_document
+from pivotlink.linker.documents import Document, Name, check_documents
 from pivotlink.results import Entity, Mention, Retrieval
 from pivotlink.retriever.retriever import check_mention
 from pivotlink.service import sections
 from pivotlink.service.batching import Batcher, Call, is_outage
-from pivotlink.service.calls import LinkNames, LinkTexts, LookUp, Name, Retrieve
+from pivotlink.service.calls import LinkNames, LinkTexts, LookUp, Retrieve
 from pivotlink.service.settings import LIMITS
 from pivotlink.textio.errors import EngineError, PivotlinkError
 from pivotlink.textio.progress import log
@@ -108,8 +108,4 @@ def _check_documents(documents: Sequence[Document]) -> None:
         )
     if sum(len(document.spans or ()) for document in documents) > LIMITS.spans:
         raise PivotlinkError(f"a request may have {LIMITS.spans:,} spans; send it in parts")
-    for number, document in enumerate(documents, 1):
-        try:
-            check_document(document)
-        except PivotlinkError as error:
-            raise PivotlinkError(f"text {number}: {error}") from None
+    check_documents(documents)

@@ -1,61 +1,48 @@
 """The linker's batch methods, in the form that the batcher takes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Literal
 
 from pivotlink.api import Linker
-from pivotlink.linker.documents import Document
-from pivotlink.options import THRESHOLD
+from pivotlink.linker.documents import Document, Name
+from pivotlink.linker.options import LinkOptions
 from pivotlink.results import Entity, Mention, Retrieval
+from pivotlink.service.settings import LIMITS
 
 # Running text of this length takes about as long as one mention.
 _CHARACTERS_A_MENTION = 30
 
 
-class Name(NamedTuple):
-    text: str
-    lang: str | None = None
-    context: str | None = None
-
-    @property
-    def cost(self) -> float:
-        return max(1, (len(self.text) + len(self.context or "")) / _CHARACTERS_A_MENTION)
+def _cost(name: Name) -> float:
+    return max(1, (len(name.text) + len(name.context or "")) / _CHARACTERS_A_MENTION)
 
 
 @dataclass(frozen=True)
 class Retrieve:
-    top: int = 10
-    method: str = "default"
+    top: int = field(default=10, metadata={"ge": 1, "le": LIMITS.top})
+    method: Literal["default", "paper"] = "default"
     types: tuple[str, ...] = ()
     explain: bool = False
 
     def cost(self, item: Name) -> float:
-        return item.cost * max(1, self.top / (20 if self.explain else 200))
+        return _cost(item) * max(1, self.top / (20 if self.explain else 200))
 
     def run(self, linker: Linker, items: Sequence[Name]) -> list[Retrieval]:
         texts, langs, contexts = zip(*items, strict=True)
         return linker.retrieve_batch(texts, langs, context=contexts, **vars(self))
 
 
-@dataclass(frozen=True)
-class _LinkOptions:
-    threshold: float = THRESHOLD
-    runners_up: int = 0
-    types: tuple[str, ...] = ()
-    classes: bool = False
-
-
-class LinkNames(_LinkOptions):
+class LinkNames(LinkOptions):
     def cost(self, item: Name) -> float:
-        return item.cost
+        return _cost(item)
 
     def run(self, linker: Linker, items: Sequence[Name]) -> list[Mention]:
         texts, langs, contexts = zip(*items, strict=True)
         return linker.link_names(texts, langs, context=contexts, **vars(self))
 
 
-class LinkTexts(_LinkOptions):
+class LinkTexts(LinkOptions):
     def cost(self, item: Document) -> float:
         return max(1, len(item.text) / _CHARACTERS_A_MENTION, len(item.spans or ()))
 

@@ -38,7 +38,8 @@ def first_problem(problems: Any) -> str:
     if isinstance(problem["input"], bytes):
         return "send JSON, with the header Content-Type: application/json"
     place = ".".join(map(str, problem["loc"]))[:200].removeprefix("body.").removeprefix("query.")
-    return f"{place}: {problem['msg'].removeprefix('Value error, ')}".removeprefix(": ")
+    cause = problem["ctx"]["error"] if problem["type"] == "value_error" else problem["msg"]
+    return f"{place}: {cause}" if place else str(cause)
 
 
 def answer_errors(app: FastAPI) -> None:

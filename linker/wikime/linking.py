@@ -9,7 +9,7 @@ from pivotlink.indexer.catalogue.catalogue import Catalogue
 from pivotlink.indexer.catalogue.type_keys import type_keys
 from pivotlink.linker.documents import Document
 from pivotlink.linker.mentions import Link
-from pivotlink.linker.pipeline import Settings
+from pivotlink.linker.options import LinkOptions
 from pivotlink.linker.types import implied_type
 from pivotlink.linker.wikime.entities import ABSENT, TitleEntities
 from pivotlink.linker.wikime.model import Answer, WikiME
@@ -30,8 +30,11 @@ class WikiMELinker:
                 "index an English dump, or a catalogue whose ids are DBpedia's IRIs"
             )
 
-    def link(self, documents: Sequence[Document], settings: Settings) -> list[list[Link]]:
-        allowed = self._catalogue.of_types(settings.types)[1] if settings.types else None
+    def link(
+        self, documents: Sequence[Document], options: LinkOptions, depth: int = 0
+    ) -> list[list[Link]]:
+        """WikiME ranks all the titles that an anchor links to, whatever the `depth`."""
+        allowed = self._catalogue.of_types(options.types)[1] if options.types else None
         answers = [self._model.wikify(one.text, one.spans) for one in documents]
         entities = iter(self._entities.of([answer.titles for own in answers for answer in own]))
         return [[self._link(one, next(entities), allowed) for one in own] for own in answers]

@@ -4,19 +4,16 @@ import json
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from operator import itemgetter
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from cachetools import LRUCache
 from xxhash import xxh3_128_digest
 
+from pivotlink.api import Linker
 from pivotlink.batch.resuming.conditions import command_conditions
 from pivotlink.batch.resuming.folder import Unfinished
 from pivotlink.results import Candidate, Mention, Retrieval
-from pivotlink.runs.tracing import Traced
 from pivotlink.textio.errors import PivotlinkError
-
-if TYPE_CHECKING:
-    from pivotlink.api import Linker
 
 REMEMBERED_BYTES = 12_000_000  # of JSON
 
@@ -37,7 +34,7 @@ class Answers(Generic[_Question, _Answer]):
 
     def __init__(
         self,
-        linker: "Linker",
+        linker: Linker,
         ask: Callable[[list[_Question]], Sequence[_Answer]],
         codec: Codec[_Answer],
         work: Unfinished | None,
@@ -94,12 +91,11 @@ def _candidates(stored: list[dict[str, Any]]) -> tuple[Candidate, ...]:
     return tuple(replace(Candidate(**own), types=tuple(own["types"])) for own in stored)
 
 
-def _traced(mention: dict[str, Any], others: list[dict[str, Any]], pivots: list[Any]) -> Traced:
-    shown = replace(Mention(**mention), runners_up=_candidates(mention["runners_up"]))
-    return Traced(shown, _candidates(others), pivots)
+def _mention(stored: dict[str, Any]) -> Mention:
+    return replace(Mention(**stored), runners_up=_candidates(stored["runners_up"]))
 
 
 RETRIEVALS = Codec[Retrieval](
     lambda found: [found, found.pivots], lambda stored: Retrieval(_candidates(stored[0]), stored[1])
 )
-LINKS = Codec[list[Traced]](list, lambda stored: [_traced(*parts) for parts in stored])
+LINKS = Codec[list[Mention]](list, lambda stored: list(map(_mention, stored)))

@@ -11,12 +11,13 @@ from pivotlink.textio.arguments import listed
 
 # The index is known by its generation, which also fixes its model, wherever they are kept.
 _IRRELEVANT = {"input_file", "output", "index", "model"}
+_VERSION = f"{version('pivotlink')}, answers of shape 2"
 
 
 def command_conditions() -> dict[str, str]:
     """Return a digest of each option, and of the contents of the files that it names."""
     context = click.get_current_context()
-    conditions = {"the command": str(context.command.name), "the version": version("pivotlink")}
+    conditions = {"the command": str(context.command.name), "the version": _VERSION}
     for option in context.command.params:
         if isinstance(option, click.Option) and option.name not in _IRRELEVANT:
             value = context.params[str(option.name)]

@@ -6,25 +6,21 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import count, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
+from pivotlink.api import Linker
 from pivotlink.batch.resuming.answers import LINKS, Answers
 from pivotlink.batch.resuming.folder import Unfinished, unfinished
 from pivotlink.batch.tables.source import SourceRow, SourceTable
 from pivotlink.batch.tables.writers import LinkedRow, print_aligned, print_records, write_delimited
 from pivotlink.linker.documents import Document, check_document
-from pivotlink.options import THRESHOLD
+from pivotlink.results import Mention
 from pivotlink.retriever.retriever import check_mention
+from pivotlink.runs.outcome import as_shown, for_the_record, link_outcome
 from pivotlink.runs.recorder import current_recorder
-from pivotlink.runs.tracing import Traced, trace_links
 from pivotlink.textio.errors import InputError, PivotlinkError
 from pivotlink.textio.files import FilePath, format_suffix
 from pivotlink.textio.progress import log, progress
-
-if TYPE_CHECKING:
-    from pivotlink.api import Linker
-    from pivotlink.linker.session import AnyMethod
-    from pivotlink.results import Mention
 
 OUTPUT_SUFFIXES = (".csv", ".tsv", ".xlsx")
 BATCH_ROWS = 256
@@ -75,7 +71,7 @@ class Queries:
 
 
 def link_table(
-    open_linker: "Callable[[], Linker]",
+    open_linker: Callable[[], Linker],
     input_file: FilePath,
     *,
     column: str,
@@ -86,31 +82,22 @@ def link_table(
     sheet: str | None = None,
     output: FilePath | None = None,
     output_format: str | None = None,
-    threshold: float = THRESHOLD,
     runners_up: int = 2,
-    types: Sequence[str] = (),
-    classes: bool = False,
-    method: "AnyMethod" = "default",
+    **options: Any,
 ) -> None:
     """Write the linked table to `output` or stdout. The index opens once all else is checked."""
     target = _checked_output(Path(output), output_format) if output and output != "-" else None
     columns = [column, *context_columns, *filter(None, [lang_column])]
     source = SourceTable(input_file, columns, encoding, sheet)
     queries = Queries(source, column, context_columns, lang_column, lang)
-    settings = {
-        "threshold": threshold,
-        "runners_up": runners_up,
-        "types": types,
-        "classes": classes,
-        "method": method,
-    }
+    options["runners_up"] = runners_up
     tally: Counter[str] = Counter()
     if target:
         with unfinished(target) as work:
-            save(source, _linked_rows(open_linker, queries, settings, work, tally), work.draft)
+            save(source, _linked_rows(open_linker, queries, options, work, tally), work.draft)
             _note_changes(source, target)
     else:
-        _print(source, _linked_rows(open_linker, queries, settings, None, tally), output_format)
+        _print(source, _linked_rows(open_linker, queries, options, None, tally), output_format)
     log.info(f"{tally['linked']:,} row(s) linked, {tally['null']:,} with no entity")
     if queries.refused:
         raise PivotlinkError(f"{queries.refused:,} row(s) left blank; the others were answered")
@@ -130,21 +117,18 @@ def save(source: SourceTable, rows: Iterator[LinkedRow], path: Path) -> None:
 
 
 def _linked_rows(
-    open_linker: "Callable[[], Linker]",
+    open_linker: Callable[[], Linker],
     queries: Queries,
-    settings: dict[str, Any],
+    options: dict[str, Any],
     work: Unfinished | None,
     tally: Counter[str],
 ) -> Iterator[LinkedRow]:
     linker, recorder = open_linker(), current_recorder.get()
+    asked_with = for_the_record(options) if recorder else options
 
-    def ask(asked: list[Query]) -> list[list[Traced]]:
+    def ask(asked: list[Query]) -> list[list[Mention]]:
         names, contexts, langs = zip(*asked, strict=True)
-
-        def link_names(**options: Any) -> "list[list[Mention]]":
-            return [[one] for one in linker.link_names(names, langs, context=contexts, **options)]
-
-        return trace_links(linker, link_names, langs, settings, recorder is not None)
+        return [[one] for one in linker.link_names(names, langs, context=contexts, **asked_with)]
 
     answers, rows = Answers(linker, ask, LINKS, work), iter(queries)
     with progress("Linking", queries.source.height, "rows") as bar:
@@ -155,11 +139,12 @@ def _linked_rows(
                     yield LinkedRow(row, None)
                     continue
                 (link,) = next(answered)
-                tally["null" if link.mention.entity is None else "linked"] += 1
+                tally["null" if link.entity is None else "linked"] += 1
                 if recorder:
-                    outcome = link.outcome("linking", row.line, query.lang, query.context)
+                    outcome = link_outcome("linking", row.line, query.lang, query.context, link)
                     recorder.add(outcome._replace(span=None))
-                yield LinkedRow(row, link.mention)
+                    link = as_shown(link, options["runners_up"])
+                yield LinkedRow(row, link)
             sys.stdout.flush()
             bar.update(len(batch))
 

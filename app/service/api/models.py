@@ -1,15 +1,15 @@
 """The JSON API's requests and answers, from which the OpenAPI document is made."""
 
-from typing import Annotated, Any, Literal
+from dataclasses import fields
+from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, create_model, model_validator
 
-from pivotlink.linker.documents import Document
-from pivotlink.linker.pipeline import CANDIDATES
-from pivotlink.options import THRESHOLD
+from pivotlink.linker.documents import Document, Name
+from pivotlink.linker.options import LinkOptions
 from pivotlink.results import Candidate, Mention
 from pivotlink.retriever.retriever import MAX_MENTION_CHARS
-from pivotlink.service.calls import LinkNames, LinkTexts, Name, Retrieve
+from pivotlink.service.calls import Retrieve
 from pivotlink.service.settings import LIMITS
 
 Short = Annotated[str, Field(max_length=MAX_MENTION_CHARS)]
@@ -19,6 +19,7 @@ Types = Annotated[
     tuple[Short, ...], Field(max_length=100, description="Keep entities with any of these types")
 ]
 _BATCH = Field(max_length=LIMITS.batch_items, fail_fast=True)
+_Call = TypeVar("_Call", bound=Retrieve | LinkOptions)
 
 
 class _Request(BaseModel):
@@ -70,28 +71,20 @@ class TextItem(_Item):
         return Document(self.text, self.lang or lang, self.spans)
 
 
-class _RetrieveOptions(_Request):
-    context: Context | None = None
-    top: int = Field(10, ge=1, le=LIMITS.top)
-    method: Literal["default", "paper"] = "default"
-    types: Types = ()
-    explain: bool = False
-
-    def as_call(self) -> Retrieve:
-        return Retrieve(self.top, self.method, self.types, self.explain)
+class _Options(_Request):
+    def as_call(self, call: type[_Call]) -> _Call:
+        return call(**{option.name: getattr(self, option.name) for option in fields(call)})
 
 
-class _LinkOptions(_Request):
-    threshold: float = Field(THRESHOLD, ge=0, le=1)
-    runners_up: int = Field(0, ge=0, lt=CANDIDATES)
-    types: Types = ()
-    classes: bool = Field(False, description="Link ontology classes and categories too")
+def _options_of(call: Any) -> Any:
+    """Return a request with a dataclass's fields, each bounded by its metadata."""
+    own: dict[str, Any] = {f.name: (f.type, Field(f.default, **f.metadata)) for f in fields(call)}
+    own["types"] = Types, ()
+    return create_model(call.__name__, __base__=_Options, **own)
 
-    def for_texts(self) -> LinkTexts:
-        return LinkTexts(self.threshold, self.runners_up, self.types, self.classes)
 
-    def for_names(self) -> LinkNames:
-        return LinkNames(self.threshold, self.runners_up, self.types, self.classes)
+_RetrieveOptions: Any = _options_of(Retrieve)
+_LinkOptions: Any = _options_of(LinkOptions)
 
 
 class RetrieveRequest(MentionItem, _RetrieveOptions):
@@ -100,6 +93,7 @@ class RetrieveRequest(MentionItem, _RetrieveOptions):
 
 class RetrieveBatchRequest(_RetrieveOptions):
     mentions: Annotated[list[MentionItem], _BATCH]
+    context: Context | None = None
 
 
 class LinkRequest(TextItem, _LinkOptions):

@@ -6,11 +6,11 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 
-from pivotlink.linker.documents import Document
+from pivotlink.linker.documents import Document, Name
 from pivotlink.retriever.retriever import MAX_MENTION_CHARS, MAX_MENTION_WORDS
 from pivotlink.service.api import models
 from pivotlink.service.backend import backend_of
-from pivotlink.service.calls import LinkTexts, Name, Retrieve
+from pivotlink.service.calls import LinkNames, LinkTexts, Retrieve
 from pivotlink.service.responses import json_response
 from pivotlink.service.settings import LIMITS
 
@@ -20,7 +20,7 @@ router = APIRouter(prefix="/api", tags=["JSON API"])
 @router.post("/retrieve", response_model=models.Retrieved)
 async def retrieve(request: Request, asked: models.RetrieveRequest) -> Response:
     """A mention's candidates, best first."""
-    (result,) = await _retrieve(request, asked.as_call(), [asked.as_name()])
+    (result,) = await _retrieve(request, asked.as_call(Retrieve), [asked.as_name()])
     return json_response(result)
 
 
@@ -36,13 +36,13 @@ async def retrieve_by_query(
 async def retrieve_batch(request: Request, asked: models.RetrieveBatchRequest) -> Response:
     """Candidates for several mentions, in order. An item's own lang and context come first."""
     names = [item.as_name(asked.lang, asked.context) for item in asked.mentions]
-    return json_response({"results": await _retrieve(request, asked.as_call(), names)})
+    return json_response({"results": await _retrieve(request, asked.as_call(Retrieve), names)})
 
 
 @router.post("/link", response_model=models.Linked)
 async def link(request: Request, asked: models.LinkRequest) -> Response:
     """Find and link a text's mentions. Offsets are code points, end exclusive."""
-    (result,) = await _link(request, asked.for_texts(), [asked.as_document()])
+    (result,) = await _link(request, asked.as_call(LinkTexts), [asked.as_document()])
     return json_response(result)
 
 
@@ -50,14 +50,14 @@ async def link(request: Request, asked: models.LinkRequest) -> Response:
 async def link_batch(request: Request, asked: models.LinkBatchRequest) -> Response:
     """Link several texts, in order."""
     documents = [item.as_document(asked.lang) for item in asked.documents]
-    return json_response({"results": await _link(request, asked.for_texts(), documents)})
+    return json_response({"results": await _link(request, asked.as_call(LinkTexts), documents)})
 
 
 @router.post("/link/names", response_model=models.LinkedNames)
 async def link_names(request: Request, asked: models.LinkNamesRequest) -> Response:
     """Link each name as one whole mention, as for the cells of a table."""
     names = [item.as_name(asked.lang, asked.context) for item in asked.names]
-    mentions = await backend_of(request).link_names(asked.for_names(), names)
+    mentions = await backend_of(request).link_names(asked.as_call(LinkNames), names)
     return json_response({"results": [mention.to_dict() for mention in mentions]})
 
 

@@ -9,10 +9,11 @@ from fastapi import HTTPException
 from pydantic import BaseModel, BeforeValidator, Field, TypeAdapter, ValidationError
 
 from pivotlink.indexer.sources.iris import name_from_id
+from pivotlink.linker.documents import Name
 from pivotlink.results import Candidate
 from pivotlink.retriever.retriever import check_mention
 from pivotlink.service.backend import Backend
-from pivotlink.service.calls import Name, Retrieve
+from pivotlink.service.calls import Retrieve
 from pivotlink.service.clients.vocabulary import keys_of
 from pivotlink.service.responses import first_problem
 from pivotlink.service.settings import LIMITS
