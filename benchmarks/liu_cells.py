@@ -9,7 +9,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from report import QALD_LANGUAGES
-from splits import qald_entities
 
 from pivotlink.alignment.lexicon.dictionaries import read_pairs
 from pivotlink.alignment.lexicon.lexicon import Lexicon
@@ -26,6 +25,7 @@ from pivotlink.retriever.retriever import Retriever
 from pivotlink.textio.files import cache_folder
 from pivotlink.textio.progress import log
 from pivotlink.textio.tokens import search_words
+from training.splits import qald_entities
 
 QALD_CUTOFFS = [1, 5, 10, 50, 200, 500, 1000]
 

@@ -1,5 +1,6 @@
 """What the benchmarks share: their arguments, the dev files and Markdown tables."""
 
+import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,8 @@ from typing import Any
 import click
 
 from pivotlink.textio.files import read_json_lines
+
+sys.path.append(str(Path(__file__).parents[1]))  # for `training`, which is not installed
 
 QALD_LANGUAGES = ["de", "fr", "ru", "es", "it", "nl", "ro", "pt"]
 

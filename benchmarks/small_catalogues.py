@@ -9,7 +9,6 @@ from typing import Any
 import click
 import numpy as np
 import torch
-from catalogues import well_known, write_siblings, write_subset
 from report import (
     data_argument,
     index_option,
@@ -30,6 +29,7 @@ from pivotlink.retriever.index.defaults import MODEL
 from pivotlink.retriever.index.opening import Index
 from pivotlink.textio.files import cache_folder, read_lines
 from pivotlink.textio.tokens import spaced_out
+from training.catalogues import well_known, write_siblings, write_subset
 
 PRODUCTS = Path(__file__).parent / "data" / "products"
 

@@ -14,7 +14,6 @@ from pathlib import Path
 from unittest.mock import patch
 
 import click
-from catalogues import write_subset
 from processes import empty_cache, run_pivotlink, run_python, write_lines
 from report import data_argument, index_option, print_header, print_row, records
 from rival import PRECISIONS, rival_encoder
@@ -25,6 +24,7 @@ from pivotlink.indexer.catalogue.catalogue import Catalogue
 from pivotlink.indexer.engines import open_store
 from pivotlink.retriever.index.opening import shared_encoder
 from pivotlink.textio.files import cache_folder
+from training.catalogues import write_subset
 
 PARTS = ("mentions", "start", "fresh", "features")
 _ROUNDS, _BATCH, _SINGLES = 3, 600, 40

@@ -7,30 +7,10 @@ from pathlib import Path
 
 import click
 import numpy as np
+import report  # noqa: F401
 import torch
-from catalogues import (
-    lookalikes,
-    nearest_labels,
-    small_index,
-    well_known,
-    write_rows,
-    write_siblings,
-    write_subset,
-)
-from fusion_examples import (
-    Labelled,
-    abbreviated_labels,
-    branded,
-    is_phrase,
-    linked_mentions,
-    numbered_labels,
-    reworded_labels,
-    stray_cells,
-)
 from safetensors.torch import save_file
-from splits import qald_entities, train_titles
 from threadpoolctl import threadpool_limits
-from train_documents import indiclink_documents, mintaka_documents, own_documents, product_documents
 
 from pivotlink.alignment.lexicon.lexicon import Lexicon
 from pivotlink.alignment.lexicon.word_links import english_title
@@ -42,10 +22,36 @@ from pivotlink.retriever.default.fused import FUSION_NETWORK
 from pivotlink.retriever.index.opening import Index
 from pivotlink.textio.files import cache_folder, read_json_lines
 from pivotlink.textio.tokens import capitalised
+from training.catalogues import (
+    lookalikes,
+    nearest_labels,
+    small_index,
+    well_known,
+    write_rows,
+    write_siblings,
+    write_subset,
+)
+from training.documents import (
+    PRODUCTS,
+    indiclink_documents,
+    mintaka_documents,
+    own_documents,
+    product_documents,
+)
 from training.fusion import Lesson, fit, make_lessons, save
+from training.fusion_examples import (
+    Labelled,
+    abbreviated_labels,
+    branded,
+    is_phrase,
+    linked_mentions,
+    numbered_labels,
+    reworded_labels,
+    stray_cells,
+)
 from training.fusion_network import Fusion
+from training.splits import qald_entities, train_titles
 
-PRODUCTS = Path(__file__).parent / "data" / "products-train"
 # Popularity does not count these Wikipedias, so their titles are not popular by construction.
 UNCOUNTED = ["te", "hi", "bn", "ta", "tl", "mr", "ur"]
 WITH_LEXICON = ["de", "it", "ru", "hi", "ta", "zh"]

@@ -8,17 +8,7 @@ from pathlib import Path
 import click
 import numpy as np
 import torch
-from catalogues import lookalikes, small_index, write_subset
-from projection import projected_documents
 from report import data_argument, index_option, records
-from splits import train_titles
-from train_documents import (
-    Record,
-    indiclink_documents,
-    mintaka_documents,
-    own_documents,
-    product_documents,
-)
 from train_fusion import PRODUCTS, sibling_jobs
 
 from pivotlink.evaluation.labelled import parse_labelled
@@ -42,6 +32,16 @@ from pivotlink.linker.spotting import SPAN_FEATURES
 from pivotlink.retriever.index.opening import Index
 from pivotlink.retriever.retriever import Retriever
 from pivotlink.textio.files import cache_folder
+from training.catalogues import lookalikes, small_index, write_subset
+from training.documents import (
+    Record,
+    indiclink_documents,
+    mintaka_documents,
+    own_documents,
+    product_documents,
+)
+from training.projection import projected_documents
+from training.splits import train_titles
 from training.tagger import Tagged, train_entity_types, train_tagger, word_labels
 
 # Sets that have no NIL get some by hiding this share of their entities from the retriever.

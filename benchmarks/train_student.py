@@ -13,7 +13,6 @@ import numpy as np
 from report import data_argument, records
 from safetensors.numpy import save_file
 from sentence_transformers import SentenceTransformer
-from splits import train_titles
 
 from pivotlink.alignment.encoder.conversion import teacher_fingerprint
 from pivotlink.alignment.encoder.model import Encoder
@@ -22,6 +21,7 @@ from pivotlink.alignment.lexicon.word_links import english_title, link_words
 from pivotlink.retriever.index.defaults import MODEL
 from pivotlink.textio.tokens import capitalised, split_words
 from training.basis import fit_basis
+from training.splits import train_titles
 from training.student import derive_student
 
 Pairs = list[tuple[str, str]]

@@ -5,13 +5,13 @@ import re
 import string
 
 import numpy as np
-from train_documents import Record
 
 from pivotlink.alignment.lexicon.word_links import english_title
 from pivotlink.alignment.spelling.examples import mistype
 from pivotlink.indexer.catalogue.analysis import MINOR_WORDS
 from pivotlink.indexer.catalogue.catalogue import Catalogue
 from pivotlink.textio.tokens import spaced_out, without_qualifier
+from training.documents import Record
 
 Labelled = list[tuple[str, str]]
 

@@ -3,11 +3,11 @@
 from pathlib import Path
 
 import numpy as np
-from train_documents import Record, mintaka_documents
 
 from pivotlink.alignment.unit_vectors import unit
 from pivotlink.linker.documents import Document
 from pivotlink.linker.reading import WORD_CUES, ReadDocument, Reader
+from training.documents import Record, mintaka_documents
 
 LANGUAGES = ["ar", "de", "es", "fr", "hi", "it", "ja", "pt"]
 

@@ -1,20 +1,24 @@
 """The openly licensed documents that shipped weights are fitted on."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from report import records
-
-from pivotlink.textio.files import read_lines
+from pivotlink.textio.files import read_json_lines, read_lines
 
 OWN = Path(__file__).parent / "data" / "documents"
+PRODUCTS = Path(__file__).parent / "data" / "products-train"
 # Assamese is in no training set at all, to show how a new language fares.
 INDICLINK = ["hi", "ta", "te", "ur"]
 
 _MARKUP = re.compile(r"\[\[(.+?)\|([^|]+?)\|([A-Z]+)\]\]")
 
 Record = dict[str, Any]
+
+
+def records(files: Iterable[Path]) -> list[Record]:
+    return [record for file in files for _, record in read_json_lines(file)]
 
 
 def own_documents() -> list[Record]:

@@ -1,0 +1,51 @@
+"""Which titles and concepts go to which model. QALD's entities go to none."""
+
+import zlib
+from pathlib import Path
+
+from pivotlink.alignment.lexicon.dictionaries import read_pairs
+from pivotlink.textio.files import read_json_lines, read_lines
+
+CONCEPT_CATALOGUES = ("procurement", "eurovoc", "shop", "map-features", "unicode-names")
+
+
+def kept_from_terms(english: str) -> bool:
+    """One concept in 10 is new to the term model, so that the decider learns from such ones."""
+    return _label_hash(english) % 10 == 0
+
+
+def kept_from_all(english: str) -> bool:
+    """A quarter of those are new to the decider too, and serve for measuring."""
+    return _label_hash(english) % 40 == 0
+
+
+def _label_hash(english: str) -> int:
+    return zlib.crc32(english.casefold().encode())
+
+
+def read_rows(path: Path) -> list[dict[str, str]]:
+    """Read one of the data's tab-separated files, in which nothing is quoted."""
+    header, *rows = (line.rstrip("\n").split("\t") for line in read_lines(path))
+    return [dict(zip(header, row, strict=True)) for row in rows]
+
+
+def qald_entities(data: Path) -> set[str]:
+    files = (data / "qald").glob("*.jsonl")
+    return {gold for file in files for _, row in read_json_lines(file) for gold in row["entities"]}
+
+
+def train_titles(data: Path, for_fusion: bool = False) -> dict[str, list[tuple[str, str]]]:
+    """Return each language's (title, entity) pairs.
+
+    One entity in 16 is kept from the spelling network, so that fusion is fitted on names that
+    are as new to the network as a user's will be.
+    """
+    excluded = qald_entities(data)
+    return {
+        file.name.split(".")[0]: [
+            (title, gold)
+            for title, gold in read_pairs(file)
+            if gold not in excluded and (zlib.crc32(gold.encode()) % 16 == 0) == for_fusion
+        ]
+        for file in sorted((data / "names").glob("*.train.tsv.gz"))
+    }
