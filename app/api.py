@@ -17,7 +17,8 @@ from pivotlink.linker.documents import (
     Document,
     Name,
     Span,
-    check_documents,
+    check_document,
+    check_name,
 )
 from pivotlink.linker.options import LinkOptions
 from pivotlink.linker.ranker import DEFAULT_RANKER, Ranker
@@ -31,20 +32,23 @@ from pivotlink.results import (
     describe,
     describe_entities,
     describe_links,
+    unanswered,
 )
 from pivotlink.retriever.index.defaults import MODEL, WORD_VECTORS
 from pivotlink.retriever.index.opening import Index
-from pivotlink.retriever.retriever import Retriever
+from pivotlink.retriever.retriever import Retriever, TooLong
 from pivotlink.sample import sample_index
 from pivotlink.textio import arguments
 from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.files import FilePath
+from pivotlink.textio.progress import log
 
 if TYPE_CHECKING:
     from pivotlink.fitting.reranker import RerankerReport
     from pivotlink.retriever.index.updating import Updated
 
 OneOrEach = str | Sequence[str | None] | None
+_Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 
@@ -182,6 +186,7 @@ class Linker:
         explain: bool = False,
     ) -> Retrieval:
         """Return a mention's candidates, best first; none if it is blank."""
+        check_name(*_names([mention], lang, context))
         return self.retrieve_batch(
             [mention], lang, top, context=context, method=method, types=types, explain=explain
         )[0]
@@ -199,9 +204,11 @@ class Linker:
     ) -> list[Retrieval]:
         """Return each mention's candidates. `lang` and `context` are one for all, or one each."""
         names, wanted = _names(mentions, lang, context), arguments.texts(types)
-        return self._on_current_index(
-            lambda on: describe(on.catalogue, on.rank(names, top, method, wanted, explain))
-        )
+
+        def work(session: Session, usable: list[Name]) -> list[Retrieval]:
+            return describe(session.catalogue, session.rank(usable, top, method, wanted, explain))
+
+        return self._answer_each(names, check_name, work, lambda _: Retrieval())
 
     def link(
         self,
@@ -216,7 +223,9 @@ class Linker:
 
         `method` is "default" or a `WikiME`. `options` are the fields of `LinkOptions`.
         """
-        return self.link_batch([text], lang, spans=[spans], method=method, **options)[0]
+        own = arguments.as_spans(spans)
+        check_document(Document(arguments.as_text(text), spans=own))
+        return self.link_batch([text], lang, spans=[own], method=method, **options)[0]
 
     def link_batch(
         self,
@@ -231,16 +240,18 @@ class Linker:
         listed, chosen = arguments.texts(texts), _link_options(**options)
         own_spans = map(arguments.as_spans, arguments.for_each(spans, listed, "spans"))
         documents = list(map(Document, listed, arguments.hints(lang, listed, "lang"), own_spans))
-        check_documents(documents)
 
-        def work(session: Session) -> list[list[Mention]]:
-            linked = session.linker_for(method).link(documents, chosen)
+        def work(session: Session, usable: list[Document]) -> list[list[Mention]]:
+            linked = session.linker_for(method).link(usable, chosen)
             return [
                 describe_links(session.catalogue, [document.text] * len(links), links, chosen)
-                for document, links in zip(documents, linked, strict=True)
+                for document, links in zip(usable, linked, strict=True)
             ]
 
-        return self._on_current_index(work)
+        def skip(document: Document) -> list[Mention]:
+            return [unanswered(document.text, *span) for span in document.spans or ()]
+
+        return self._answer_each(documents, check_document, work, skip)
 
     def link_names(
         self,
@@ -254,11 +265,13 @@ class Linker:
         """Link each name as one whole mention, as for the cells of a table."""
         asked, chosen = _names(names, lang, context), _link_options(**options)
 
-        def work(session: Session) -> list[Mention]:
-            links = session.link_names(asked, chosen, method)
-            return describe_links(session.catalogue, [name.text for name in asked], links, chosen)
+        def work(session: Session, usable: list[Name]) -> list[Mention]:
+            links = session.link_names(usable, chosen, method)
+            return describe_links(session.catalogue, [name.text for name in usable], links, chosen)
 
-        return self._on_current_index(work)
+        return self._answer_each(
+            asked, check_name, work, lambda n: unanswered(n.text, 0, len(n.text))
+        )
 
     def evaluate(
         self,
@@ -315,6 +328,27 @@ class Linker:
         return self._on_current_index(
             lambda session: train_reranker(session, *labelled, output, RerankerPlan(**plan))
         )
+
+    def _answer_each(
+        self,
+        items: list[_Item],
+        check: Callable[[_Item], None],
+        work: Callable[[Session, list[_Item]], list[_Result]],
+        skip: Callable[[_Item], _Result],
+    ) -> list[_Result]:
+        """An item that is too long costs the batch no other answer."""
+        skipped = {}
+        for row, item in enumerate(items):
+            try:
+                check(item)
+            except TooLong as error:
+                log.warning("item %d is left unanswered: %s", row + 1, error)
+                skipped[row] = skip(item)
+            except PivotlinkError as error:
+                raise PivotlinkError(f"item {row + 1}: {error}") from None
+        usable = [item for row, item in enumerate(items) if row not in skipped]
+        answers = iter(self._on_current_index(lambda session: work(session, usable)))
+        return [skipped[row] if row in skipped else next(answers) for row in range(len(items))]
 
     def _on_current_index(self, work: Callable[[Session], _Result]) -> _Result:
         try:

@@ -85,6 +85,11 @@ class Mention:
         return {key: value for key, value in record.items() if value or key not in optional}
 
 
+def unanswered(text: str, start: int, end: int) -> Mention:
+    """Its score is 0, so that nobody takes it for a sure "no entity"."""
+    return Mention(start, end, text[start:end], None, None, 0.0, None)
+
+
 def describe_entities(catalogue: Catalogue, ids: Sequence[str]) -> list[Entity | None]:
     found = catalogue.find_entities(ids)
     rows = _entity_rows(catalogue, np.array(list(found.values()), np.int64))

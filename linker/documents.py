@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
-from pivotlink.retriever.retriever import check_mention
+from pivotlink.retriever.retriever import TooLong, check_mention
 from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.tokens import MAX_WORD_CHARS, Word, clean
 
@@ -51,9 +51,7 @@ class Passage(NamedTuple):
 def check_document(document: Document) -> None:
     length = len(document.text)
     if length > MAX_DOCUMENT_CHARS:
-        raise PivotlinkError(
-            f"the text is over the limit of {MAX_DOCUMENT_CHARS:,} characters; split it"
-        )
+        raise TooLong(f"the text is over the limit of {MAX_DOCUMENT_CHARS:,} characters; split it")
     for start, end in document.spans or ():
         if not 0 <= start <= end <= length:
             raise PivotlinkError(
@@ -62,12 +60,10 @@ def check_document(document: Document) -> None:
         check_mention(document.text[start:end])
 
 
-def check_documents(documents: Iterable[Document]) -> None:
-    for number, document in enumerate(documents, 1):
-        try:
-            check_document(document)
-        except PivotlinkError as error:
-            raise PivotlinkError(f"text {number}: {error}") from None
+def check_name(name: Name) -> None:
+    check_mention(name.text)
+    if name.context:  # this is the longest text that `in_context` makes of the two
+        check_document(Document(f"{name.text}, {name.context}"))
 
 
 def in_context(mention: str, context: str | None, lang: str | None) -> Document:

@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache, partial
 from itertools import compress
 
 from pivotlink.linker.bert.reranking import Reranker
-from pivotlink.linker.documents import Name, check_document, in_context
+from pivotlink.linker.documents import Name, in_context
 from pivotlink.linker.mentions import Link
 from pivotlink.linker.options import CANDIDATES, LinkOptions
 from pivotlink.linker.pipeline import DocumentLinker
@@ -55,8 +55,6 @@ class Session:
     ) -> list[Link]:
         """Link each name whole. Every door for names and for mentions with a context leads here."""
         documents = [in_context(name.text, name.context, name.lang) for name in names]
-        for document in documents:
-            check_document(document)
         linked = self.linker_for(method).link(documents, options, depth)
         return [
             link._replace(span=(0, len(name.text)))

@@ -27,12 +27,16 @@ _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 
+class TooLong(PivotlinkError):
+    """A mention or text past its limit."""
+
+
 def check_mention(mention: str) -> None:
     """Refuse what is too long to be a name."""
     if len(mention) > MAX_MENTION_CHARS or (
         len(mention) > MAX_MENTION_WORDS and len(split_words(mention)) > MAX_MENTION_WORDS
     ):
-        raise PivotlinkError(
+        raise TooLong(
             f"a mention may have {MAX_MENTION_WORDS} words and {MAX_MENTION_CHARS:,} characters; "
             f"the one starting {mention[:30]!r} has more"
         )

@@ -71,9 +71,8 @@ def retrieve(
     from pivotlink.batch.lines import AnsweredLines, Line, read_items
     from pivotlink.batch.resuming.answers import RETRIEVALS, Answers
     from pivotlink.batch.resuming.output import chosen_format, printing_to
-    from pivotlink.linker.documents import Name
+    from pivotlink.linker.documents import Name, check_name
     from pivotlink.linker.records import text_field
-    from pivotlink.retriever.retriever import check_mention
     from pivotlink.runs.outcome import Outcome
     from pivotlink.runs.recorder import current_recorder
 
@@ -83,11 +82,11 @@ def retrieve(
 
     def parse(record: dict[str, Any]) -> Name:
         mention = text_field(record, "mention") or ""
-        check_mention(mention)
         own_lang, own_context = (
             text_field(record, name, required=False) for name in ("lang", "context")
         )
-        return Name(mention, own_lang or lang, own_context or context)
+        check_name(name := Name(mention, own_lang or lang, own_context or context))
+        return name
 
     lines: Iterable[Line[Name]] = (
         read_items(input_file, "mention", parse, encoding)

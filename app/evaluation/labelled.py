@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from pivotlink.linker.documents import Document
+from pivotlink.linker.documents import Document, Name, check_name
 from pivotlink.linker.records import language, read_document, text_field, text_list
-from pivotlink.retriever.retriever import check_mention
 from pivotlink.textio.errors import InputError, PivotlinkError
 from pivotlink.textio.files import FilePath, read_json_lines
 
@@ -85,7 +84,7 @@ def parse_labelled(record: dict[str, Any]) -> Question | LabelledDocument:
         gold = text_field(record, "gold", required=False)
         keywords, entities = [text_field(record, "mention") or ""], [gold] if gold else []
     for keyword in keywords:
-        check_mention(keyword)
+        check_name(Name(keyword, context=context or text))
     return Question(
         record.get("id"),
         language(record),

@@ -8,7 +8,7 @@ from typing import TypeVar
 from fastapi import Request
 
 from pivotlink.api import Linker
-from pivotlink.linker.documents import Document, Name, check_documents
+from pivotlink.linker.documents import Document, Name, check_document
 from pivotlink.results import Entity, Mention, Retrieval
 from pivotlink.retriever.retriever import check_mention
 from pivotlink.service import sections
@@ -108,4 +108,8 @@ def _check_documents(documents: Sequence[Document]) -> None:
         )
     if sum(len(document.spans or ()) for document in documents) > LIMITS.spans:
         raise PivotlinkError(f"a request may have {LIMITS.spans:,} spans; send it in parts")
-    check_documents(documents)
+    for number, document in enumerate(documents, 1):
+        try:
+            check_document(document)
+        except PivotlinkError as error:
+            raise PivotlinkError(f"text {number}: {error}") from None

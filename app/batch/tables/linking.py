@@ -13,9 +13,8 @@ from pivotlink.batch.resuming.answers import LINKS, Answers
 from pivotlink.batch.resuming.folder import Unfinished, unfinished
 from pivotlink.batch.tables.source import SourceRow, SourceTable
 from pivotlink.batch.tables.writers import LinkedRow, print_aligned, print_records, write_delimited
-from pivotlink.linker.documents import Document, check_document
+from pivotlink.linker.documents import Name, check_name
 from pivotlink.results import Mention
-from pivotlink.retriever.retriever import check_mention
 from pivotlink.runs.outcome import as_shown, for_the_record, link_outcome
 from pivotlink.runs.recorder import current_recorder
 from pivotlink.textio.errors import InputError, PivotlinkError
@@ -60,9 +59,7 @@ class Queries:
         context = ", ".join(filter(None, map(row.cell, self._context_places)))
         own_lang = None if self._lang_place is None else row.cell(self._lang_place)
         try:
-            check_mention(name)
-            # The longest text that linking makes of the two.
-            check_document(Document(f"{name}, {context}"))
+            check_name(Name(name, context=context))
         except PivotlinkError as error:
             log.warning("%s", InputError(source.path, str(error), row.line))
             self.refused += 1
