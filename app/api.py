@@ -41,6 +41,7 @@ from pivotlink.sample import sample_index
 from pivotlink.textio import arguments
 from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.files import FilePath
+from pivotlink.textio.forks import delaying_forks
 from pivotlink.textio.progress import log
 
 if TYPE_CHECKING:
@@ -63,6 +64,7 @@ class Linker:
         self._session = open_session()
 
     @classmethod
+    @delaying_forks()
     def open(
         cls,
         index: FilePath | None = None,
@@ -102,6 +104,7 @@ class Linker:
         )
 
     @classmethod
+    @delaying_forks()
     def build(
         cls,
         sources: FilePath | Iterable[FilePath],
@@ -131,6 +134,7 @@ class Linker:
         """What `pivotlink info` shows."""
         return dict(self._session.retriever.index.manifest)
 
+    @delaying_forks()
     def refresh(self) -> bool:
         """Move to the index's newest build or update, if there is one, and tell whether there was.
 
@@ -141,6 +145,7 @@ class Linker:
                 self._session = self._open_session()
         return is_outdated
 
+    @delaying_forks()
     def update(
         self,
         sources: FilePath | Iterable[FilePath] = (),
@@ -166,10 +171,12 @@ class Linker:
         self.refresh()
         return outcome
 
+    @delaying_forks()
     def entities(self, ids: str | Iterable[str]) -> list[Entity | None]:
         """Return the entity with each id, or None where the catalogue has none."""
         return describe_entities(self._session.catalogue, arguments.texts(ids))
 
+    @delaying_forks()
     def types(self) -> dict[str, int]:
         """Return the catalogue's types, each with its number of entities, commonest first."""
         return dict(self._session.catalogue.type_counts)
@@ -350,6 +357,7 @@ class Linker:
         answers = iter(self._on_current_index(lambda session: work(session, usable)))
         return [skipped[row] if row in skipped else next(answers) for row in range(len(items))]
 
+    @delaying_forks()
     def _on_current_index(self, work: Callable[[Session], _Result]) -> _Result:
         try:
             return work(self._session)
