@@ -41,7 +41,10 @@ def create_app(linker: Linker, settings: Settings | None = None) -> FastAPI:
         lifespan=following_the_index,
         responses={
             "4XX": {"model": Error, "description": "The request is refused"},
-            503: {"model": Error, "description": "The search engine is unavailable"},
+            503: {
+                "model": Error,
+                "description": "The engine is away, or the server stopping",
+            },
         },
     )
     app.state.backend, app.state.settings = backend, settings

@@ -5,6 +5,7 @@ after it. Work is counted in mentions, or what takes as long.
 """
 
 import asyncio
+import math
 import time
 from collections import deque
 from collections.abc import Sequence
@@ -48,6 +49,11 @@ class _Job:
     @property
     def is_large(self) -> bool:
         return self.cost > TURN_MENTIONS
+
+    @property
+    def size_class(self) -> int:
+        """Jobs within a factor of about four keep their order, as do all that fill a turn."""
+        return int(math.log(min(max(self.cost, 1), TURN_MENTIONS), 4))
 
 
 def is_outage(error: Exception | None) -> bool:
@@ -93,11 +99,11 @@ class Batcher:
             raise HTTPException(429, QUEUE_FULL, RETRY_SOON)
 
     async def _work(self) -> None:
-        """Large and small jobs lead alternate turns, so neither kind waits for all of the other."""
-        was_large = True
+        """The smallest job may jump the queue, but not in two turns running, so none starves."""
+        jumped = False
         while live := [job for job in self._jobs if not job.answer.done()]:
-            lead = next((job for job in live if job.is_large != was_large), live[0])
-            was_large = lead.is_large
+            lead = live[0] if jumped else min(live, key=lambda job: job.size_class)
+            jumped = lead is not live[0]
             turn = self._deal([lead, *(j for j in live if j is not lead and j.call == lead.call)])
             await self._take(turn)
             self._jobs.sort(key=turn.__contains__)  # those just served go to the back

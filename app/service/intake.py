@@ -1,4 +1,4 @@
-"""Takes in a request's body up to its limit, and drops the request if its client leaves."""
+"""Takes in a request's body up to its limit, and ends it if the client or the server leaves."""
 
 import asyncio
 
@@ -8,6 +8,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from pivotlink.service.responses import QUEUE_FULL, RETRY_SOON, error_response
 from pivotlink.service.settings import LIMITS
+
+_STOPPING = "the server is stopping; try again shortly"
 
 
 class Intake:
@@ -20,7 +22,13 @@ class Intake:
             return await self._app(scope, receive, send)
         limit = LIMITS.upload_bytes if scope["path"].startswith("/api/table") else LIMITS.body_bytes
         declared = int(Headers(scope=scope).get("content-length", 0))
-        chunks, size, more = [], 0, True
+        chunks, size, more, started = [], 0, True, False
+
+        async def send_and_note(message: Message) -> None:
+            nonlocal started
+            started = True
+            await send(message)
+
         try:
             while not (refusal := self._refusal(scope, max(size, declared), limit)) and more:
                 message = await receive()
@@ -32,7 +40,10 @@ class Intake:
             if refusal:
                 return await refusal(scope, receive, send)
             chunks = [b"".join(chunks)]
-            return await self._answer(scope, chunks[0], receive, send)
+            return await self._answer(scope, chunks[0], receive, send_and_note)
+        except asyncio.CancelledError:  # the server is stopping, and has waited long enough
+            if not started:
+                await error_response(scope, 503, _STOPPING, RETRY_SOON)(scope, receive, send)
         finally:
             self._held_bytes -= size
 

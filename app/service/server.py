@@ -21,6 +21,8 @@ except ImportError as error:
         "in pivotlink's folder, run: pip install '.[serve]'"
     ) from None
 
+SECONDS_TO_FINISH = 5  # Docker kills after ten
+
 
 def run(open_linker: Callable[[], Linker], settings: Settings, port: int) -> None:
     """Serve until interrupted. The port is taken first, since opening an index takes a while."""
@@ -41,7 +43,7 @@ def make_server(linker: Linker, settings: Settings) -> uvicorn.Server:
         server_header=False,
         ws="none",
         timeout_keep_alive=75,  # longer than clients and proxies keep an idle connection
-        timeout_graceful_shutdown=10,
+        timeout_graceful_shutdown=SECONDS_TO_FINISH,
     )
     return uvicorn.Server(config)
 

@@ -94,10 +94,17 @@ def test_a_short_request_waits_for_one_turn_however_many_long_ones_are_ahead():
     assert turns == [["a1"], ["short"], ["b1"], ["c1"], ["a2"], ["b2"], ["c2"]]
 
 
+@pytest.mark.parametrize("weight", [4, 20, 60, 64, 65])
+def test_a_name_goes_before_twenty_texts_that_each_fit_a_turn(weight):
+    texts = [(Shout(weight=weight), [f"text {number}"]) for number in range(20)]
+    turns, _ = arriving_during_a_turn(*texts, (Shout("!"), ["name"]))
+    assert turns[:2] == [["text 0"], ["name"]]
+
+
 def test_short_requests_do_not_starve_a_long_one():
-    short = [(Shout(option), ["short"]) for option in "123"]
-    turns, _ = arriving_during_a_turn(*short, (Shout(weight=300), ["long"]))
-    assert turns[1] == ["long"]
+    first, *later = [(Shout(option), [option]) for option in "0123"]
+    turns, _ = arriving_during_a_turn(first, (Shout(weight=300), ["long"]), *later)
+    assert turns == [["0"], ["1"], ["long"], ["2"], ["3"]]
 
 
 def test_a_cancelled_request_costs_no_more_turns():
