@@ -66,13 +66,25 @@ def open_bytes(path: FilePath, max_ratio: int = MAX_RATIO) -> Iterator[io.Buffer
         yield io.BufferedReader(Unpacked(path, packed, max_ratio), 1 << 16)
 
 
+def text_encoding(path: FilePath, named: str | None) -> str:
+    """Return the encoding in which `read_lines` reads a file."""
+    with open_bytes(path) as stream:
+        return _encoding_of(stream, named)
+
+
+def _encoding_of(stream: io.BufferedReader, named: str | None) -> str:
+    """A byte order mark overrules the named encoding. Three bytes can show nothing but a mark."""
+    marked = json.detect_encoding(stream.peek(3)[:3])
+    return named if named and marked == "utf-8" else marked
+
+
 def read_lines(
     path: FilePath, encoding: str | None = None, newline: str | None = "", errors: str = "strict"
 ) -> Iterator[str]:
     """Yield a text file's lines with their endings. `newline` and `errors` are as for `open`."""
     with open_bytes(path) as stream:
         try:
-            text = io.TextIOWrapper(stream, encoding or "utf-8-sig", errors, newline)
+            text = io.TextIOWrapper(stream, _encoding_of(stream, encoding), errors, newline)
         except LookupError:
             raise PivotlinkError(f"--encoding {encoding} is not a known encoding") from None
         number = 0
@@ -110,7 +122,7 @@ def take(items: Iterable[_Item], count: int, size: Callable[[Any], int] = len) -
 def wrong_encoding(path: FilePath, encoding: str | None, line: int) -> InputError:
     cause = (
         f"not {encoding or 'UTF-8'} text; name its encoding with --encoding "
-        "(Windows programs often write cp1252 or utf-16)"
+        "(Windows programs often write cp1252)"
     )
     if not Path(str(path)).suffix:
         cause += ". A workbook must be a file, with a suffix such as .xlsx"

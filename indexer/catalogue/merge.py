@@ -14,11 +14,11 @@ import duckdb
 import pyarrow as pa
 
 from pivotlink.indexer.catalogue import merge_sql as sql
-from pivotlink.indexer.catalogue import wiki_sql
+from pivotlink.indexer.catalogue import spelling_sql, wiki_sql
 from pivotlink.indexer.catalogue.arrow_tables import map_table
 from pivotlink.indexer.sources.facts import FACT_SCHEMA, Reading
 from pivotlink.indexer.sources.formats import read_sources
-from pivotlink.indexer.sources.iris import name_from_id
+from pivotlink.indexer.sources.iris import canonical_id, name_from_id
 from pivotlink.indexer.sources.options import SourceOptions
 from pivotlink.indexer.sources.tables.columns import HOW_TO_NAME
 from pivotlink.textio.errors import PivotlinkError
@@ -164,8 +164,12 @@ def _merge(db: duckdb.DuckDBPyConnection) -> None:
         db.execute(wiki_sql.JOIN_PAGE_NUMBERS)
         if db.execute(wiki_sql.COUNT_TRANSLATIONS).fetchall()[0][0]:
             db.execute(wiki_sql.FOLLOW_TRANSLATIONS)
+        _map_ids(db, spelling_sql.UNUSUAL_IDS, canonical_id, "spellings")
+        if db.execute(spelling_sql.ANY_PREFIXED).fetchall():
+            db.execute(spelling_sql.ADD_PREFIXED)
+        db.execute(spelling_sql.RESPELL)
         db.execute(sql.CHOOSE_LABELS)
-        _name_from_ids(db)
+        _map_ids(db, "SELECT id FROM unnamed", name_from_id, "spelled_out")
         bar.update()
         # Lists and joined text cannot spill to disk, so they are made a share at a time.
         passes = db.execute(sql.COUNT_GATHERED).fetchall()[0][0] // FACTS_PER_PASS + 1
@@ -178,11 +182,14 @@ def _merge(db: duckdb.DuckDBPyConnection) -> None:
             bar.update()
 
 
-def _name_from_ids(db: duckdb.DuckDBPyConnection) -> None:
+def _map_ids(
+    db: duckdb.DuckDBPyConnection, query: str, function: Callable[[str], str], table: str
+) -> None:
+    """Put each id of the query into `table`, beside what `function` makes of it."""
     with db.cursor() as reader:
-        for batch in reader.sql("SELECT id FROM unnamed").to_arrow_reader(BATCH_ROWS):
-            names = pa.array(map(name_from_id, batch["id"].to_pylist()), pa.string())
-            db.from_arrow(pa.table({"id": batch["id"], "name": names})).insert_into("spelled_out")
+        for batch in reader.sql(query).to_arrow_reader(BATCH_ROWS):
+            results = pa.array(map(function, batch["id"].to_pylist()), pa.string())
+            db.from_arrow(pa.table({"id": batch["id"], "result": results})).insert_into(table)
 
 
 def _check(db: duckdb.DuckDBPyConnection, report: MergeReport, sources: Sequence[FilePath]) -> None:

@@ -12,6 +12,7 @@ MAX_ABSTRACT_CHARS = 500
 SET_UP = rf"""
 CREATE TABLE facts (subject TEXT, kind UTINYINT, value TEXT, lang TEXT, number FLOAT);
 CREATE TABLE spelled_out (id TEXT, name TEXT);
+CREATE TABLE spellings (id TEXT, iri TEXT);
 CREATE TABLE descriptions (id TEXT, description TEXT);
 CREATE TABLE typings (id TEXT, types TEXT[]);
 

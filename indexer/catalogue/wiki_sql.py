@@ -40,9 +40,7 @@ INSERT INTO facts
     FROM translations
     ANTI JOIN (SELECT subject FROM facts WHERE kind = {Fact.DISAMBIGUATES}) ON subject = source
     WHERE NOT EXISTS (FROM english_pages) AND NOT ends_with(title, '{DISAMBIGUATION_SUFFIX}');
-INSERT INTO facts
-    SELECT source, {Fact.REDIRECTS_TO}, coalesce(id, target), NULL, NULL
-    FROM translations LEFT JOIN english_pages ON id = 'dbr:' || target[{len(RESOURCE) + 1}:];
+INSERT INTO facts SELECT source, {Fact.REDIRECTS_TO}, target, NULL, NULL FROM translations;
 DROP TABLE english_pages;
 """
 

@@ -24,6 +24,7 @@ from pivotlink.textio.files import (
     without_fences,
 )
 from pivotlink.textio.pipes import copy_pipe, is_pipe
+from pivotlink.textio.progress import log
 from pivotlink.textio.tables.reading import (
     HEADER_SEARCH_ROWS,
     MAX_COLUMNS,
@@ -34,7 +35,10 @@ from pivotlink.textio.tables.reading import (
 Reader = Callable[[FilePath, Reading], Iterator[pa.Table]]
 
 _DUMP_PART = re.compile(r"\.xml-p\d+p\d+.*")  # enwiki-latest-pages-articles1.xml-p1p41242.bz2
-_SQL_DUMP = re.compile(rb"-- (MySQL|MariaDB) dump")
+_SQL = re.compile(rb"^(-- \w+( database)? dump|/\*M?!\d+|CREATE TABLE .*\(|INSERT INTO .*\()", re.M)
+_MARKUP = re.compile(rb"<mediawiki |\A\W*<(\?xml |!doctype |html)", re.IGNORECASE)
+_CHECKSUM = re.compile(rb"[0-9a-f]{32,128} [ *]\S|(MD5|SHA\d+) \(.*\) = ")
+_COMPANION = re.compile(r"(readme|licen[cs]e|copying)(\.txt|\.md)?|.*\.(md5|sha\d+)", re.I)
 
 
 def read_by_content(path: FilePath, reading: Reading) -> Iterator[pa.Table]:
@@ -86,6 +90,8 @@ def read_sources(
     """Yield the facts of all sources, having first checked that each can be read at all."""
     if not sources:
         raise PivotlinkError("no catalogue files were named")
+    if len(sources) > 1:
+        sources = [path for path in sources if not _is_companion(path)]
     for path in sources:
         _check(path)
     readers: dict[FilePath, Reader] = {}
@@ -113,9 +119,23 @@ def _dump_reader(path: FilePath) -> Reader | None:
     """Recognise a MediaWiki dump whose name does not tell, such as one from a pipe."""
     with open_bytes(path) as stream:
         start = stream.read(1024)
-    if b"<mediawiki " in start:
+    if _MARKUP.search(start):
         return read_articles
-    return read_sql_dump if _SQL_DUMP.match(start) else None
+    if _CHECKSUM.match(start):
+        return _pass_over
+    return read_sql_dump if _SQL.search(start) else None
+
+
+def _is_companion(path: FilePath) -> bool:
+    """Tell the files that come with a download, and that `folder/*` names too."""
+    if found := bool(_COMPANION.fullmatch(Path(path).name)):
+        log.warning("%s is no catalogue, and is passed over", path)
+    return found
+
+
+def _pass_over(path: FilePath, _: Reading) -> Iterator[pa.Table]:
+    log.warning("%s lists checksums, and is passed over", path)
+    return iter(())
 
 
 def _check(path: FilePath) -> None:

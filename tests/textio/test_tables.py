@@ -2,6 +2,7 @@ import csv
 import datetime
 import gzip
 import io
+from pathlib import Path
 
 import openpyxl
 import pytest
@@ -50,6 +51,8 @@ def cells(table):
             "|",
             ["Name", 'Our "list, 2024', ""],
         ),
+        ("a.txt", "id\tname\r\n007\tNA\r\n".encode("utf-16"), "\t", []),
+        ("a.csv", "\ufeffid,name\n007,NA\n".encode("utf-16-be"), ",", []),
         ("a.tsv", '"id"\t"name"\n"007"\t"NA"\n', "\t", []),
         ("a.tsv.gz", gzip.compress(b"id\tname\n007\tNA\t\t\n"), "\t", []),
     ],
@@ -172,6 +175,13 @@ def test_workbook_cells_read_as_they_are_shown(table_of):
     assert table_of("a.xlsx", saved(workbook), sheet="places").header == ["name"]
     with pytest.raises(InputError, match="it has Sheet, People, Places"):
         table_of("a.xlsx", saved(workbook), sheet="Things")
+
+
+@pytest.mark.parametrize("suffix", [".xlsx", ".xls", ".ods"])
+def test_a_number_keeps_the_zeros_that_its_format_shows(suffix):
+    """LibreOffice saved 7, 1234, 42, 5 and 2.5 as 000, 000, "P-"0000, 00-00 and 0.00."""
+    table = open_table(Path(__file__).parents[1] / "data" / f"padded-ids{suffix}", ["id"])
+    assert cells(table) == [["007"], ["1234"], ["P-0042"], ["00-05"], ["2.5"]]
 
 
 def test_a_broken_or_boundless_workbook_is_refused(table_of):

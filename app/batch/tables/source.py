@@ -10,7 +10,7 @@ from tempfile import SpooledTemporaryFile, TemporaryDirectory, gettempdir
 from typing import NamedTuple
 
 from pivotlink.textio.errors import InputError, PivotlinkError
-from pivotlink.textio.files import FilePath, format_suffix, read_lines
+from pivotlink.textio.files import FilePath, format_suffix, read_lines, text_encoding
 from pivotlink.textio.pipes import copy_pipe, is_pipe
 from pivotlink.textio.printing import printable
 from pivotlink.textio.progress import log
@@ -85,7 +85,7 @@ class SourceTable:
         self, path: FilePath, columns: Sequence[str], encoding: str | None, sheet: str | None
     ) -> None:
         self.path = path
-        self._lines = _Lines([])
+        self._lines, read_as = _Lines([]), "utf-8"
         self._rows: Callable[[], Iterator[Row]]
         try:
             if format_suffix(path) in WORKBOOK_SUFFIXES:
@@ -93,8 +93,8 @@ class SourceTable:
                 rows = _Lines(json.dumps(row, ensure_ascii=False) for row in table.verbatim)
                 self._rows = lambda: (Row(*json.loads(row)) for row in rows)
             else:
-                self._lines = lines = _copied_lines(path, encoding)
-                _check_encoding(path, next(iter(lines), ""), encoding)
+                lines, read_as = _copied_lines(path, encoding)
+                self._lines = lines
                 table = split_table(path, iter(lines), columns)
                 self._rows = lambda: split_table(path, iter(lines), columns).verbatim
         except NoHeaderError as error:
@@ -104,8 +104,8 @@ class SourceTable:
         self.places = {name: self._place(name) for name in columns}
 
         opening = next(iter(self._lines), "")
-        self.has_bom = opening.startswith("\ufeff")
-        self.is_utf8 = not opening or codecs.lookup(encoding or "utf-8").name == "utf-8"
+        self.has_bom = read_as in ("utf-8-sig", "utf-16")
+        self.is_utf8 = codecs.lookup(read_as).name.startswith("utf-8")
         self.newline = opening[len(opening.rstrip("\r\n")) :] or "\r\n"
         self.declares_delimiter = opening.lstrip('\ufeff"').lower().startswith("sep=")
         self.is_ascii = self._lines.is_ascii
@@ -146,20 +146,11 @@ class SourceTable:
         return width, height
 
 
-def _copied_lines(path: FilePath, encoding: str | None) -> _Lines:
+def _copied_lines(path: FilePath, encoding: str | None) -> tuple[_Lines, str]:
     with TemporaryDirectory() as scratch:
         # As bytes, an endless pipe reaches its limit a hundred times sooner than as lines.
         file = copy_pipe(path, Path(scratch, "table")) if is_pipe(path) else path
-        # Plain UTF-8 leaves the byte order mark in place, to be seen later.
-        return _Lines(read_lines(file, encoding or "utf-8"))
-
-
-def _check_encoding(path: FilePath, first_line: str, encoding: str | None) -> None:
-    """Our output is UTF-8, and a second run with the first one's --encoding would garble it."""
-    if not encoding or codecs.lookup(encoding).name.startswith("utf-8"):
-        return
-    if first_line.encode(encoding, "ignore").startswith(codecs.BOM_UTF8):
-        raise InputError(path, f"the file is marked as UTF-8; leave out --encoding {encoding}")
+        return _Lines(read_lines(file, encoding)), text_encoding(file, encoding)
 
 
 def _no_column(path: FilePath, name: str, header: Sequence[str]) -> InputError:

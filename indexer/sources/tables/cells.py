@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 from functools import reduce
 
@@ -16,7 +17,9 @@ from pivotlink.indexer.sources.facts import (
     column_number,
     facts_from_columns,
 )
+from pivotlink.indexer.sources.tables.clashes import Clashes
 from pivotlink.indexer.sources.tables.columns import DETAIL, Roles
+from pivotlink.indexer.sources.tables.totals import total_rows
 from pivotlink.textio.errors import InputError
 from pivotlink.textio.files import FilePath
 from pivotlink.textio.progress import log
@@ -26,6 +29,8 @@ MAX_LIST_CHARS = 1_000_000
 
 _NO_TEXT = pa.scalar(None, pa.string())
 _NUMBER = r"^\+?(\d{1,20}(\.\d*)?|\.\d+)([eE](-\d{1,2}|\+?[01]?\d))?$"
+# How spreadsheets, databases, R and pandas write a missing number.
+_NO_NUMBER = r"(?i)^(-?nan|n[/.]?a\.?|<na>|null|none|\\N|[-–—?]+|#[\pL/0]+[!?]?|Err:\d+)$"
 _DECIMAL_COMMA = r"^(\d+),(\d{1,2}|\d{4,})$|^(0),(\d+)$"  # but 1,234 could be either
 _POINT_OR_THOUSANDS = r"^[1-9]\d{0,2}\.\d{3}$"
 # Python's parser gives up on deep nesting with either of the last two.
@@ -35,20 +40,38 @@ _NOT_A_LIST = (ValueError, SyntaxError, AttributeError, TypeError, RecursionErro
 class CellReader:
     """Turns batches of one table's rows into facts."""
 
-    def __init__(self, path: FilePath, header: Sequence[str], roles: Roles, reading: Reading):
+    def __init__(
+        self,
+        path: FilePath,
+        header: Sequence[str],
+        roles: Roles,
+        reading: Reading,
+        clashes: Clashes,
+    ) -> None:
         self._path, self._header, self._roles, self._reading = path, header, roles, reading
-        self._warned_of_points = False
+        self._clashes = clashes
+        self._warned_of_points, self._is_at_top = False, True
         reading.columns_seen.update(map(column_key, header))
 
     def facts(self, batch: RowBatch) -> Iterator[pa.Table]:
-        """Yield what the rows say. Empty rows, and the header where it is repeated, say nothing."""
+        """Yield what the rows say. Empty rows, totals and a repeated header say nothing."""
         roles = self._roles
         columns = list(map(_blank_as_null, batch.columns))
         lines = pa.array(batch.lines, pa.int64())
+        for place in roles["id"] + roles["label"]:
+            columns[place] = pc.utf8_trim_whitespace(columns[place])
+        if totals := list(total_rows(columns, roles, self._is_at_top)):
+            log.info(
+                "%s: line %d holds totals, and is no entity", self._path, batch.lines[totals[0]]
+            )
+            kept = pc.invert(pc.is_in(lines, lines.take(totals)))
+            columns = [_where(kept, column) for column in columns]
+        self._is_at_top = False
         ids = self._ids(columns, lines)
         nothing = pa.nulls(len(ids), pa.string())
         labels = columns[roles["label"][0]] if roles["label"] else nothing
         langs = _language_tags(columns[roles["lang"][0]]) if roles["lang"] else nothing
+        self._note_rows(columns, _joined(ids, _where(ids.is_valid(), langs)), lines)
 
         def facts_of(kind: Fact, values: pa.Array, rows: pa.Array | None = None) -> pa.Table:
             subject, lang, line = (
@@ -68,7 +91,7 @@ class CellReader:
             cause = f"{self._header[place]!r} is longer than {MAX_LIST_CHARS:,} characters"
             self._refuse(pc.greater(pc.utf8_length(columns[place]), MAX_LIST_CHARS), lines, cause)
         for place in roles["alias"]:
-            yield facts_of(Fact.ALIAS, *_items(columns[place], self._alias_separators(place)))
+            yield facts_of(Fact.ALIAS, *self._aliases(columns[place]))
         for place in roles["type"]:
             yield facts_of(Fact.TYPE, *_items(columns[place], r"[|;\r\n]"))
         if places := roles["description"]:
@@ -103,12 +126,34 @@ class CellReader:
         )
         return _where(pc.invert(reduce(pc.and_, as_in_header)), ids)
 
-    def _alias_separators(self, place: int) -> str:
+    def _note_rows(self, columns: list[pa.Array], keys: pa.Array, lines: pa.Array) -> None:
+        """In one language, an id has one name, and a name that serves as an id one description."""
+        roles, header = self._roles, self._header
+        if roles["id"]:
+            compared = roles["label"]
+            id_, name = header[roles["id"][0]], "".join(header[place] for place in compared)
+            cause = (
+                f"LINE has the same {id_!r} but another {name!r}; give each thing its own id, or "
+                f"use --column {shlex.quote(f'{id_}=ignore')}. If both are names of one thing, "
+                f"use --column {shlex.quote(f'{name}=alias')}"
+            )
+        else:
+            telling = (DETAIL, "description", "type", "qid", "popularity")
+            compared = [place for role in telling for place in roles[role]]
+            cause = (
+                "LINE has the same name but other values, and no column is the id; name one that "
+                "tells things apart with --column THEIRS=id, or add a column id"
+            )
+        if compared:
+            values = reduce(_joined, (columns[place] for place in compared))
+            self._clashes.note(keys, values, lines, cause)
+
+    def _aliases(self, cells: pa.Array) -> tuple[pa.Array, pa.Array]:
         if separator := self._reading.options.alias_separator:
-            return rf"{re.escape(separator)}|[\r\n]"
-        # A table of nothing but aliases has one on each row, and real titles hold semicolons.
-        one_per_row = not self._roles["label"] and column_key(self._header[place]) == "alias"
-        return r"[|\r\n]" if one_per_row else r"[|;\r\n]"
+            return _items(cells, rf"{re.escape(separator)}|[\r\n]")
+        # "Moby-Dick; or, The Whale" is one title. Arrow's patterns cannot look ahead.
+        items, rows = _items(pc.replace_substring(cells, "; or, ", "\uffff"), r"[|;\r\n]")
+        return pc.replace_substring(items, "\uffff", "; or, "), rows
 
     def _qids(self, cells: pa.Array, lines: pa.Array) -> pa.Array:
         text = pc.utf8_upper(pc.utf8_trim_whitespace(cells))
@@ -137,6 +182,7 @@ class CellReader:
 
     def _plain_numbers(self, text: pa.Array, lines: pa.Array) -> pa.Array:
         """Undo the local spellings of numbers that can mean only one thing."""
+        text = _where(pc.invert(pc.match_substring_regex(text, _NO_NUMBER)), text)
         text = pc.replace_substring_regex(text, r"[\pZ'’](\d{3})\b", r"\1")
         grouped = pc.match_substring_regex(text, _POINT_OR_THOUSANDS)
         if pc.any(pc.match_substring_regex(text, _DECIMAL_COMMA)).as_py():

@@ -1,5 +1,6 @@
 """Which of a user's columns plays which role."""
 
+import re
 from collections.abc import Sequence
 
 from pivotlink.indexer.sources.options import ROLES, SourceOptions
@@ -25,6 +26,8 @@ SINGLE_ROLES = ("id", "label", "popularity", "qid", "lang")
 DETAIL = "detail"
 
 HOW_TO_NAME = "say which column holds the names with --column THEIRS=label"
+
+_ENDS_IN_ID = re.compile(r"(?!(?i:parent)).*([\W_](?i:id)|[a-z]I[dD])")  # customer_id, CustomerID
 
 Roles = dict[str, list[int]]
 
@@ -57,11 +60,24 @@ def assign_roles(path: FilePath, header: Sequence[str], options: SourceOptions) 
     del roles["label"][1:]
     taken = {place for places in roles.values() for place in places}
     roles[DETAIL] = [place for place in range(len(header)) if place not in taken]
+    first_label = min(roles["label"], default=len(header))
+    if not roles["id"]:  # further right, such a column more often refers to another table
+        roles["id"] = [
+            p for p in roles[DETAIL] if p < first_label and _ENDS_IN_ID.fullmatch(header[p])
+        ]
+        roles[DETAIL] = [place for place in roles[DETAIL] if place not in roles["id"]]
+    if roles["label"] and keys[first_label] == "title" and "title" not in chosen:
+        # It may be a job's title, or Dr.
+        for place in roles[DETAIL]:
+            if keys[place] and (place < first_label or keys[place].endswith("name")):
+                cause = f"the names could be in {header[place]!r} or in {header[first_label]!r}"
+                raise InputError(path, f"{cause}; {HOW_TO_NAME}")
 
     for role in SINGLE_ROLES:
         if len(roles[role]) > 1:
             names = " and ".join(repr(header[place]) for place in roles[role])
-            raise InputError(path, f"only one column can be the {role}, not both {names}")
+            cause = f"only one column can be the {role}, not both {names}"
+            raise InputError(path, f"{cause}; choose with --column THEIRS={role}")
     if not roles["id"] and not roles["label"]:
         names = ", ".join(header)[:200]
         raise InputError(path, f"no column of ids or names among {names}; {HOW_TO_NAME}")

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from pivotlink.indexer.sources.facts import Reading
 from pivotlink.indexer.sources.tables.cells import CellReader
+from pivotlink.indexer.sources.tables.clashes import Clashes
 from pivotlink.indexer.sources.tables.columns import SINGLE_ROLES, assign_roles
 from pivotlink.textio.errors import InputError
 from pivotlink.textio.files import FilePath, numbered_content, parse_json_object, take
@@ -22,6 +23,7 @@ def read_records(path: FilePath, reading: Reading) -> Iterator[pa.Table]:
     """Yield the facts of a JSON Lines file."""
     lines = numbered_content(path, reading.options.encoding)
     header: list[str] = []
+    clashes = Clashes()
     while texts := take(lines, BATCH_ROWS, lambda line: len(line[1])):
         batch = [(number, parse_json_object(text, path, number)) for number, text in texts]
         header = list(dict.fromkeys([*header, *(key for _, record in batch for key in record)]))
@@ -33,7 +35,8 @@ def read_records(path: FilePath, reading: Reading) -> Iterator[pa.Table]:
         role_at = {place: role for role, places in roles.items() for place in places}
         columns = [_column(path, batch, key, role_at[place]) for place, key in enumerate(header)]
         rows = RowBatch([line for line, _ in batch], columns)
-        yield from CellReader(path, header, roles, reading).facts(rows)
+        yield from CellReader(path, header, roles, reading, clashes).facts(rows)
+    clashes.check(path)
     if not header:
         raise InputError(path, "the file is empty")
 

@@ -6,6 +6,7 @@ import pyarrow as pa
 
 from pivotlink.indexer.sources.facts import Reading
 from pivotlink.indexer.sources.tables.cells import CellReader
+from pivotlink.indexer.sources.tables.clashes import Clashes
 from pivotlink.indexer.sources.tables.columns import DETAIL, HOW_TO_NAME, assign_roles, header_names
 from pivotlink.textio.errors import InputError
 from pivotlink.textio.files import FilePath
@@ -28,15 +29,17 @@ def read_table(path: FilePath, reading: Reading) -> Iterator[pa.Table]:
     if any(table.preamble):
         log.info("%s: the header is taken to be line %d", path, len(table.preamble) + 1)
     if not roles["id"]:
-        log.info("%s has no id column: names serve as ids, so rows with one name merge", path)
+        log.info("%s has no id column: names serve as ids", path)
     if further := [table.header[place] for place in roles[DETAIL] if table.header[place]]:
         log.info("%s: %s will count as description", path, ", ".join(further))
 
-    cells = CellReader(path, table.header, roles, reading)
+    clashes = Clashes()
+    cells = CellReader(path, table.header, roles, reading, clashes)
     count = 0
     for batch in table.batches:
         for facts in cells.facts(batch):
             count += len(facts)
             yield facts
+    clashes.check(path)
     if not count:
         raise InputError(path, "the table has a header but no rows")

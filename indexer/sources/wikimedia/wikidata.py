@@ -22,6 +22,8 @@ BATCH_LINES = 20_000
 DISAMBIGUATION_TYPES = {"Q4167410", "Q22808320"}
 # Categories, templates, modules, project pages and portals.
 HOUSEKEEPING_TYPES = {"Q4167836", "Q11266439", "Q15184295", "Q14204246", "Q4663903"}
+# Of a sitelink that is a redirect, by accident or on purpose.
+REDIRECT_BADGES = {"Q70893996", "Q70894304"}
 
 _ENGLISH = Site()
 
@@ -101,13 +103,20 @@ def _item_facts(item: dict[str, Any], wikipedia_only: bool) -> Iterator[FactRow]
     labels, aliases, descriptions, sitelinks, claims = (
         item.get(key) or {} for key in ("labels", "aliases", "descriptions", "sitelinks", "claims")
     )
-    titles = {
-        language: link["title"].strip()
+    links = {
+        language: link
         for site, link in sitelinks.items()
         if site.endswith("wiki") and (language := wikipedia_language(site))
     }
-    english, types = titles.get("en"), _types(claims)
-    if _ENGLISH.place(english or "") is not Place.ARTICLE or types & HOUSEKEEPING_TYPES:
+    titles = {language: link["title"].strip() for language, link in links.items()}
+    # A redirect's title names the item, but leads to the page of another.
+    with_page = [
+        language
+        for language, link in links.items()
+        if REDIRECT_BADGES.isdisjoint(link.get("badges") or ())
+    ]
+    english, types = titles["en"] if "en" in with_page else None, _types(claims)
+    if _ENGLISH.place(titles.get("en", "")) is not Place.ARTICLE or types & HOUSEKEEPING_TYPES:
         return
     subject = page_iri(english) if english else ENTITY + qid
     if types & DISAMBIGUATION_TYPES:
@@ -132,8 +141,8 @@ def _item_facts(item: dict[str, Any], wikipedia_only: bool) -> Iterator[FactRow]
             break
     yield subject, Fact.QID, qid, None, None
     yield from ((subject, Fact.TYPE, ENTITY + kind, None, None) for kind in types)
-    if titles:
-        yield subject, Fact.INCOMING_LINKS, None, None, len(titles)
+    if with_page:
+        yield subject, Fact.INCOMING_LINKS, None, None, len(with_page)
 
 
 def _languages_by_name(names: list[tuple[str, str]]) -> dict[str, str | None]:

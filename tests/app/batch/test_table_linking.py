@@ -140,8 +140,7 @@ def test_another_encoding_comes_back_as_utf8_that_excel_recognises():
     written = linked("name;n\nKöln;€\n", encoding="cp1252")
     assert written.startswith(b"\xef\xbb\xbf")
     assert rows_of(written, ";")[1][:4] == ["Köln", "€", "E1", "Köln"]
-    with pytest.raises(PivotlinkError, match="leave out --encoding"):
-        linked(None, "out.csv", encoding="cp1252")
+    assert rows_of(linked(None, "out.csv", encoding="cp1252"), ";")[1][:2] == ["Köln", "€"]
 
 
 def test_a_second_run_in_place_adds_columns_of_its_own():

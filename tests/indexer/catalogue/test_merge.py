@@ -95,10 +95,11 @@ def test_entities_are_ordered_by_class_popularity_aliases_length_and_id(build):
 
 
 _ROW = st.tuples(*map(st.sampled_from, ("123", "abc", ["", "en", "de"], "xy", "ST")))
+_ROWS = st.lists(_ROW, min_size=1, max_size=5, unique_by=lambda row: (row[0], row[2]))
 
 
 @settings(max_examples=6)
-@given(st.lists(_ROW, min_size=1, max_size=5), st.lists(_ROW, min_size=1, max_size=5))
+@given(_ROWS, _ROWS)
 def test_no_name_is_lost_and_the_order_of_files_does_not_matter(build, first, second):
     files = {
         name: "id,label,lang,description,type\n" + "\n".join(map(",".join, rows))
@@ -165,6 +166,78 @@ def test_several_aliases_in_a_cell(build):
     ]
 
 
+def labels(result):
+    return {row["id"]: row["label"] for row in result.rows}
+
+
+@pytest.mark.parametrize("heading", ["customer_id", "CustomerID", "Customer Id"])
+def test_a_column_named_for_its_ids_keeps_namesakes_apart(build, heading):
+    table = f"{heading},name,country_id\nc1,Acme,7\nc2,Acme,7\n"
+    assert labels(build({"a.csv": table})) == {"c1": "Acme", "c2": "Acme"}
+    assert labels(build({"a.csv": "paid,name\nyes,Acme\n"})) == {"Acme": "Acme"}
+
+
+def test_the_options_that_a_refusal_names_settle_it(build):
+    table = {"a.csv": "id,name\n1,Oslo\n1,Lima\n"}
+    assert build(table, columns={"name": "alias"}).by_id["1"]["aliases"] == ["Lima"]
+    assert set(build(table, columns={"id": "ignore"}).by_id) == {"Oslo", "Lima"}
+    table = {"a.csv": "id,company,title\n1,Acme,Chef\n"}
+    for column, label in (("company", "Acme"), ("title", "Chef")):
+        assert labels(build(table, columns={column: "label"})) == {"1": label}
+    assert labels(build({"a.csv": "id,title,author\n1,Emma,Austen\n"})) == {"1": "Emma"}
+
+
+def test_a_table_of_aliases_finds_its_entities_and_splits_its_cells(build):
+    files = {"a.csv": "id,name\np1,Oslo \n", "b.csv": "id,alias\np1 ,Christiania;Kristiania\n"}
+    ((id_, oslo),) = build(files).by_id.items()
+    assert (id_, oslo["label"], oslo["aliases"]) == ("p1", "Oslo", ["Christiania", "Kristiania"])
+
+
+def test_every_spelling_of_an_iri_joins_the_one_that_a_table_has(build):
+    result = build(
+        {
+            "a.csv": "id,label\ndbr:Berlin,Berlin\ndbr:Caf%C3%A9,Café\ndbr:Ulm,Ulm\n",
+            "b.csv": "id,alias\nhttps://dbpedia.org/resource/Berlin,Berlino\n",
+            "c.nt": triples(
+                'dbr:Berlin rdfs:label "Berlín"@es',
+                'dbr:Café rdfs:label "Kaffeehaus"@de',
+                "dbr:Ulma dbo:wikiPageRedirects dbr:Ulm",
+            ),
+        }
+    )
+    assert {id_: entity["aliases"] for id_, entity in result.by_id.items()} == {
+        "dbr:Berlin": ["Berlino", "Berlín"],
+        "dbr:Caf%C3%A9": ["Kaffeehaus"],
+        "dbr:Ulm": ["Ulma"],
+    }
+
+
+@pytest.mark.parametrize(
+    ("table", "ids"),
+    [
+        ("id,name,sales\n1,Esso,5\n2,Total,5\nTotal,,10\n", {"1", "2"}),
+        ("id,name,sales\n1,Esso,5\n,Total:,5\ntotal,Total,5\n", {"1", "total"}),
+        ("name;sales\nEsso;1.000,5 €\nEni;2 €\nSumme;1.002,5 €\n", {"Esso", "Eni"}),
+        ("name,sales\nEsso,5\nSubtotal,5\nEni,2\nTOTAL,7\n", {"Esso", "Eni"}),
+        ("name,sales\nEsso,5\nEni,2\nTotal,9\n", {"Esso", "Eni", "Total"}),
+        ("name\nEsso\nTotal\n", {"Esso", "Total"}),
+    ],
+)
+def test_a_row_of_totals_is_no_entity_but_the_company_is(build, table, ids):
+    assert set(build({"a.csv": table}).by_id) == ids
+
+
+def test_a_missing_popularity_in_any_spelling_is_blank(build):
+    cells = ["3", "NaN", "n/a", "#DIV/0!", "#N/A", "NA", "NULL", "-", "#WERT!", "\\N"]
+    table = "name,popularity\n" + "".join(f"x{n},{cell}\n" for n, cell in enumerate(cells))
+    assert [row["popularity"] for row in build({"a.csv": table}).rows] == [3] + [0] * 9
+
+
+def test_the_files_that_come_with_a_download_are_no_catalogues(build):
+    files = {"SHA256SUMS": f"{'0f' * 32}  a.txt\n", "README": "Cities\n", "a.txt": "Oslo\n"}
+    assert set(build(files).by_id) == {"Oslo"}
+
+
 def test_json_values_become_text(build):
     records = [{"id": 12, "name": "A", "aliases": ["x|y", 7], "at": {"city": "Oslo", "zip": None}}]
     entity = build({"a.jsonl": "\n".join(map(json.dumps, records))}).by_id["12"]
@@ -189,7 +262,7 @@ def test_a_text_file_is_a_list_of_names_unless_it_has_columns(build):
         "Smith, Ann",
         '"Heroes"',
     }
-    assert build({"a.txt": "id\tname\n1\tOslo\n".encode("utf-16")}, encoding="utf-16").by_id["1"]
+    assert build({"a.txt": "id\tname\n1\tOslo\n".encode("utf-16")}).by_id["1"]
 
 
 @pytest.mark.parametrize(
@@ -215,6 +288,22 @@ def test_standard_input_is_recognised_by_its_content(build, monkeypatch, text):
         ("a.csv", "type,bar\n1,2\n", "no column of ids or names among type, bar"),
         ("a.csv", "id,Bezeichnung\n1,Oslo\n", "ids but no names.*--column"),
         ("a.csv", "id,ID,label\n1,2,a\n", "only one column can be the id"),
+        (
+            "a.csv",
+            "id,name\n1,Oslo\n2,x\n1 ,Lima\n",
+            "line 4: line 2 .* 'id'.*name=alias",
+        ),
+        (
+            "a.jsonl",
+            '{"id": 1, "name": "a"}\n{"id": 1, "name": "b"}',
+            "line 2: line 1 has",
+        ),
+        ("a.csv", "name,town\nAcme,Oslo\nAcme,Lima\n", "line 3: line 2 has the same name.*=id"),
+        ("a.csv", "order_id,customer_id,name\n1,2,a\n", "'order_id' and 'customer_id'.*=id"),
+        ("a.csv", "id,company,title\n1,Acme,Chef\n", "in 'company' or in 'title'.*=label"),
+        ("a.csv", "title,last name\nDr,Lee\n", "in 'last name' or in 'title'"),
+        ("dump", "-- PostgreSQL database dump\n", "not a MediaWiki SQL dump"),
+        ("page", "<!DOCTYPE html>\n<p>Not found</p>", "has no DOCTYPE"),
         ("a.csv", "id,label\n1,a\n,b\n", "line 3: the row has nothing in the column 'id'"),
         ("a.csv", "name,popularity\na,1\nb,high\n", "line 3: the popularity 'high'"),
         ("a.csv", "name,popularity\na,-1\n", "line 2: the popularity '-1'"),

@@ -305,3 +305,20 @@ def test_the_command_keeps_a_truncated_dump_only_when_asked(run, tmp_path):
     assert run("index", "en.xml", "--keep-partial").exit_code == 0
     found = run("retrieve", "Koeln", "--index", "pivotlink-index", "--format", "jsonl")
     assert json.loads(found.stdout)["candidates"][0]["id"] == DBR + "Cologne"
+
+
+@pytest.mark.parametrize("badge", ["Q70893996", "Q70894304"])
+def test_an_item_whose_sitelink_is_a_redirect_is_an_entity_of_its_own(merged, badge):
+    bonnie = item("Q2", {"en": "Bonnie Parker"}, enwiki="Bonnie Parker")
+    bonnie["sitelinks"]["enwiki"]["badges"] = [badge]
+    pages = {"Bonnie and Clyde": "Outlaws.", "Bonnie Parker": "#REDIRECT [[Bonnie and Clyde]]"}
+    result = merged({"enwiki.xml": xml("en", pages), "items.json": wikidata(bonnie)})
+    assert {row["id"]: (row["label"], row["qid"]) for row in result.rows.values()} == {
+        DBR + "Bonnie_and_Clyde": ("Bonnie and Clyde", None),
+        WD + "Q2": ("Bonnie Parker", "Q2"),
+    }
+
+
+def test_a_dump_with_no_suffix_may_open_with_mariadbs_sandbox_line(merged):
+    top = "/*M!999999\\- enable the sandbox mode */\n-- Host: db    Database: enwiki\n"
+    assert list(merged({"dump": top + sql("page", (1, 0, "Oslo", 0))}).rows) == ["Oslo"]
