@@ -17,3 +17,8 @@ class InputError(PivotlinkError):
 
 class EngineError(PivotlinkError):
     """The search server is unreachable, refuses us or gave a partial answer."""
+
+
+def first_line(error: Exception) -> str:
+    """Return as much of another library's error as fits into a message of ours."""
+    return str(error).strip().partition("\n")[0]

@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 import xxhash
-from filelock import FileLock
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import load_file, save_file
 
 from pivotlink.alignment.encoder.student import Student, student_file
 from pivotlink.alignment.unit_vectors import quantise
 from pivotlink.textio.arrays import write_array
+from pivotlink.textio.built_once import built_once
 from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.files import cache_folder
 from pivotlink.textio.progress import log
@@ -31,17 +33,8 @@ def converted_model(model: str, int8: bool) -> Path:
     key = f"{model} {int8} {_CONVERSION_VERSION}"
     if Path(model).is_dir():
         key += str([(f.name, f.stat().st_mtime_ns) for f in sorted(Path(model).rglob("*.*"))])
-    folder = cache_folder("models") / f"{Path(model).name}-{xxhash.xxh64_hexdigest(key.encode())}"
-    if not folder.is_dir():
-        with FileLock(f"{folder}.lock"):
-            if not folder.is_dir():
-                source, draft = _locate(model), Path(f"{folder}.draft")
-                shutil.rmtree(draft, ignore_errors=True)
-                draft.mkdir()
-                log.info("Converting %s for this machine, once", model)
-                _convert(model, source, draft, int8)
-                draft.rename(folder)
-    return folder
+    name = f"{Path(model).name}-{xxhash.xxh64_hexdigest(key.encode())}"
+    return built_once(cache_folder("models") / name, lambda draft: _convert(model, draft, int8))
 
 
 def teacher_fingerprint(model: str) -> str:
@@ -64,9 +57,9 @@ def _locate(model: str) -> Path:
         ) from None
 
 
-def _convert(model: str, source: Path, target: Path, int8: bool) -> None:
-    from safetensors import SafetensorError
-
+def _convert(model: str, target: Path, int8: bool) -> None:
+    source = _locate(model)
+    log.info("Converting %s for this machine, once", model)
     try:
         _write_files(source, target, int8)
     except (FileNotFoundError, KeyError, ValueError, SafetensorError) as error:
@@ -77,9 +70,6 @@ def _convert(model: str, source: Path, target: Path, int8: bool) -> None:
 
 
 def _write_files(source: Path, target: Path, int8: bool) -> None:
-    from safetensors import safe_open
-    from safetensors.numpy import save_file
-
     from pivotlink.alignment.encoder.graph import Weights, build_graph, build_overflow_probe
 
     config = _read_json(source / "config.json")
@@ -134,8 +124,6 @@ def _write_tokens(table: Any, path: Path, digest: xxhash.xxh3_64) -> np.ndarray:
 
 def _read_head(source: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """Read how the token states become one vector: the pooling and any dense layer."""
-    from safetensors.numpy import load_file
-
     settings: dict[str, Any] = {"pooling": "mean"}
     dense: dict[str, np.ndarray] = {}
     for module in _read_json(source / "modules.json"):

@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock
-
 from pivotlink.retriever.index.opening import Index
-from pivotlink.textio.errors import PivotlinkError
+from pivotlink.textio.built_once import built_once
+from pivotlink.textio.errors import PivotlinkError, first_line
 from pivotlink.textio.files import cache_folder
 from pivotlink.textio.progress import log
 
@@ -23,18 +22,18 @@ def prepared(
     """Yield a folder to open, which one process has filled by `write`. `model` is a fingerprint."""
     name = f"{index.manifest['generation']}-{method}-{model}-v{_VERSION}"
     folder = cache_folder("baselines") / name
-    if not folder.is_dir():
-        with FileLock(f"{folder}.lock"):
-            if not folder.is_dir():
-                log.info(f"Preparing this index for {method}, once, in {folder}")
-                _drop_oldest(folder.parent)
-                _write_whole(folder, write)
+
+    def prepare(draft: Path) -> None:
+        log.info(f"Preparing this index for {method}, once, in {folder}")
+        _drop_oldest(folder.parent)
+        write(draft)
+
+    built_once(folder, prepare)
     try:
         yield folder
     except (OSError, EOFError, ValueError, RuntimeError) as error:  # the last is faiss's
-        cause = str(error).strip().partition("\n")[0]
         raise PivotlinkError(
-            f"{folder} is damaged ({cause}). It is only a cache; you can delete it"
+            f"{folder} is damaged ({first_line(error)}). It is only a cache; you can delete it"
         ) from None
 
 
@@ -42,18 +41,3 @@ def _drop_oldest(cache: Path) -> None:
     entries = [entry for entry in cache.iterdir() if entry.is_dir() and not entry.suffix]
     for entry in sorted(entries, key=lambda entry: -entry.stat().st_mtime)[_KEPT - 1 :]:
         shutil.rmtree(entry, ignore_errors=True)
-
-
-def _write_whole(folder: Path, write: Callable[[Path], None]) -> None:
-    draft = Path(f"{folder}.draft")
-    shutil.rmtree(draft, ignore_errors=True)  # left by a process that was killed
-    try:
-        draft.mkdir()
-        write(draft)
-        draft.rename(folder)
-    except (OSError, RuntimeError) as error:
-        raise PivotlinkError(
-            f"cannot write {folder} ({error}); PIVOTLINK_CACHE names another place for caches"
-        ) from None
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
