@@ -2,14 +2,14 @@
 
 import logging
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, TypeVar
 
 from tqdm import tqdm
 
 log = logging.getLogger("pivotlink")
 
-_Item = TypeVar("_Item")
+_Sliceable = TypeVar("_Sliceable", bound=Any)
 
 
 def progress(step: str, total: int | None, unit: str) -> "tqdm[Any]":
@@ -26,8 +26,8 @@ def progress(step: str, total: int | None, unit: str) -> "tqdm[Any]":
 
 
 def batches_with_progress(
-    items: Sequence[_Item], size: int, step: str, unit: str
-) -> Iterator[Sequence[_Item]]:
+    items: _Sliceable, size: int, step: str, unit: str
+) -> Iterator[_Sliceable]:
     with progress(step, len(items), unit) as bar:
         for start in range(0, len(items), size):
             batch = items[start : start + size]

@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from pivotlink.textio.errors import InputError, PivotlinkError
+from pivotlink.textio.errors import InputError, PivotlinkError, first_line
 from pivotlink.textio.files import FilePath
 
 _LITTER = {".DS_Store", "Thumbs.db"}
@@ -25,8 +25,9 @@ class SavedFolder:
     manifest_name: str
     version: int
 
-    def manifest(self, folder: FilePath) -> dict[str, Any]:
-        """Return a folder's manifest, if it is of this kind and not of a later version."""
+    @contextmanager
+    def reading(self, folder: FilePath) -> Iterator[dict[str, Any]]:
+        """Yield the manifest of a folder of this kind. Failing to read the rest means damage."""
         manifest = self._found_manifest(Path(folder))
         if manifest is None:
             cause = f"not a {self.kind}" if Path(folder).exists() else "no such folder"
@@ -35,7 +36,11 @@ class SavedFolder:
         if isinstance(version, int) and version > self.version:
             cause = f"a {self.kind} of format {version}, but this pivotlink reads {self.version}"
             raise InputError(folder, f"{cause}; upgrade it")
-        return manifest
+        try:
+            yield manifest
+        except Exception as error:  # each library that reads a file has errors of its own
+            cause = f"the {self.kind} is damaged ({first_line(error)})"
+            raise InputError(folder, f"{cause}; run `pivotlink {self.command}` again") from None
 
     def check_replaceable(self, folder: FilePath) -> None:
         """Refuse a place that cannot be written, or that holds anything of another kind."""

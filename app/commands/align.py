@@ -69,7 +69,7 @@ def align(
     """
     from pivotlink.alignment.lexicon.dictionaries import read_pairs
     from pivotlink.alignment.spaces import word_translation
-    from pivotlink.alignment.spaces.folder import SPACE_FOLDER
+    from pivotlink.alignment.spaces.aligned_space import SPACE_FOLDER
     from pivotlink.alignment.spaces.word2vec_files import read_vectors
     from pivotlink.textio.progress import log
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from pivotlink.alignment.runtime import like_sized_batches
-from pivotlink.textio.errors import InputError, PivotlinkError
+from pivotlink.textio.errors import PivotlinkError, first_line
 from pivotlink.textio.files import FilePath
 from pivotlink.textio.saved_folder import SavedFolder
 
@@ -100,14 +100,10 @@ class BertReranker:
 
     def __init__(self, folder: FilePath) -> None:
         path = Path(folder)
-        manifest = RERANKER_FOLDER.manifest(folder)
-        try:
+        with RERANKER_FOLDER.reading(folder) as manifest:
             if absent := [name for name in manifest["files"] if not (path / name).is_file()]:
                 raise ValueError(f"{absent[0]} is missing")
             self._classifier = PairClassifier(path, int(manifest["entity_tokens"]), False)
-        except Exception as error:  # transformers, tokenizers and safetensors each have their own
-            cause = f"the reranker is damaged ({_first_line(error)})"
-            raise InputError(folder, f"{cause}; run `pivotlink train-reranker` again") from None
         self._busy = threading.Lock()  # the tokenizer keeps its truncation as state
 
     def __call__(self, pairs: Sequence[tuple[str, str]]) -> np.ndarray:
@@ -122,7 +118,7 @@ def untrained_classifier(model: str, entity_tokens: int, seed: int) -> PairClass
         return PairClassifier(model, entity_tokens, True)
     except Exception as error:  # the hub client raises its HTTP library's errors as well
         raise PivotlinkError(
-            f"cannot use the model {model} ({_first_line(error)}). --model takes a folder or a "
+            f"cannot use the model {model} ({first_line(error)}). --model takes a folder or a "
             "Hugging Face name of a BERT-like model with model.safetensors and a tokenizer"
         ) from None
 
@@ -147,7 +143,3 @@ def _hushed() -> Iterator[None]:
         notes.set_verbosity(verbosity)
         if bars:
             notes.enable_progress_bar()
-
-
-def _first_line(error: Exception) -> str:
-    return str(error).strip().partition("\n")[0]

@@ -1,8 +1,7 @@
 """A trained WikiME model and an anchor dictionary, as folders."""
 
 import json
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +13,6 @@ from pivotlink.linker.wikime.anchors import Anchors
 from pivotlink.linker.wikime.features import NIL_FEATURES, TITLE_FEATURES, in_turn, read_mentions
 from pivotlink.linker.wikime.space import Space
 from pivotlink.linker.wikime.spotting import Spotter
-from pivotlink.textio.errors import InputError
 from pivotlink.textio.files import FilePath
 from pivotlink.textio.saved_folder import SavedFolder
 
@@ -38,8 +36,7 @@ class WikiME:
 
     def __init__(self, folder: FilePath) -> None:
         path = Path(folder)
-        MODEL_FOLDER.manifest(folder)
-        with _undamaged(folder, MODEL_FOLDER):
+        with MODEL_FOLDER.reading(folder):
             self.anchors, self._space = Anchors(path), Space(path)
             self._spotter = Spotter(path, self.anchors)
             stored = json.loads((path / _WEIGHTS).read_bytes())
@@ -73,15 +70,5 @@ def write_weights(folder: Path, ranker: Ranker) -> None:
 def open_anchors(folder: FilePath) -> tuple[Anchors, str | None]:
     """Return the anchors in a folder of either kind, and their language."""
     kind = MODEL_FOLDER if Path(folder, MODEL_FOLDER.manifest_name).exists() else ANCHORS_FOLDER
-    manifest = kind.manifest(folder)
-    with _undamaged(folder, kind):
+    with kind.reading(folder) as manifest:
         return Anchors(Path(folder)), manifest["language"]
-
-
-@contextmanager
-def _undamaged(folder: FilePath, kind: SavedFolder) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, EOFError, ValueError, KeyError, TypeError) as error:
-        cause = f"the {kind.kind} is damaged ({error}); run `pivotlink {kind.command}` again"
-        raise InputError(folder, cause) from None

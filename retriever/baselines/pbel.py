@@ -107,7 +107,7 @@ class Pbel:
     def _write(self, folder: Path) -> None:
         words = self._catalogue.words
         blocks = (
-            self._model.embed(block.to_pylist(), english=True)  # type: ignore[attr-defined]
+            self._model.embed(block.to_pylist(), english=True)
             for block in batches_with_progress(words, _WORDS_AT_ONCE, "Spelling out words", "words")
         )
         shape = (len(words), self._model.dimension)

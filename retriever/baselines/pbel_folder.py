@@ -5,7 +5,6 @@ from pathlib import Path
 
 import xxhash
 
-from pivotlink.textio.errors import InputError
 from pivotlink.textio.files import FilePath
 from pivotlink.textio.saved_folder import SavedFolder
 
@@ -24,26 +23,17 @@ def seal(folder: Path, titles: list[tuple[str, str]]) -> None:
 
 def checked_fingerprint(folder: FilePath) -> str:
     """Return what tells this encoder from any other, if its files are as they were written."""
-    PBEL_FOLDER.manifest(folder)
-    try:
+    with PBEL_FOLDER.reading(folder):
         checksum = _checksum(Path(folder))
-        if checksum.encode() == Path(folder, _CHECKSUM_FILE).read_bytes().strip():
-            return checksum
-        cause = "its files have changed"
-    except OSError as error:
-        cause = str(error)
-    advice = "run `pivotlink train-pbel` again"
-    raise InputError(folder, f"the PBEL encoder is damaged ({cause}); {advice}")
+        if checksum != Path(folder, _CHECKSUM_FILE).read_text().strip():
+            raise ValueError("its files have changed")
+    return checksum
 
 
-def read_titles(folder: FilePath) -> list[tuple[str, str]]:
-    return [
-        (title, english) for title, english in json.loads(Path(folder, _TITLES_FILE).read_bytes())
-    ]
+def read_titles(folder: FilePath) -> list[list[str]]:
+    return json.loads(Path(folder, _TITLES_FILE).read_bytes())
 
 
 def _checksum(folder: Path) -> str:
-    digest = xxhash.xxh3_64()
-    for name in (NETWORK_FILE, _TITLES_FILE):
-        digest.update((folder / name).read_bytes())
-    return digest.hexdigest()
+    files = (folder / name for name in (NETWORK_FILE, _TITLES_FILE))
+    return xxhash.xxh3_64_hexdigest(b"".join(map(Path.read_bytes, files)))

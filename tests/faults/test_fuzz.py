@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 from xopen import xopen
 
 from pivotlink.alignment.lexicon.dictionaries import read_pairs
-from pivotlink.alignment.spaces.folder import SPACE_FOLDER, read_space, write_space
+from pivotlink.alignment.spaces.aligned_space import SPACE_FOLDER, AlignedSpace
 from pivotlink.alignment.spaces.word2vec_files import read_vectors
 from pivotlink.alignment.spaces.word_table import WordVectors
 from pivotlink.batch.lines import read_items
@@ -183,11 +183,11 @@ def test_a_damaged_fasttext_model_is_read_or_refused(tmp_path):
 @pytest.mark.parametrize("name", ["space.json", "words.json", "source.npy"])
 def test_a_damaged_word_space_is_read_or_refused(tmp_path, name):
     def read(path):
-        read_space(path.parent)[0].row("a")
+        AlignedSpace.open(path.parent).source.row("a")
         SPACE_FOLDER.check_replaceable(path.parent)
 
     words = WordVectors(["a", "b"], np.eye(2))
-    write_space(tmp_path / "space", words, words, np.zeros(2))
+    AlignedSpace(words, words, np.zeros(2)).save(tmp_path / "space")
     fuzz(read, path := tmp_path / "space" / name, path.read_bytes())
 
 
