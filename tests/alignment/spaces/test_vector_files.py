@@ -74,7 +74,7 @@ def test_the_first_spelling_stands_for_the_others(tmp_path):
         ("a.vec", b"2 2\na 1 0\nb 1\n", "line 3: expected a word and 2 numbers.* not 1"),
         ("a.vec", b"1 2\na 0,5 1\n", "line 2: .*0,5"),
         ("a.vec", b"1 2\n\xfc 1 0\n", "line 2: not UTF-8"),
-        ("a.vec", b"1 2\na nan 0\n", "line 2: 'nan' is not a number"),
+        ("a.vec", b"1 2\na nan 0\n", "'a' is infinite or not a number"),
         ("a.vec", b"1 2\na 1-2 0\n", "1-2"),
         ("a.bin", b"1 2\na " + struct.pack("<2f", np.nan, 0), "'a' is infinite or not a number"),
         ("a.vec", b"1 2\na 0 0\n", "only vectors of zeros"),
