@@ -8,7 +8,7 @@ import faiss
 import numpy as np
 
 from pivotlink.alignment.unit_vectors import unit
-from pivotlink.textio.progress import progress
+from pivotlink.textio.progress import batches_with_progress
 
 # Gives the vectors of some rows, in any scale.
 RowVectors = Callable[[np.ndarray], np.ndarray]
@@ -63,8 +63,5 @@ class Neighbours:
 
 
 def _fill(index: Any, vectors: RowVectors, count: int, step: str) -> None:
-    with progress(step, count - index.ntotal, "vectors") as bar:
-        for start in range(index.ntotal, count, _BLOCK):
-            rows = np.arange(start, min(start + _BLOCK, count))
-            index.add(unit(vectors(rows)))
-            bar.update(len(rows))
+    for rows in batches_with_progress(np.arange(index.ntotal, count), _BLOCK, step, "vectors"):
+        index.add(unit(vectors(rows)))

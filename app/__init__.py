@@ -5,27 +5,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from pivotlink.api import Linker
-    from pivotlink.fitting.wikime import count_anchors, train_wikime
-    from pivotlink.linker.wikime.model import WikiME
-    from pivotlink.results import Candidate, Entity, Mention, Retrieval
-    from pivotlink.retriever.baselines.pbel import PbelSettings
-    from pivotlink.retriever.paper import PaperSettings
-    from pivotlink.textio.errors import PivotlinkError
-
-__all__ = [
-    "Candidate",
-    "Entity",
-    "Linker",
-    "Mention",
-    "PaperSettings",
-    "PbelSettings",
-    "PivotlinkError",
-    "Retrieval",
-    "WikiME",
-    "count_anchors",
-    "train_wikime",
-]
+    from pivotlink.api import Linker as Linker
+    from pivotlink.fitting.wikime import count_anchors as count_anchors
+    from pivotlink.fitting.wikime import train_wikime as train_wikime
+    from pivotlink.linker.wikime.model import WikiME as WikiME
+    from pivotlink.results import Candidate as Candidate
+    from pivotlink.results import Entity as Entity
+    from pivotlink.results import Mention as Mention
+    from pivotlink.results import Retrieval as Retrieval
+    from pivotlink.retriever.baselines.pbel import PbelSettings as PbelSettings
+    from pivotlink.retriever.paper import PaperSettings as PaperSettings
+    from pivotlink.textio.errors import PivotlinkError as PivotlinkError
 
 # Imported on first use, so that the command line starts without numpy or the model.
 _HOMES = {
@@ -41,6 +31,7 @@ _HOMES = {
     "count_anchors": "fitting.wikime",
     "train_wikime": "fitting.wikime",
 }
+__all__ = list(_HOMES)
 
 # These libraries report to their makers unless this is set before they are first imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")

@@ -2,13 +2,14 @@
 
 import logging
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
 from tqdm import tqdm
 
 log = logging.getLogger("pivotlink")
 
+_Item = TypeVar("_Item")
 _Sliceable = TypeVar("_Sliceable", bound=Any)
 
 
@@ -23,6 +24,10 @@ def progress(step: str, total: int | None, unit: str) -> "tqdm[Any]":
         mininterval=0.2 if sys.stderr.isatty() else 15,
         disable=not log.isEnabledFor(logging.INFO),
     )
+
+
+def with_progress(items: Sequence[_Item], step: str, unit: str) -> Iterator[_Item]:
+    return (batch[0] for batch in batches_with_progress(items, 1, step, unit))
 
 
 def batches_with_progress(

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 NEIGHBOURHOOD = 10
 
@@ -19,12 +20,12 @@ class WordSpace(Protocol):
         ...
 
 
-def csls(cosines: np.ndarray, source_hubness: np.ndarray, target_hubness: np.ndarray) -> np.ndarray:
+def csls(cosines: np.ndarray, source_hubness: ArrayLike, target_hubness: np.ndarray) -> np.ndarray:
     """Return equation 4 of Liu et al. The arguments broadcast as they are.
 
     For a matrix of sources by targets, pass `source_hubness[:, None]`.
     """
-    return 2 * cosines - source_hubness - target_hubness
+    return np.subtract(2 * cosines, source_hubness) - target_hubness
 
 
 def hubness(vectors: np.ndarray, others: np.ndarray, k: int = NEIGHBOURHOOD) -> np.ndarray:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pivotlink.alignment.spaces.csls import csls, hubness, row_blocks
-from pivotlink.alignment.spaces.word_table import unit_rows
+from pivotlink.alignment.unit_vectors import unit
 
 REFINING_WORDS = 10_000
 
@@ -20,17 +20,15 @@ def half_whiten(vectors: np.ndarray) -> np.ndarray:
     Each training method stretches directions of its own, which no rotation can undo. Whitening
     in full also lifts the noise, and translates worse.
     """
-    centred = unit_rows(vectors - vectors.mean(axis=0, dtype=np.float64).astype(np.float32))
+    centred = unit(vectors - vectors.mean(axis=0, dtype=np.float64).astype(np.float32))
     variances, axes = np.linalg.eigh((centred.T @ centred).astype(np.float64))
     scales = np.maximum(variances, variances[-1] * 1e-6 + 1e-12) ** -0.25
-    return unit_rows(centred @ ((axes * scales) @ axes.T).astype(np.float32))
+    return unit(centred @ ((axes * scales) @ axes.T).astype(np.float32))
 
 
 def mutual_neighbours(source: np.ndarray, target: np.ndarray) -> np.ndarray:
     """Return the (source row, target row) pairs that are each other's nearest by CSLS."""
-    source_hubness, target_hubness = hubness(source, target), hubness(target, source)
-    forward = _nearest(source, target, source_hubness, target_hubness)
-    backward = _nearest(target, source, target_hubness, source_hubness)
+    forward, backward = _nearest(source, target), _nearest(target, source)
     rows = np.flatnonzero(backward[forward] == np.arange(len(source)))
     return np.column_stack([rows, forward[rows]])
 
@@ -43,12 +41,7 @@ def refined_rotation(source: np.ndarray, target: np.ndarray, seed: np.ndarray) -
     return procrustes(source[pairs[:, 0]], target[pairs[:, 1]])
 
 
-def _nearest(
-    vectors: np.ndarray, others: np.ndarray, own_hubness: np.ndarray, other_hubness: np.ndarray
-) -> np.ndarray:
-    return np.concatenate(
-        [
-            csls(vectors[rows] @ others.T, own_hubness[rows, None], other_hubness).argmax(axis=1)
-            for rows in row_blocks(len(vectors), len(others))
-        ]
-    )
+def _nearest(vectors: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """A row's own hubness lowers all of its scores alike, so it cannot change the nearest."""
+    hubs, blocks = hubness(others, vectors), row_blocks(len(vectors), len(others))
+    return np.concatenate([csls(vectors[rows] @ others.T, 0, hubs).argmax(1) for rows in blocks])

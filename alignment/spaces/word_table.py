@@ -6,16 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
+from pivotlink.alignment.unit_vectors import unit
+
 
 def word_key(word: str) -> str:
     """Return the form under which all cases and Unicode spellings of a word meet."""
     return unicodedata.normalize("NFC", word.lower())
-
-
-def unit_rows(matrix: np.ndarray) -> np.ndarray:
-    """Scale each row to length 1. A row of zeros stays as it is."""
-    lengths = np.sqrt(np.einsum("ij,ij->i", matrix, matrix))[:, None]
-    return matrix / np.where(lengths > 0, lengths, 1)
 
 
 class WordVectors:
@@ -32,7 +28,7 @@ class WordVectors:
         for row, word in enumerate(words):
             first.setdefault(word_key(word), row)
         rows = list(first.values())
-        return cls([words[row] for row in rows], unit_rows(vectors[rows]))
+        return cls([words[row] for row in rows], unit(vectors[rows]))
 
     def __len__(self) -> int:
         return len(self.words)

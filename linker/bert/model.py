@@ -34,7 +34,7 @@ class PairClassifier:
 
     def __init__(self, source: FilePath, entity_tokens: int, pretrained_only: bool) -> None:
         """Load a folder or a hub model; one that is `pretrained_only` may lack the output layer."""
-        with _hushed():
+        with _quiet_transformers():
             self.model, loading = transformers.AutoModelForSequenceClassification.from_pretrained(
                 source,
                 num_labels=1,
@@ -80,7 +80,10 @@ class PairClassifier:
             return self.logits(pairs).cpu().numpy() if pairs else np.empty(0, np.float32)
 
     def save(self, folder: FilePath) -> None:
-        with RERANKER_FOLDER.writing(folder, entity_tokens=self.entity_tokens) as new, _hushed():
+        with (
+            RERANKER_FOLDER.writing(folder, entity_tokens=self.entity_tokens) as new,
+            _quiet_transformers(),
+        ):
             self.model.save_pretrained(new)
             self._tokenizer.save_pretrained(new)
 
@@ -131,7 +134,7 @@ def _has_bfloat16(device: str) -> bool:
 
 
 @contextmanager
-def _hushed() -> Iterator[None]:
+def _quiet_transformers() -> Iterator[None]:
     """Hold back transformers' bars, and its warning that a new output layer is untrained."""
     notes = transformers.logging
     verbosity, bars = notes.get_verbosity(), notes.is_progress_bar_enabled()

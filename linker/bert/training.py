@@ -74,7 +74,7 @@ def fit(
 ) -> None:
     """Fit the output layer and the top `layers` by a softmax over each group."""
     random = np.random.default_rng(seed)
-    weights = _thaw(classifier.model, layers)
+    weights = _unfreeze_top(classifier.model, layers)
     optimizer = torch.optim.AdamW(weights, learning_rate, fused=True)
     starts = range(0, len(groups), _GROUPS_A_STEP)
     steps = epochs * len(starts)
@@ -99,7 +99,7 @@ def fit(
     classifier.model.eval()
 
 
-def _thaw(model: transformers.PreTrainedModel, layers: int) -> list[torch.nn.Parameter]:
+def _unfreeze_top(model: transformers.PreTrainedModel, layers: int) -> list[torch.nn.Parameter]:
     """Return the weights to fit. The embeddings stay fixed, and with them the languages' accord."""
     stack = next(part for part in model.modules() if isinstance(part, torch.nn.ModuleList))
     model.requires_grad_(False)

@@ -20,7 +20,7 @@ def compare(
     for name, (own_train, own_test) in rivals.items():
         rows[name] = _precision(own_test, fit_ranker(own_train))
     rows["WikiME"] = _precision(test, ranker)
-    rows["Ceiling"] = _shares(test.under(ranker), lambda one: one.has_answer)
+    rows["Ceiling"] = _shares(test.linked_by(ranker), lambda one: one.has_answer)
     names = accumulate(FEATURE_TYPES, lambda before, name: f"{before} + {name}")
     sizes = accumulate(map(len, FEATURE_TYPES.values()))
     for name, size in list(zip(names, sizes, strict=True))[:-1]:
@@ -33,7 +33,7 @@ def _precision(test: Examples, ranker: Ranker) -> Row:
         features, answer = one.choice
         return one.has_answer and (features.entities @ ranker.entity).argmax() == answer
 
-    return _shares(test.under(ranker), is_right)
+    return _shares(test.linked_by(ranker), is_right)
 
 
 def _shares(examples: Iterable[Example], is_right: Callable[[Example], bool]) -> Row:

@@ -28,16 +28,16 @@ NIL_FEATURES = ("bias", "found by tokens", "share of no candidate", "links")
 _MENTIONS_AROUND = 500
 
 
-class Mention(NamedTuple):
-    """`fixed` has the features that do not depend on how earlier mentions were linked."""
+class CandidateTitles(NamedTuple):
+    """A mention's titles, and those of their features that do not depend on earlier links."""
 
     titles: Titles
-    fixed: np.ndarray
+    fixed_features: np.ndarray
 
 
 def read_mentions(
     anchors: Anchors, space: Space, text: str, spans: Sequence[Span]
-) -> list[Mention]:
+) -> list[CandidateTitles]:
     """Return the candidates and fixed features of spans that are in the order of the text."""
     words = split_words(text)
     starts, ends = np.array([word[1:] for word in words], np.int64).reshape(-1, 2).T.copy()
@@ -67,11 +67,13 @@ def read_mentions(
             _likeness(candidates, name_vectors[others[others != row]]),
             candidates @ unit(np.array([context(*span, reach) for reach in _REACHES])).T,
         ]
-        mentions.append(Mention(titles, np.column_stack(columns)))
+        mentions.append(CandidateTitles(titles, np.column_stack(columns)))
     return mentions
 
 
-def in_turn(space: Space, mentions: Sequence[Mention], ranker: Ranker) -> Iterator[Features]:
+def features_in_turn(
+    space: Space, mentions: Sequence[CandidateTitles], ranker: Ranker
+) -> Iterator[Features]:
     """Yield each mention's features, given the titles that `ranker` chose for those before it."""
     previous: list[int] = []
     for titles, fixed in mentions:

@@ -13,14 +13,13 @@ from pivotlink.linker.wikime.dataset import Article
 from pivotlink.linker.wikime.features import (
     NIL_FEATURES,
     TITLE_FEATURES,
-    Mention,
-    in_turn,
+    features_in_turn,
     read_mentions,
 )
 from pivotlink.linker.wikime.space import Space
 from pivotlink.linker.wikime.svm import fit_ranking_svm
 from pivotlink.textio.errors import PivotlinkError
-from pivotlink.textio.progress import progress
+from pivotlink.textio.progress import with_progress
 
 FEWEST_MENTIONS = 20
 MOST_COMMON_TITLE = Ranker(np.eye(len(TITLE_FEATURES))[0], np.zeros(len(NIL_FEATURES)), np.empty(0))
@@ -47,15 +46,14 @@ class Examples:
 
     def __init__(self, articles: Sequence[Article], anchors: Anchors, space: Space) -> None:
         self._articles, self._space = articles, space
-        self._mentions: list[list[Mention]] = []
-        with progress("Reading examples", len(articles), "pages") as bar:
-            for article in articles:
-                self._mentions.append(read_mentions(anchors, space, article.text, article.spans))
-                bar.update()
+        self._mentions = [
+            read_mentions(anchors, space, article.text, article.spans)
+            for article in with_progress(articles, "Reading examples", "pages")
+        ]
 
-    def under(self, ranker: Ranker) -> Iterator[Example]:
+    def linked_by(self, ranker: Ranker) -> Iterator[Example]:
         for article, mentions in zip(self._articles, self._mentions, strict=True):
-            for row, features in enumerate(in_turn(self._space, mentions, ranker)):
+            for row, features in enumerate(features_in_turn(self._space, mentions, ranker)):
                 titles = [*mentions[row].titles.numbers.tolist(), article.golds[row]]
                 yield Example(Choice(features, titles.index(titles[-1])), article.chosen.get(row))
 
@@ -79,7 +77,7 @@ def fit_ranker(examples: Examples, features: int = len(TITLE_FEATURES)) -> Ranke
     """Fit the weights of the first so many `features`; the others get none."""
     ranker = MOST_COMMON_TITLE
     for _ in range(_ROUNDS):
-        seen = [one for one in examples.under(ranker) if len(one.choice.features.entities)]
+        seen = [one for one in examples.linked_by(ranker) if len(one.choice.features.entities)]
         lists = [
             (one.choice.features.entities[:, :features], one.choice.answer)
             for one in seen

@@ -10,7 +10,12 @@ import numpy as np
 from pivotlink.linker.documents import Span
 from pivotlink.linker.ranker import Ranker
 from pivotlink.linker.wikime.anchors import Anchors
-from pivotlink.linker.wikime.features import NIL_FEATURES, TITLE_FEATURES, in_turn, read_mentions
+from pivotlink.linker.wikime.features import (
+    NIL_FEATURES,
+    TITLE_FEATURES,
+    features_in_turn,
+    read_mentions,
+)
 from pivotlink.linker.wikime.space import Space
 from pivotlink.linker.wikime.spotting import Spotter
 from pivotlink.textio.files import FilePath
@@ -51,7 +56,7 @@ class WikiME:
         asked = self._spotter.spans(text) if spans is None else spans
         ordered = sorted(set(asked))
         mentions = read_mentions(self.anchors, self._space, text, ordered)
-        features = in_turn(self._space, mentions, self._ranker)
+        features = features_in_turn(self._space, mentions, self._ranker)
         answers = {
             span: Answer(span, mention.titles.numbers, self._ranker.chances(own))
             for span, mention, own in zip(ordered, mentions, features, strict=True)

@@ -22,7 +22,7 @@ from pivotlink.linker.wikime.spotting import write_plain_phrases
 from pivotlink.linker.wikime.wikipedia import read_wikipedia
 from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.files import FilePath
-from pivotlink.textio.progress import log, progress
+from pivotlink.textio.progress import log, with_progress
 from pivotlink.textio.tokens import fold
 
 _PAGES_FOR_SPOTTING = 20_000
@@ -89,14 +89,16 @@ class Training:
 
         log.info("Counting anchors")
         train, test = dataset.split_pages(scratch, plan)
-        self._unseen = test if plan.hold_out else []
-        self._anchors = self._train_anchors = count_anchors(scratch, folder, self._unseen)
+        self._held_out_pages = test if plan.hold_out else []
+        self._anchors = self._train_anchors = count_anchors(scratch, folder, self._held_out_pages)
         if plan.hold_out:  # or each training mention would have its own link to go by
-            self._train_anchors = count_anchors(scratch, self._aside("train"), [*train, *test])
+            self._train_anchors = count_anchors(
+                scratch, self._scratch_folder("train"), [*train, *test]
+            )
         self._train, self._test = (dataset.read_articles(scratch, side) for side in (train, test))
         dataset.choose_mentions(self._train, self._train_anchors, self._test, self._anchors)
         check_enough_mentions(self._train, self._train_anchors)
-        self.embeddings = Embeddings(scratch, plan, self._unseen)
+        self.embeddings = Embeddings(scratch, plan, self._held_out_pages)
 
     def finish(self, language: str | None, word_pairs: Sequence[tuple[str, str]]) -> dict[str, Any]:
         """Align, fit the ranker, write the rest of the folder, and compare on any test pages."""
@@ -131,7 +133,10 @@ class Training:
                 alignments["WordAlign"] = self.embeddings.align(self.embeddings.word_pairs(words))
             except PivotlinkError as error:  # a missing baseline must not cost the model
                 log.warning(f"WordAlign is left out: {error}")
-        return {name: self._examples(self._aside(name), one) for name, one in alignments.items()}
+        return {
+            name: self._examples(self._scratch_folder(name), one)
+            for name, one in alignments.items()
+        }
 
     def _examples(self, folder: Path, aligned: Canonical | None) -> tuple[Examples, Examples]:
         space = self.embeddings.write_space(folder, aligned)
@@ -139,14 +144,11 @@ class Training:
         return train, Examples(self._test, self._anchors, space)
 
     def _spotting_sample(self) -> Iterator[tuple[str, list[int]]]:
-        settings = {"left_out": self._unseen, "pages": _PAGES_FOR_SPOTTING}
+        settings = {"left_out": self._held_out_pages, "pages": _PAGES_FOR_SPOTTING}
         pages = self._scratch.db.execute(_SPOTTING_SAMPLE, settings).fetchall()
-        with progress("Finding plain phrases", len(pages), "pages") as bar:
-            for page in pages:
-                yield page
-                bar.update()
+        return with_progress(pages, "Finding plain phrases", "pages")
 
-    def _aside(self, name: str) -> Path:
+    def _scratch_folder(self, name: str) -> Path:
         folder = self._scratch.folder / name
         folder.mkdir()
         return folder

@@ -65,7 +65,9 @@ def read_wikipedia(
 def _as_table(words: bool, anchors: bool, pages: list[Page]) -> pa.Table:
     rows = []
     for page in pages:
-        row = {name: getattr(page, name) for name in _SCHEMA.names[:4]}
+        row = {
+            name: getattr(page, name) for name in ("id", "title", "redirect", "is_disambiguation")
+        }
         starts, ends = [link.start for link in page.links], [link.end for link in page.links]
         row["targets"] = [link.target for link in page.links]
         if words:

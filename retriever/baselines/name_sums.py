@@ -1,6 +1,6 @@
 """A catalogue's names as sums of word vectors, searched by cosine without storing the sums."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import faiss
@@ -12,7 +12,7 @@ from pivotlink.indexer.catalogue.catalogue import REMOVED_KIND, Catalogue
 from pivotlink.indexer.engines.store import Hits
 from pivotlink.retriever.results import Ranking, best_of_each_entity
 from pivotlink.textio.arrays import map_array
-from pivotlink.textio.progress import progress
+from pivotlink.textio.progress import batches_with_progress
 
 WORD_VECTORS_FILE = "word_vectors.npy"
 
@@ -44,13 +44,12 @@ def write_name_sums(folder: Path, catalogue: Catalogue, word_rows: np.ndarray) -
     np.save(folder / _WORD_ROWS_FILE, word_rows.astype(np.int32))
     bags, vectors = _bags(folder, catalogue)
     lengths = np.empty(bags.shape[0], np.float32)
-    with progress("Measuring names", len(lengths), "names") as bar:
-        for names in _blocks(np.arange(len(lengths))):
-            own = bags[names]
-            sums, known = own @ vectors, own.sum(axis=1)
-            squares = np.vecdot(sums, sums)
-            lengths[names] = np.sqrt(squares + np.diff(own.indptr) - known) * (squares > 0)
-            bar.update(len(names))
+    every_name = np.arange(len(lengths))
+    for names in batches_with_progress(every_name, _NAMES_AT_ONCE, "Measuring names", "names"):
+        own = bags[names]
+        sums, known = own @ vectors, own.sum(axis=1)
+        squares = np.vecdot(sums, sums)
+        lengths[names] = np.sqrt(squares + np.diff(own.indptr) - known) * (squares > 0)
     np.save(folder / _LENGTHS_FILE, lengths)
 
 
@@ -92,7 +91,7 @@ class NameSums:
             word_cosines = self.word_vectors @ queries[start : start + _QUERIES_AT_ONCE].T
             rows = np.arange(word_cosines.shape[1])
             best = faiss.ResultHeap(len(rows), count, keep_max=True)
-            for names in _blocks(among):
+            for names in np.split(among, range(_NAMES_AT_ONCE, len(among), _NAMES_AT_ONCE)):
                 # Negated, so that of tied names the heap drops the less known.
                 best.add_result_subset(rows, self.project(names, word_cosines).T.copy(), -names)
             best.finalize()
@@ -119,7 +118,3 @@ def _bags(folder: Path, catalogue: Catalogue) -> tuple[csr_array, np.ndarray]:
     rows = map_array(folder / _WORD_ROWS_FILE)[catalogue.name_words]
     parts = ((rows >= 0).astype(np.float32), rows.clip(0), catalogue.name_starts.astype(np.int32))
     return csr_array(parts, (len(catalogue.name_entities), len(vectors))), vectors
-
-
-def _blocks(names: np.ndarray) -> Iterator[np.ndarray]:
-    return (names[start : start + _NAMES_AT_ONCE] for start in range(0, len(names), _NAMES_AT_ONCE))

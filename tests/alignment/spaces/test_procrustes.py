@@ -9,7 +9,7 @@ from pivotlink.alignment.spaces.procrustes import (
     procrustes,
     refined_rotation,
 )
-from pivotlink.alignment.spaces.word_table import unit_rows
+from pivotlink.alignment.unit_vectors import unit
 
 
 def test_a_quarter_turn_is_recovered():
@@ -37,8 +37,8 @@ def test_a_word_whose_neighbour_prefers_another_is_left_unpaired():
 
 def test_refinement_improves_on_a_small_noisy_seed():
     random = np.random.default_rng(0)
-    target = unit_rows(random.normal(size=(400, 20)))
-    source = unit_rows(target + random.normal(scale=0.1, size=target.shape))
+    target = unit(random.normal(size=(400, 20)))
+    source = unit(target + random.normal(scale=0.1, size=target.shape))
     seed = np.column_stack([np.arange(30)] * 2)
     before = np.linalg.norm(procrustes(source[:30], target[:30]) - np.eye(20))
     assert np.linalg.norm(refined_rotation(source, target, seed) - np.eye(20)) < before / 2

@@ -6,7 +6,7 @@ import pytest
 
 from pivotlink import Linker, PivotlinkError, count_anchors
 from pivotlink.linker.ranker import Ranker
-from pivotlink.linker.wikime.features import TITLE_FEATURES, in_turn, read_mentions
+from pivotlink.linker.wikime.features import TITLE_FEATURES, features_in_turn, read_mentions
 from pivotlink.linker.wikime.model import open_anchors
 from pivotlink.linker.wikime.space import Space, write_vectors, write_words
 from pivotlink.linker.wikime.spotting import Spotter, write_plain_phrases
@@ -102,7 +102,7 @@ def test_the_features_of_table_1(anchors, tmp_path):
     text = f"Roma 北京大学 Marte vicino{' ' * 50}medio{' ' * 100}oltre{' ' * 100}Pechino"
     spans = [(0, 4), (5, 9), (10, 15), (len(text) - 7, len(text))]
     commonest = Ranker(np.eye(11)[0], np.zeros(4), np.empty(0))
-    features = list(in_turn(space, read_mentions(anchors, space, text, spans), commonest))
+    features = list(features_in_turn(space, read_mentions(anchors, space, text, spans), commonest))
     mars, god = (dict(zip(TITLE_FEATURES, row, strict=True)) for row in features[2].entities)
     half = 0.5**0.5
     assert list(mars.values()) == pytest.approx([1 / 2, 1, half, 1, 0, 1, 0.6, 0, -half, 0, -1])
