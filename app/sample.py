@@ -1,10 +1,8 @@
 """The bundled sample catalogue, indexed into the cache the first time that it is used."""
 
-import shutil
 from pathlib import Path
 
 import xxhash
-from filelock import FileLock
 
 from pivotlink.alignment.spelling.model import DEFAULT_NETWORK
 from pivotlink.indexer.engines import open_store
@@ -12,6 +10,7 @@ from pivotlink.indexer.engines.store import FORMAT_VERSION
 from pivotlink.indexer.sources.options import SourceOptions
 from pivotlink.retriever.index.defaults import MODEL
 from pivotlink.retriever.index.opening import shared_encoder
+from pivotlink.textio.built_once import built_once
 from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.files import cache_folder
 from pivotlink.textio.progress import log
@@ -27,12 +26,18 @@ def sample_index(model: str | None) -> Path:
         f"{shared_encoder(model or MODEL).fingerprint} {model} {FORMAT_VERSION}".encode(),
     ]
     folder = cache_folder("sample") / xxhash.xxh3_64_hexdigest(b"".join(inputs))
-    with FileLock(folder.with_suffix(".lock")):
-        try:
-            open_store(folder).open()
-        except PivotlinkError:  # not built yet, or damaged
-            from pivotlink.retriever.index.building import build_index
 
-            shutil.rmtree(folder, ignore_errors=True)
-            build_index([SAMPLE], folder, SourceOptions(), model or MODEL)
-    return folder
+    def build(draft: Path) -> None:
+        from pivotlink.retriever.index.building import build_index
+
+        build_index([SAMPLE], draft, SourceOptions(), model or MODEL)
+
+    return built_once(folder, build, _opens)
+
+
+def _opens(folder: Path) -> bool:
+    try:
+        open_store(folder).open()
+    except PivotlinkError:  # not built yet, or damaged
+        return False
+    return True
