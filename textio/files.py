@@ -24,10 +24,20 @@ FilePath = str | os.PathLike[str]
 MAX_LINE_CHARS = 16_000_000
 COMPRESSION_SUFFIXES = {".gz", ".bz2", ".xz", ".zst"}
 BATCH_CHARS = 8_000_000
-NOT_TEXT = "not text; if it is UTF-16, say so with --encoding utf-16"
 
 _FENCE = re.compile(r"\ufeff?```[\w-]*\s*")
 _Item = TypeVar("_Item")
+
+
+class EncodingError(InputError):
+    """Bytes that are not text in the encoding in which they were read."""
+
+    def __init__(self, path: FilePath, encoding: str | None, line: int) -> None:
+        self.cause, self.line = f"not {encoding or 'UTF-8'} text", line
+        advice = "name its encoding with --encoding (Windows programs often write cp1252 or utf-16)"
+        if not Path(str(path)).suffix:
+            advice += ". A workbook must be a file, with a suffix such as .xlsx"
+        super().__init__(path, f"{self.cause}; {advice}", line)
 
 
 def cache_folder(*parts: str) -> Path:
@@ -44,7 +54,7 @@ def format_suffix(path: FilePath) -> str:
 
 
 @contextmanager
-def open_packed(path: FilePath) -> Iterator[Packed]:
+def open_packed(path: FilePath, quiet: bool = False) -> Iterator[Packed]:
     """Open a file, or `-` for standard input, as it is stored and with a progress bar."""
     if path == "-":
         yield Packed(sys.stdin.buffer, lambda _: None)
@@ -56,13 +66,15 @@ def open_packed(path: FilePath) -> Iterator[Packed]:
         except OSError as error:
             raise InputError(path, failure_cause(error)) from None
         bar = stack.enter_context(progress(file.name, file.stat().st_size or None, "B"))
-        yield Packed(raw, bar.update)
+        yield Packed(raw, (lambda _: None) if quiet else bar.update)
 
 
 @contextmanager
-def open_bytes(path: FilePath, max_ratio: int = MAX_RATIO) -> Iterator[io.BufferedReader]:
+def open_bytes(
+    path: FilePath, max_ratio: int = MAX_RATIO, quiet: bool = False
+) -> Iterator[io.BufferedReader]:
     """Open a file, or `-` for standard input, decompressed and with a progress bar."""
-    with open_packed(path) as packed:
+    with open_packed(path, quiet) as packed:
         yield io.BufferedReader(Unpacked(path, packed, max_ratio), 1 << 16)
 
 
@@ -79,10 +91,14 @@ def _encoding_of(stream: io.BufferedReader, named: str | None) -> str:
 
 
 def read_lines(
-    path: FilePath, encoding: str | None = None, newline: str | None = "", errors: str = "strict"
+    path: FilePath,
+    encoding: str | None = None,
+    newline: str | None = "",
+    errors: str = "strict",
+    quiet: bool = False,
 ) -> Iterator[str]:
     """Yield a text file's lines with their endings. `newline` and `errors` are as for `open`."""
-    with open_bytes(path) as stream:
+    with open_bytes(path, quiet=quiet) as stream:
         try:
             text = io.TextIOWrapper(stream, _encoding_of(stream, encoding), errors, newline)
         except LookupError:
@@ -92,11 +108,13 @@ def read_lines(
             for number, line in enumerate(iter(partial(text.readline, MAX_LINE_CHARS), ""), 1):
                 if len(line) == MAX_LINE_CHARS:
                     raise InputError(path, f"longer than {MAX_LINE_CHARS:,} characters", number)
+                if number == 1 and "\0" in line:
+                    raise EncodingError(path, encoding, 1)
                 yield line
         except UnicodeError as error:
             if isinstance(error, UnicodeDecodeError):
                 number += error.object.count(b"\n", 0, error.start)
-            raise wrong_encoding(path, encoding, number + 1) from None
+            raise EncodingError(path, encoding, number + 1) from None
         except BrokenFileError as error:
             raise BrokenFileError(path, error.cause, number + 1) from None
 
@@ -109,9 +127,11 @@ def without_fences(lines: Iterator[str]) -> Iterator[str]:
     return ("\n" if _FENCE.fullmatch(line) else line for line in chain(first, lines))
 
 
-def take(items: Iterable[_Item], count: int, size: Callable[[Any], int] = len) -> list[_Item]:
+def take(
+    items: Iterable[_Item], count: int, size: Callable[[Any], int] = len, room: int = BATCH_CHARS
+) -> list[_Item]:
     """Return the next `count` items, or fewer if they are long, so that a batch fits in memory."""
-    taken, room = [], BATCH_CHARS
+    taken = []
     for item in islice(items, count):
         taken.append(item)
         if (room := room - size(item)) < 0:
@@ -119,14 +139,10 @@ def take(items: Iterable[_Item], count: int, size: Callable[[Any], int] = len) -
     return taken
 
 
-def wrong_encoding(path: FilePath, encoding: str | None, line: int) -> InputError:
-    cause = (
-        f"not {encoding or 'UTF-8'} text; name its encoding with --encoding "
-        "(Windows programs often write cp1252)"
-    )
-    if not Path(str(path)).suffix:
-        cause += ". A workbook must be a file, with a suffix such as .xlsx"
-    return InputError(path, cause, line)
+def batched(
+    items: Iterator[_Item], count: int, size: Callable[[Any], int] = len, room: int = BATCH_CHARS
+) -> Iterator[list[_Item]]:
+    return iter(partial(take, items, count, size, room), [])
 
 
 def _finite(text: str) -> float | None:

@@ -14,8 +14,8 @@ MAX_PIPE_BYTES = 10_000_000_000
 
 
 @dataclass(frozen=True)
-class _Copy(os.PathLike[str]):
-    """Opens as the copy, and goes by the pipe's name in messages."""
+class NamedCopy(os.PathLike[str]):
+    """Opens as the copy, and goes by the original's name in messages."""
 
     name: str
     file: Path
@@ -43,7 +43,7 @@ def copy_pipe(path: FilePath, file: Path) -> FilePath:
                 copy.write(piece)
     except OSError as error:
         raise InputError(path, f"cannot be copied to {file.parent}: {error.strerror}") from None
-    return _Copy("standard input" if path == "-" else str(path), file)
+    return NamedCopy("standard input" if path == "-" else str(path), file)
 
 
 def _pieces(path: FilePath) -> Iterator[bytes]:

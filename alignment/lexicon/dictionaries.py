@@ -1,6 +1,5 @@
 """Reading pairs of a source word or title and its English one."""
 
-import csv
 import re
 from collections.abc import Iterator
 from itertools import chain, islice
@@ -8,6 +7,7 @@ from typing import NamedTuple
 
 from pivotlink.textio.errors import InputError
 from pivotlink.textio.files import FilePath, format_suffix, numbered_content
+from pivotlink.textio.tables.delimited import split_line
 
 MAX_PAIR_CHARS = 100_000
 
@@ -16,7 +16,6 @@ _SAMPLE_LINES = 200
 _TITLE_LINES = 5
 _SOURCE_HEADINGS = {"foreign", "mention", "name", "source", "src", "term", "title", "word"}
 _ENGLISH_HEADINGS = {"en", "english", "entity", "gold", "target", "tgt", "translation"}
-_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 _EXCEL_HINT = re.compile(r"sep=[\t;,]")
 
 
@@ -54,9 +53,6 @@ def read_pairs(path: FilePath, encoding: str | None = None) -> Iterator[tuple[st
 def _content_lines(path: FilePath, encoding: str | None) -> Iterator[tuple[int, str]]:
     for number, raw in numbered_content(path, encoding):
         line = raw.rstrip("\r\n")
-        if "\0" in line:
-            cause = "holds NUL bytes; save it as text, or name its encoding with --encoding"
-            raise InputError(path, cause, number)
         if len(line) > MAX_PAIR_CHARS:
             raise InputError(path, f"longer than {MAX_PAIR_CHARS:,} characters", number)
         # Only "# " is surely a comment: MUSE has the word "#aaa", and titles can start with "#".
@@ -92,28 +88,12 @@ def _choose_separator(path: FilePath, sample: list[tuple[int, str]]) -> str:
 def _cells(line: str, separator: str) -> list[str]:
     if separator == " ":
         return [cell for cell in line.strip(" \t").replace("\t", " ").split(" ") if cell]
-    if separator == "\t":
-        cells = _unquote([cell.strip() for cell in line.split("\t")])
-    else:
-        try:
-            row = csv.reader(
-                [line.strip()], delimiter=separator, skipinitialspace=True, strict=True
-            )
-            cells = [cell.strip() for cell in next(row)]
-        except csv.Error:
-            return []
+    line = line.strip(" ")
+    all_quoted = line.startswith('"') and line.endswith('"') and '"\t"' in line
+    cells = [cell.strip() for cell in split_line(line, separator, all_quoted) or ()]
     while cells and not cells[-1]:
         cells.pop()
     return cells
-
-
-def _unquote(cells: list[str]) -> list[str]:
-    """Undo a spreadsheet's quoting in tab-separated cells, but keep a title's own quotes."""
-    quoted = [_QUOTED.fullmatch(cell) for cell in cells]
-    return [
-        match[1].replace('""', '"') if match and (all(quoted) or '""' in match[1]) else cell
-        for cell, match in zip(cells, quoted, strict=True)
-    ]
 
 
 def _is_pair(cells: list[str]) -> bool:

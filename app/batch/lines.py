@@ -1,7 +1,6 @@
 """Reads a file of mentions or documents so that one bad line does not lose the others."""
 
 import io
-import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice, repeat, takewhile
@@ -10,26 +9,23 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from pivotlink.linker.documents import MAX_DOCUMENT_CHARS
 from pivotlink.textio.errors import InputError, PivotlinkError
 from pivotlink.textio.files import (
+    EncodingError,
     FilePath,
     format_suffix,
     parse_json_object,
     read_lines,
     without_fences,
-    wrong_encoding,
 )
 from pivotlink.textio.progress import log, progress
+from pivotlink.textio.tables.kinds import text_kind
 from pivotlink.textio.tables.reading import (
-    MAX_COLUMNS,
-    WORKBOOK_SUFFIXES,
+    TABLE_SUFFIXES,
     Table,
     column_key,
     open_table,
     split_table,
 )
 from pivotlink.textio.tokens import has_surrogates
-
-TABLE_SUFFIXES = (".csv", ".tsv", *WORKBOOK_SUFFIXES)
-JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 
 _BATCH_CHARS = 30_000
 _Item = TypeVar("_Item")
@@ -118,8 +114,7 @@ def _in_batches(lines: Iterable[Line[_Item]]) -> Iterator[list[Line[_Item]]]:
 
 
 def _records(path: FilePath, field: str, encoding: str | None, whole: bool) -> _Records:
-    suffix = format_suffix(path)
-    if suffix in TABLE_SUFFIXES:
+    if format_suffix(path) in TABLE_SUFFIXES:
         return _rows(path, open_table(path, [field], encoding), field)
     # Bytes that cannot be decoded spoil their own line only.
     rest = read_lines(path, encoding, errors="surrogateescape")
@@ -127,32 +122,24 @@ def _records(path: FilePath, field: str, encoding: str | None, whole: bool) -> _
     opening = list(islice(rest, 1))
     while opening and not opening[-1].strip() and (following := next(rest, None)):
         opening.append(following)
-    first, lines = "".join(opening).lstrip("\ufeff").strip(), chain(opening, rest)
-    if "\0" in first:
-        raise wrong_encoding(path, encoding, 1)
-    if suffix in JSON_SUFFIXES and first[:1] == "[":
-        raise InputError(path, "this is one JSON array; JSON Lines has one object on each line", 1)
-    is_json = suffix in JSON_SUFFIXES or bool(re.match(r'\{\s*"', first))
-    if (
-        not is_json
-        and path == "-"
-        and field in map(column_key, re.split("[,;\t]", first, maxsplit=MAX_COLUMNS))
-    ):
+    lines, headings = chain(opening, rest), [field] if path == "-" else []
+    kind = text_kind(path, opening, headings)
+    if kind == "table" or column_key("".join(opening)) in headings:
         return _rows(path, split_table(path, _decoded(path, lines, encoding), [field]), field)
-    if whole and not is_json:
+    if whole and kind == "plain":
         text = io.StringIO(newline="")
         # Reading stops once the text is sure to be refused for its length.
         text.writelines(
             takewhile(lambda _: text.tell() <= MAX_DOCUMENT_CHARS, _decoded(path, lines, encoding))
         )
         return iter([(1, {field: text.getvalue()})])
-    return _lines(path, lines, field, is_json, encoding)
+    return _lines(path, lines, field, kind == "json", encoding)
 
 
 def _decoded(path: FilePath, lines: Iterable[str], encoding: str | None) -> Iterator[str]:
     for number, line in enumerate(lines, 1):
         if has_surrogates(line):
-            raise wrong_encoding(path, encoding, number)
+            raise EncodingError(path, encoding, number)
         yield line
 
 
@@ -162,7 +149,7 @@ def _lines(
     for number, line in enumerate(lines, 1):
         try:
             if has_surrogates(line):
-                raise wrong_encoding(path, encoding, number)
+                raise EncodingError(path, encoding, number)
             if is_json and line.strip():
                 yield number, parse_json_object(line, path, number)
             else:

@@ -25,18 +25,15 @@ from pivotlink.textio.files import (
 )
 from pivotlink.textio.pipes import copy_pipe, is_pipe
 from pivotlink.textio.progress import log
-from pivotlink.textio.tables.reading import (
-    HEADER_SEARCH_ROWS,
-    MAX_COLUMNS,
-    WORKBOOK_SUFFIXES,
-    column_key,
-)
+from pivotlink.textio.tables.kinds import JSON_SUFFIXES, text_kind
+from pivotlink.textio.tables.reading import HEADER_SEARCH_ROWS, TABLE_SUFFIXES, column_key
 
 Reader = Callable[[FilePath, Reading], Iterator[pa.Table]]
 
 _DUMP_PART = re.compile(r"\.xml-p\d+p\d+.*")  # enwiki-latest-pages-articles1.xml-p1p41242.bz2
 _SQL = re.compile(rb"^(-- \w+( database)? dump|/\*M?!\d+|CREATE TABLE .*\(|INSERT INTO .*\()", re.M)
 _MARKUP = re.compile(rb"<mediawiki |\A\W*<(\?xml |!doctype |html)", re.IGNORECASE)
+_RDF = re.compile(r"(<\S+>|_:\S+)\s+<\S+>|@prefix\s|PREFIX\s+\S*:")
 _CHECKSUM = re.compile(rb"[0-9a-f]{32,128} [ *]\S|(MD5|SHA\d+) \(.*\) = ")
 _COMPANION = re.compile(r"(readme|licen[cs]e|copying)(\.txt|\.md)?|.*\.(md5|sha\d+)", re.I)
 
@@ -45,42 +42,23 @@ def read_by_content(path: FilePath, reading: Reading) -> Iterator[pa.Table]:
     """Read text whose name does not tell its format."""
     if is_wikidata(path, reading.options.encoding):
         return read_wikidata(path, reading)
-    top = [line.strip() for line in _top(path, reading)]
-    first = next((line for line in top if line and not line.startswith("#")), "")
-    names = set(map(column_key, header_names(reading.options)))
-    if re.match(r"(<\S+>|_:\S+)\s+<\S+>|@prefix\s|PREFIX\s+\S*:", first):
+    top = take(without_fences(read_lines(path, reading.options.encoding)), HEADER_SEARCH_ROWS)
+    content = [text for line in top if (text := line.strip()) and not text.startswith("#")]
+    if content and _RDF.match(content[0]):
         return read_rdf(path, reading)
-    if re.match(r'\[?\s*\{\s*"|[\[{]$', first):
-        return _read_json(path, reading)
-    for line in top:
-        cells = re.split("[,;|]", line.replace('"', ""), maxsplit=MAX_COLUMNS)
-        known = len(names.intersection(map(column_key, cells)))
-        if "\t" in line or known > 1 or (known and cells[1:] and line == first):
-            return read_table(path, reading)
-    return read_names(path, reading)
-
-
-def _read_json(path: FilePath, reading: Reading) -> Iterator[pa.Table]:
-    if is_wikidata(path, reading.options.encoding):
-        return read_wikidata(path, reading)
-    first = next((line.strip() for line in _top(path, reading) if line.strip()), "")
-    if first.startswith("[") or first == "{":
-        cause = "not JSON Lines, which has one object on each line; `jq -c '.[]'` converts a list"
-        raise InputError(path, cause)
-    return read_records(path, reading)
-
-
-def _top(path: FilePath, reading: Reading) -> list[str]:
-    return take(without_fences(read_lines(path, reading.options.encoding)), HEADER_SEARCH_ROWS)
+    kind = text_kind(path, content, header_names(reading.options))
+    if kind == "json":
+        return read_records(path, reading)
+    is_table = kind == "table" or any("\t" in line for line in content)  # no name holds a tab
+    return (read_table if is_table else read_names)(path, reading)
 
 
 READERS: dict[str, Reader] = {
-    **dict.fromkeys((".csv", ".tsv", ".tab", ".psv", *WORKBOOK_SUFFIXES), read_table),
-    **dict.fromkeys((".jsonl", ".ndjson", ".json"), _read_json),
+    **dict.fromkeys(TABLE_SUFFIXES, read_table),
     **dict.fromkeys((".nt", ".ttl", ".nq", ".tql"), read_rdf),
     ".xml": read_articles,
     ".sql": read_sql_dump,
-    **dict.fromkeys((".txt", ""), read_by_content),
+    **dict.fromkeys((*JSON_SUFFIXES, ".txt", ""), read_by_content),
 }
 
 

@@ -11,7 +11,7 @@ from pivotlink.indexer.wikipedia.export import Export, RawPage, dump_language
 from pivotlink.indexer.wikipedia.titles import DISAMBIGUATION_SUFFIX, Site
 from pivotlink.indexer.wikipedia.wikitext import Link, Prose, to_prose
 from pivotlink.indexer.wikipedia.workers import map_in_workers
-from pivotlink.textio.files import FilePath
+from pivotlink.textio.files import FilePath, batched
 from pivotlink.textio.progress import log
 
 __all__ = ["Link", "Page", "dump_language", "map_pages", "read_pages"]
@@ -45,23 +45,16 @@ def map_pages(
 ) -> Iterator[_Result]:
     """Yield `work(pages)` for each batch of pages, in order, computed in worker processes."""
     parse = partial(_parse_batch, work, MAX_PAGE_SECONDS)
-    for result, given_up in map_in_workers(parse, _batches(path, keep_partial)):
+    export = Export(path)
+    batches = batched(export.pages(keep_partial), BATCH_PAGES, _size, BATCH_CHARS)
+    for result, given_up in map_in_workers(parse, ((export.site, one) for one in batches)):
         for title in given_up:
             log.warning("%s: the markup of %r is too tangled; its text is left out", path, title)
         yield result
 
 
-def _batches(path: FilePath, keep_partial: bool) -> Iterator[tuple[Site, list[RawPage]]]:
-    export = Export(path)
-    batch, size = [], 0
-    for page in export.pages(keep_partial):
-        batch.append(page)
-        size += len(page.wikitext) + len(page.title) + len(page.redirect or "")
-        if size >= BATCH_CHARS or len(batch) >= BATCH_PAGES:
-            yield export.site, batch
-            batch, size = [], 0
-    if batch:
-        yield export.site, batch
+def _size(page: RawPage) -> int:
+    return len(page.wikitext) + len(page.title) + len(page.redirect or "")
 
 
 def _parse_batch(

@@ -143,10 +143,10 @@ def test_one_column_keeps_its_commas(table_of):
         ('id,name\n1,a\n2,"b\n3,c\n', "line 3: a cell opens with a quote"),
         ('id, name\n1, "b\n2, c\n', "line 2: a cell opens with a quote"),
         ("id,name\n1,Smith, Ann\n", "line 2: 3 cells under a header of 2"),
-        ("foo,bar\n1,2\n", "no column is named 'id' or 'name'; the first row is 'foo,bar'"),
+        ("foo,bar\n1,2\n", "no column is named 'id' or 'name'; the columns are 'foo', 'bar'"),
         (" \n\n", "empty"),
         ("id,name\n1,Köln\n".encode("cp1252"), "line 2: .*--encoding"),
-        ("id,name\n".encode("utf-16-le"), "--encoding utf-16"),
+        ("id,name\n".encode("utf-16-le"), "--encoding .*utf-16"),
     ],
 )
 def test_a_bad_table_is_refused_with_the_cause(table_of, text, message):

@@ -52,6 +52,24 @@ def csv_rows(
         raise InputError(path, cause, line) from None
 
 
+def has_needless_quotes(heading: str) -> bool:
+    """Tell whether a tab-separated header was written by a program that quotes every text."""
+    cells = map(_QUOTED_CELL.match, heading.split("\t"))
+    return any(cell and not _NEEDS_QUOTES.search(cell[1]) for cell in cells)
+
+
+def split_line(line: str, delimiter: str, always_quoted: bool) -> list[str] | None:
+    """Return the cells of a row that has one line, or None if its quotes are wrong."""
+    if '"' not in line:
+        return line.split(delimiter)
+    if delimiter == "\t":
+        return TabbedLines(iter(()), 2, always_quoted).split([line], 1)[0][0].cells
+    try:
+        return next(csv_rows("", [line], 1, delimiter, padded=True)).cells
+    except InputError:
+        return None
+
+
 class TabbedLines:
     """Splits tab-separated lines, which may be quoted as spreadsheets do or not at all.
 

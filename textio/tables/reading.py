@@ -4,10 +4,11 @@ import csv
 import io
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
-from itertools import accumulate, chain, count, islice
+from functools import lru_cache, partial
+from itertools import accumulate, chain, islice
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -16,23 +17,27 @@ import pyarrow.compute as pc
 from pivotlink.textio.errors import InputError
 from pivotlink.textio.files import (
     BATCH_CHARS,
-    NOT_TEXT,
     FilePath,
     format_suffix,
     read_lines,
     take,
     without_fences,
 )
+from pivotlink.textio.printing import printable
 from pivotlink.textio.progress import log
-from pivotlink.textio.tables.delimited import Row, TabbedLines, csv_rows
-from pivotlink.textio.tables.workbooks import read_sheets
+from pivotlink.textio.tables.delimited import Row, TabbedLines, csv_rows, has_needless_quotes
+from pivotlink.textio.tables.headers import filled, header_place
+from pivotlink.textio.tables.workbooks import Sheet, read_sheets
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".psv", *WORKBOOK_SUFFIXES)
 DELIMITERS = ",\t;|"
 HEADER_SEARCH_ROWS = 50
 MAX_COLUMNS = 16_384  # as many as Excel has
 BATCH_CELLS = 200_000
+LISTED_COLUMNS = 40
 
+_SEP_LINE = re.compile(r'"?sep=([^"\r\n])', re.IGNORECASE)
 # One line, or several if a quoted cell runs over them, as a wrapped heading does.
 _RECORD = re.compile(
     r'(?!\Z)(?:(?<![^,\t;|\r\n])"(?:[^"\t]|"")*+"(?![^,\t;|\r\n])|[^"\r\n]++|")*+\r?\n?'
@@ -58,21 +63,20 @@ class Table:
     preamble: list[str]  # what stands above the header; a workbook's cells are joined by tabs
     delimiter: str | None  # None for a workbook
     batches: Iterator[RowBatch]
-    verbatim: Iterator[Row]  # every row from the top, however many cells it has
-    sheet: str | None = None
+    verbatim: Iterable[Row]  # every row from the top, however many cells it has
+    sheet: Sheet | None = None  # its rows can be read again
+    declares_delimiter: bool = False
 
 
 class NoHeaderError(InputError):
-    """No row near the top holds an expected column name. The fullest is the likely header."""
+    """No row near the top holds an expected column name. `columns` lists the likely header."""
 
-    def __init__(
-        self, path: FilePath, expected: Collection[str], first_row: str, rows: Iterable[list[str]]
-    ) -> None:
-        self.first_row = first_row.strip()[:120]
-        filled = ([cell for cell in row[:MAX_COLUMNS] if cell.strip()] for row in rows)
-        self.fullest_row: list[str] = max(filled, key=len)
-        names = " or ".join(map(repr, expected))
-        super().__init__(path, f"no column is named {names}; the first row is {self.first_row!r}")
+    def __init__(self, path: FilePath, expected: Collection[str], header: Sequence[str]) -> None:
+        names = [repr(printable(name.strip(), 60)) for name in header if name.strip()]
+        self.columns = ", ".join(names[:LISTED_COLUMNS] + ["…"] * (len(names) > LISTED_COLUMNS))
+        missing = " or ".join(map(repr, expected))
+        cause = f"no column is named {missing}; the columns are {self.columns}"
+        super().__init__(path, cause if names else "no row near the top looks like a header")
 
 
 def column_key(name: str) -> str:
@@ -80,10 +84,19 @@ def column_key(name: str) -> str:
     return re.sub(r"[\s_\-\ufeff\u200b]", "", unicodedata.normalize("NFKC", name).casefold())
 
 
+def count_headings(cells: list[str], headings: Collection[str]) -> int:
+    return len(_keys(tuple(headings)).intersection(map(column_key, cells[:MAX_COLUMNS])))
+
+
+@lru_cache(maxsize=4)
+def _keys(headings: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(map(column_key, headings))
+
+
 def open_table(
     path: FilePath, expected: Collection[str], encoding: str | None = None, sheet: str | None = None
 ) -> Table:
-    """Open a table whose header has at least one of the `expected` column names."""
+    """Open a table whose header has at least one of the `expected` column names, if any are."""
     if format_suffix(path) in WORKBOOK_SUFFIXES:
         return _open_workbook(path, expected, sheet)
     return split_table(path, read_lines(path, encoding), expected)
@@ -96,17 +109,18 @@ def split_table(path: FilePath, lines: Iterator[str], expected: Collection[str])
     top[:1] = [line.removeprefix("\ufeff") for line in top[:1]]
     if not any(line.strip() for line in top):
         raise InputError(path, "the file is empty")
-    if "\0" in top[0]:
-        raise InputError(path, NOT_TEXT)
 
-    keys = set(map(column_key, expected))
     delimiters = _possible_delimiters(path, top[0])
     records = _RECORD.findall("".join(top))
-    splits = [_best_split(record, delimiters, keys) for record in records]
-    place = _header_place([cells for cells, _ in splits], keys)
+    splits = [_best_split(record, delimiters, expected) for record in records]
+    place = _find_header([cells for cells, _ in splits], expected) if expected else None
     if place is None:
-        guesses = (_split(record, mark) for record in records for mark in delimiters)
-        raise NoHeaderError(path, expected, next(line for line in top if line.strip()), guesses)
+        mark = _likely_delimiter(records, delimiters)
+        # With one column there is nothing to separate, and "Smith, Ann" is one name.
+        guess = [[] if _SEP_LINE.match(one) else _split(one, mark or "\0") for one in records]
+        splits, place = [(cells, mark or delimiters[0]) for cells in guess], _find_header(guess, ())
+        if expected or place is None:
+            raise NoHeaderError(path, expected, guess[place or 0])
     header, delimiter = splits[place]
     heading = records[place]
     heights = (len(io.StringIO(record, newline="").readlines()) for record in records[: place + 1])
@@ -116,25 +130,22 @@ def split_table(path: FilePath, lines: Iterator[str], expected: Collection[str])
     body = chain(top[first_line - 1 :], lines)
     padded = bool(re.search(f"{re.escape(delimiter)} | {re.escape(delimiter)}", heading))
     if delimiter == "\t":
-        always_quoted = any(f'"{name}"' in heading for name in header if column_key(name) in keys)
-        tabbed = TabbedLines(body, len(header), always_quoted)
+        tabbed = TabbedLines(body, len(header), has_needless_quotes(heading))
         rows = tabbed.rows(first_line)
         batches = _tabbed_batches(path, tabbed, first_line, len(header))
     else:
-        # With one column there is nothing to separate, and "Smith, Ann" is one name.
         rows = csv_rows(path, body, first_line, delimiter if header[1:] else "\0", padded)
         batches = _batches(path, rows, len(header))
     preamble = [line.rstrip("\r\n") for line in top[: starts[-1] - 1]]
     names = [name.strip() for name in header]
     verbatim = chain(map(Row, starts, (_split(record, delimiter) for record in records)), rows)
-    return Table(
-        names, preamble, delimiter, map(_trimmed, batches) if padded else batches, verbatim
-    )
+    batches = map(_trimmed, batches) if padded else batches
+    return Table(names, preamble, delimiter, batches, verbatim, None, len(delimiters) == 1)
 
 
 def _possible_delimiters(path: FilePath, first_line: str) -> str:
     """Return the delimiters to try, the likeliest first."""
-    if declared := re.match(r'"?sep=([^"\r\n])', first_line, re.IGNORECASE):
+    if declared := _SEP_LINE.match(first_line):
         return declared[1]
     return DELIMITERS if format_suffix(path) == ".csv" else "\t" + DELIMITERS
 
@@ -144,23 +155,28 @@ def _split(record: str, delimiter: str) -> list[str]:
     return next(csv.reader(text, delimiter=delimiter, skipinitialspace=True), [])
 
 
-def _best_split(record: str, delimiters: str, keys: set[str]) -> tuple[list[str], str]:
+def _best_split(record: str, delimiters: str, expected: Collection[str]) -> tuple[list[str], str]:
     splits = [(_split(record, mark), mark) for mark in delimiters]
-    return max(splits, key=lambda split: _matches(split[0], keys))
+    return max(splits, key=lambda split: count_headings(split[0], expected))
 
 
-def _matches(cells: list[str], keys: set[str]) -> int:
-    return len(keys.intersection(map(column_key, cells[:MAX_COLUMNS])))
+def _likely_delimiter(records: list[str], delimiters: str) -> str | None:
+    """Return the delimiter that gives most rows one width, unless there is just one column."""
+    records = [record for record in records if record.strip() and not _SEP_LINE.match(record)]
+    text = "".join(records)
+    shapes = Counter(
+        (mark, len(cells))
+        for mark in delimiters
+        if mark in "".join(records[:1]) or text.count(mark) > text.count(f"{mark} ")
+        for record in records
+        if len(cells := _split(record, mark)) > 1
+    )
+    best = max(shapes, key=lambda shape: (shapes[shape], shape[1]), default=None)
+    return best[0] if best and 2 * shapes[best] >= len(records) else None
 
 
-def _header_place(rows: list[list[str]], keys: set[str]) -> int | None:
-    """Find the first row with an expected name, unless it is a note above a fuller header."""
-    best, best_matches, best_filled = None, 0, 0
-    for place, cells in enumerate(rows):
-        matches, filled = _matches(cells, keys), sum(bool(cell.strip()) for cell in cells)
-        if matches > best_matches and filled > best_filled:
-            best, best_matches, best_filled = place, matches, filled
-    return best
+def _find_header(rows: list[list[str]], expected: Collection[str]) -> int | None:
+    return header_place(rows, [count_headings(row, expected) for row in rows] if expected else None)
 
 
 def _check_width(path: FilePath, header: list[str], line: int) -> None:
@@ -218,30 +234,24 @@ def _trimmed(batch: RowBatch) -> RowBatch:
 
 
 def _open_workbook(path: FilePath, expected: Collection[str], sheet: str | None) -> Table:
-    keys = set(map(column_key, expected))
-    first_row = ""
-    found, seen = [], []
+    found, fullest = [], list[str]()
     for each in read_sheets(path, partial(_chosen_sheets, path, sheet)):
-        top = list(islice(each.rows(), HEADER_SEARCH_ROWS))
-        seen += top
-        first_row = first_row or next((", ".join(cells) for cells in top if any(cells)), "")
-        if (place := _header_place(top, keys)) is not None:
-            found.append((_matches(top[place], keys), each.name, each.rows(), top[: place + 1]))
-    if not first_row:
+        top = [row.cells for row in islice(each, HEADER_SEARCH_ROWS)]
+        fullest = max([fullest, *top], key=filled)
+        if (place := _find_header(top, expected)) is not None:
+            fit = count_headings(top[place], expected) if expected else filled(top[place])
+            found.append((fit, each, top[: place + 1]))
+    if not fullest:
         raise InputError(path, "the workbook is empty" if sheet is None else "the sheet is empty")
     if not found:
-        raise NoHeaderError(path, expected, first_row, seen)
-    _, name, rows, (*above, header) = max(found, key=lambda candidate: candidate[0])
-    if others := [repr(other) for _, other, _, _ in found if other != name]:
-        log.warning(
-            "%s: reading sheet %r, not %s; choose with --sheet", path, name, ", ".join(others)
-        )
+        raise NoHeaderError(path, expected, fullest)
+    _, best, (*above, header) = max(found, key=lambda candidate: candidate[0])
+    if expected and (others := ", ".join(repr(one.name) for _, one, _ in found if one is not best)):
+        log.warning("%s: reading sheet %r, not %s; choose with --sheet", path, best.name, others)
     _check_width(path, header, len(above) + 1)
-    body = map(Row, count(len(above) + 2), islice(rows, len(above) + 1, None))
+    batches = _batches(path, islice(best, len(above) + 1, None), len(header))
     preamble = ["\t".join(cells).rstrip("\t") for cells in above]
-    names = [cell.strip() for cell in header]
-    verbatim = chain((Row(line, cells) for line, cells in enumerate([*above, header], 1)), body)
-    return Table(names, preamble, None, _batches(path, body, len(header)), verbatim, name)
+    return Table([cell.strip() for cell in header], preamble, None, batches, best, best)
 
 
 def _chosen_sheets(path: FilePath, sheet: str | None, names: list[str]) -> list[str]:

@@ -6,13 +6,15 @@ import sys
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any, NamedTuple, cast
+from typing import IO, Any, cast
 
 import orjson
 
 from pivotlink.textio.errors import InputError
 from pivotlink.textio.files import FilePath, open_bytes
+from pivotlink.textio.tables.delimited import Row
 from pivotlink.textio.unpacking import FREE_BYTES, MAX_RATIO
 
 MAX_BYTES = 250_000_000  # about a million rows of 25 columns
@@ -28,14 +30,15 @@ _WORKER = Path(__file__).with_name("workbook_worker.py")
 _ADVICE = "delete the rows and columns past your data, or save the sheet as .csv"
 
 
-class Sheet(NamedTuple):
+@dataclass(frozen=True)
+class Sheet:
     name: str
+    all_names: list[str]  # of the workbook's sheets
     parts: list[bytes]  # rows as JSON, which takes a tenth of the memory of lists
 
-    def rows(self) -> Iterator[list[str]]:
-        for part in self.parts:
-            for row in orjson.loads(part):
-                yield [cell if type(cell) is str else _cell_text(cell) for cell in row]
+    def __iter__(self) -> Iterator[Row]:
+        for line, row in enumerate((row for part in self.parts for row in orjson.loads(part)), 1):
+            yield Row(line, [cell if type(cell) is str else _cell_text(cell) for cell in row])
 
 
 def read_sheets(path: FilePath, choose: Callable[[list[str]], list[str]]) -> list[Sheet]:
@@ -62,7 +65,7 @@ def read_sheets(path: FilePath, choose: Callable[[list[str]], list[str]]) -> lis
         try:
             names = _answer(path, worker, b"%d\n%b" % (size, content))[1]["names"]
             return [
-                Sheet(name, _answer(path, worker, b"%d\n" % names.index(name))[0])
+                Sheet(name, names, _answer(path, worker, b"%d\n" % names.index(name))[0])
                 for name in choose(names)
             ]
         finally:

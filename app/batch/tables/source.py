@@ -1,31 +1,26 @@
-"""A user's table, checked from end to end and copied so that it can be written back as it came."""
+"""A user's table, checked from end to end and read so that it can be written back as it came."""
 
 import codecs
-import json
+import shutil
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, islice, pairwise
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice, pairwise, tee
 from pathlib import Path
-from tempfile import SpooledTemporaryFile, TemporaryDirectory, gettempdir
+from tempfile import mkdtemp
 from typing import NamedTuple
 
-from pivotlink.textio.errors import InputError, PivotlinkError
+from pivotlink.textio.errors import InputError
 from pivotlink.textio.files import FilePath, format_suffix, read_lines, text_encoding
 from pivotlink.textio.pipes import copy_pipe, is_pipe
-from pivotlink.textio.printing import printable
 from pivotlink.textio.progress import log
+from pivotlink.textio.tables.delimited import Row
 from pivotlink.textio.tables.reading import (
     WORKBOOK_SUFFIXES,
     NoHeaderError,
-    Row,
     column_key,
     open_table,
     split_table,
 )
-
-_LISTED_COLUMNS = 40
-_CHUNK_CHARS = 1 << 16
-_HELD_BYTES = 1 << 22
 
 
 class SourceRow(NamedTuple):
@@ -39,42 +34,6 @@ class SourceRow(NamedTuple):
         return self.cells[place].strip() if place < len(self.cells) else ""
 
 
-class _Lines:
-    """A copy of a text's lines, on disk if they are many, that can be read again and again."""
-
-    def __init__(self, lines: Iterable[str]) -> None:
-        self._file = SpooledTemporaryFile(_HELD_BYTES)  # noqa: SIM115
-        weakref.finalize(self, self._file.close)
-        self.count, self.is_ascii = 0, True
-        chunk: list[str] = []
-        size = 0
-        for line in lines:
-            chunk.append(line)
-            if (size := size + len(line)) >= _CHUNK_CHARS:
-                self._write(chunk)
-                chunk, size = [], 0
-        self._write(chunk)
-
-    def __iter__(self) -> Iterator[str]:
-        offset = 0
-        while True:
-            self._file.seek(offset)
-            if not (chunk := self._file.readline()):
-                return
-            offset += len(chunk)
-            yield from json.loads(chunk)
-
-    def _write(self, chunk: list[str]) -> None:
-        line = json.dumps(chunk, ensure_ascii=False) + "\n"
-        try:
-            self._file.write(line.encode(errors="surrogatepass"))
-        except OSError as error:
-            cause = f"the table cannot be copied to {gettempdir()}: {error.strerror}"
-            raise PivotlinkError(f"{cause}; make room there, or set TMPDIR") from None
-        self.count += len(chunk)
-        self.is_ascii &= all(map(str.isascii, chunk))
-
-
 class SourceTable:
     """Reads the whole file first, so that a fault near its end shows before any linking.
 
@@ -84,39 +43,43 @@ class SourceTable:
     def __init__(
         self, path: FilePath, columns: Sequence[str], encoding: str | None, sheet: str | None
     ) -> None:
-        self.path = path
-        self._lines, read_as = _Lines([]), "utf-8"
-        self._rows: Callable[[], Iterator[Row]]
-        try:
-            if format_suffix(path) in WORKBOOK_SUFFIXES:
-                table = open_table(path, columns, None, sheet)
-                rows = _Lines(json.dumps(row, ensure_ascii=False) for row in table.verbatim)
-                self._rows = lambda: (Row(*json.loads(row)) for row in rows)
-            else:
-                lines, read_as = _copied_lines(path, encoding)
-                self._lines = lines
-                table = split_table(path, iter(lines), columns)
-                self._rows = lambda: split_table(path, iter(lines), columns).verbatim
-        except NoHeaderError as error:
-            raise _no_column(path, columns[0], error.fullest_row) from None
-        self.header, self.delimiter, self.sheet = table.header, table.delimiter, table.sheet
-        self.header_line = len(table.preamble) + 1
-        self.places = {name: self._place(name) for name in columns}
+        self.path = self._file = path
+        self._columns, self._encoding = columns, encoding
+        if is_pipe(path) and format_suffix(path) not in WORKBOOK_SUFFIXES:
+            weakref.finalize(self, shutil.rmtree, scratch := mkdtemp())
+            self._file = copy_pipe(path, Path(scratch, f"table{format_suffix(path)}"))
+        table = open_table(self._file, columns, encoding, sheet)
+        self._sheet = table.sheet
+        self.sheet = table.sheet.name if table.sheet else None
+        self.sheets = table.sheet.all_names if table.sheet else []
+        self.header, self.header_line = table.header, len(table.preamble) + 1
+        self.delimiter, self.declares_delimiter = table.delimiter, table.declares_delimiter
+        self.choose(columns)
+        self.width, self.height = self._measure(table.verbatim)
 
-        opening = next(iter(self._lines), "")
+        read_as = "utf-8" if table.sheet else text_encoding(self._file, encoding)
         self.has_bom = read_as in ("utf-8-sig", "utf-16")
         self.is_utf8 = codecs.lookup(read_as).name.startswith("utf-8")
+        self.is_ascii = all(map(str.isascii, self._lines()))
+        opening = next(self._lines(), "")
         self.newline = opening[len(opening.rstrip("\r\n")) :] or "\r\n"
-        self.declares_delimiter = opening.lstrip('\ufeff"').lower().startswith("sep=")
-        self.is_ascii = self._lines.is_ascii
-        self.width, self.height = self._measure()
+
+    def choose(self, columns: Iterable[str]) -> None:
+        """Make `places` tell where these columns are."""
+        self.places = {name: self._place(name) for name in columns}
 
     def rows(self) -> Iterator[SourceRow]:
         """Yield every row, from the file's first."""
-        lines, end = iter(self._lines), Row(self._lines.count + 1, [])
-        for (line, cells), following in pairwise(chain(self._rows(), [end])):
-            text = "".join(islice(lines, max(following.line - line, 0)))
-            yield SourceRow(line, cells, text.removeprefix("\ufeff") if line == 1 else text)
+        lines, to_split = tee(self._lines())
+        rows = self._sheet or split_table(self.path, to_split, self._columns).verbatim
+        # The file may be growing by our own output.
+        for row, following in islice(pairwise(chain(rows, [None])), self.height):
+            assert row
+            own_lines = islice(lines, following.line - row.line) if following else lines
+            yield SourceRow(row.line, row.cells, "".join(own_lines))
+
+    def _lines(self) -> Iterator[str]:
+        return iter(()) if self._sheet else read_lines(self._file, self._encoding, quiet=True)
 
     def _place(self, name: str) -> int:
         alike = [
@@ -124,14 +87,14 @@ class SourceTable:
         ]
         places = [place for place in alike if self.header[place] == name] or alike
         if not places:
-            raise _no_column(self.path, name, self.header)
+            raise NoHeaderError(self.path, [name], self.header)
         if len(places) > 1:
             log.warning("%s: several columns are named %r; reading the first", self.path, name)
         return places[0]
 
-    def _measure(self) -> tuple[int, int]:
+    def _measure(self, rows: Iterable[Row]) -> tuple[int, int]:
         width = height = overlong = first_overlong = 0
-        for line, cells in self._rows():
+        for line, cells in rows:
             height += 1
             if line >= self.header_line:
                 width = max(width, len(cells))
@@ -144,16 +107,3 @@ class SourceTable:
             )
             log.warning("%s", InputError(self.path, cause, first_overlong))
         return width, height
-
-
-def _copied_lines(path: FilePath, encoding: str | None) -> tuple[_Lines, str]:
-    with TemporaryDirectory() as scratch:
-        # As bytes, an endless pipe reaches its limit a hundred times sooner than as lines.
-        file = copy_pipe(path, Path(scratch, "table")) if is_pipe(path) else path
-        return _Lines(read_lines(file, encoding)), text_encoding(file, encoding)
-
-
-def _no_column(path: FilePath, name: str, header: Sequence[str]) -> InputError:
-    names = [repr(printable(own, 60)) for own in header if own]
-    listed = ", ".join(names[:_LISTED_COLUMNS] + ["…"] * (len(names) > _LISTED_COLUMNS))
-    return InputError(path, f"no column is named {name!r}; the columns are {listed}")

@@ -81,7 +81,7 @@ class Corrections(Sent):
 def preview(upload: Upload) -> Preview:
     """Check a whole table, and return its header and first rows."""
     with opened(upload) as table:
-        source, sheets = table.source, table.sheets
+        source = table.source
         body = (
             row.cells
             for row in source.rows()
@@ -94,7 +94,7 @@ def preview(upload: Upload) -> Preview:
         rows=top,
         row_count=count,
         sheet=source.sheet,
-        sheets=sheets,
+        sheets=source.sheets,
         warnings=_first(table.warnings),
     )
 

@@ -1,7 +1,6 @@
 """A table sent with a request, opened by the command line's own code and forgotten after."""
 
 import logging
-import re
 import tempfile
 import threading
 import zipfile
@@ -13,16 +12,15 @@ from typing import Literal, NamedTuple
 
 from fastapi import HTTPException
 from pydantic import Base64Bytes, BaseModel, ConfigDict, Field
-from python_calamine import CalamineWorkbook
 
 from pivotlink.batch.tables.source import SourceTable
 from pivotlink.indexer.sources.facts import MAX_NAME_CHARS
-from pivotlink.service.tables.headings import likely_headings
-from pivotlink.textio.errors import InputError, PivotlinkError
-from pivotlink.textio.files import format_suffix, open_bytes
+from pivotlink.textio.errors import InputError
+from pivotlink.textio.files import EncodingError, FilePath, format_suffix, open_bytes
+from pivotlink.textio.pipes import NamedCopy
 from pivotlink.textio.printing import printable
 from pivotlink.textio.progress import log
-from pivotlink.textio.tables.reading import WORKBOOK_SUFFIXES, NoHeaderError, open_table
+from pivotlink.textio.tables.reading import TABLE_SUFFIXES
 
 MAX_UNPACKED_BYTES = 100_000_000
 MAX_ROWS = 100_000
@@ -70,59 +68,42 @@ class OpenTable(NamedTuple):
     folder: Path  # for the length of the request
     warnings: list[str]
 
-    @property
-    def sheets(self) -> list[str]:
-        if self.source.sheet is None:
-            return []
-        with CalamineWorkbook.from_path(self.source.path) as workbook:
-            return workbook.sheet_names
-
 
 @contextmanager
 def opened(upload: Upload) -> Iterator[OpenTable]:
     """Open the table. Afterwards its `warnings` are ready for the sender, and its files gone."""
     suffix = format_suffix(upload.file_name)
-    suffix = suffix if suffix in (*WORKBOOK_SUFFIXES, ".csv", ".tsv") else ".txt"
+    suffix = suffix if suffix in TABLE_SUFFIXES else ".txt"
     warnings: list[str] = []
     with _one_at_a_time, tempfile.TemporaryDirectory(prefix="pivotlink-") as folder:
-        path = Path(folder, f"table{suffix}")
-        path.write_bytes(upload.content)
+        path = NamedCopy(printable(upload.file_name, 80), Path(folder, f"table{suffix}"))
+        path.file.write_bytes(upload.content)
         listening = _notes.set(warnings)
         try:
-            yield OpenTable(_read(path, upload), path.parent, warnings)
-        except PivotlinkError as error:
-            raise PivotlinkError(_for_sender(str(error), path, upload)) from None
+            yield OpenTable(_read(path, upload), Path(folder), warnings)
+        except EncodingError as error:  # the page has a list in place of the option
+            raise InputError(path, f"{error.cause}; choose its encoding", error.line) from None
         finally:
             _notes.reset(listening)
-    warnings[:] = [_for_sender(warning, path, upload) for warning in dict.fromkeys(warnings)]
+    warnings[:] = dict.fromkeys(warnings)
 
 
-def _read(path: Path, upload: Upload) -> SourceTable:
+def _read(path: FilePath, upload: Upload) -> SourceTable:
     if _unpacked_size(path) > MAX_UNPACKED_BYTES:
         raise HTTPException(413, f"the file holds over {MAX_UNPACKED_BYTES:,} bytes; {TOO_LARGE}")
-    how = upload.encoding, upload.sheet
-    expected = [upload.heading] if upload.heading else likely_headings(path, *how)
-    try:
-        table = open_table(path, expected, *how)
-    except NoHeaderError:
-        if upload.heading:
-            raise
-        raise InputError(path, "no row near the top looks like a header") from None
-    if len(table.header) > MAX_COLUMNS:
+    expected = [upload.heading] if upload.heading else []
+    source = SourceTable(path, expected, upload.encoding, upload.sheet)
+    if len(source.header) > MAX_COLUMNS:
         raise HTTPException(413, f"the table has over {MAX_COLUMNS} columns; {TOO_LARGE}")
-    if not (headings := list(dict.fromkeys(filter(None, table.header)))):
-        raise InputError(path, "the header is blank")
-    source = SourceTable(path, headings, upload.encoding, table.sheet)
+    source.choose(filter(None, source.header))
     if source.height - source.header_line > MAX_ROWS:
         raise HTTPException(413, f"the table has over {MAX_ROWS:,} rows; {TOO_LARGE}")
     return source
 
 
-def _unpacked_size(path: Path) -> int:
+def _unpacked_size(path: FilePath) -> int:
     with open_bytes(path) as stream:
         size = len(stream.read(MAX_UNPACKED_BYTES + 1))
-    if size != path.stat().st_size and path.suffix in WORKBOOK_SUFFIXES:
-        raise InputError(path, "unpack the workbook first")
     try:
         if not zipfile.is_zipfile(path):
             return size
@@ -132,15 +113,6 @@ def _unpacked_size(path: Path) -> int:
             return sum(part.file_size for part in archive.infolist())
     except (zipfile.BadZipFile, OSError, RuntimeError, ValueError) as error:
         raise InputError(path, f"not a readable workbook ({error})") from None
-
-
-def _for_sender(message: str, path: Path, upload: Upload) -> str:
-    """Name the sender's file, not our copy, and none of the command line's options."""
-    choose = "choose its encoding"
-    message = re.sub(r"leave out --encoding \S+", "choose that encoding", message)
-    message = re.sub(r"(name its encoding|say so) with --encoding( utf-16)?", choose, message)
-    message = message.replace("choose with --sheet", "choose the sheet if that is wrong")
-    return message.replace(str(path), printable(upload.file_name, 80))
 
 
 def _keep_for_sender(record: logging.LogRecord) -> bool:

@@ -11,7 +11,7 @@ from pivotlink.indexer.sources.tables.cells import CellReader
 from pivotlink.indexer.sources.tables.clashes import Clashes
 from pivotlink.indexer.sources.tables.columns import SINGLE_ROLES, assign_roles
 from pivotlink.textio.errors import InputError
-from pivotlink.textio.files import FilePath, numbered_content, parse_json_object, take
+from pivotlink.textio.files import FilePath, batched, numbered_content, parse_json_object
 from pivotlink.textio.tables.reading import RowBatch
 from pivotlink.textio.tokens import has_surrogates
 
@@ -24,7 +24,7 @@ def read_records(path: FilePath, reading: Reading) -> Iterator[pa.Table]:
     lines = numbered_content(path, reading.options.encoding)
     header: list[str] = []
     clashes = Clashes()
-    while texts := take(lines, BATCH_ROWS, lambda line: len(line[1])):
+    for texts in batched(lines, BATCH_ROWS, lambda line: len(line[1])):
         batch = [(number, parse_json_object(text, path, number)) for number, text in texts]
         header = list(dict.fromkeys([*header, *(key for _, record in batch for key in record)]))
         if len(header) > MAX_KEYS:
@@ -71,7 +71,7 @@ def _texts(value: Any) -> list[str]:
             waiting += reversed(item.values() if isinstance(item, dict) else item)
         elif isinstance(item, str):
             texts.append(item)
-        elif item is not None and item == item:  # pandas writes NaN for an empty cell
-            whole = isinstance(item, float) and item.is_integer()  # and then 12.0 for 12
+        elif item is not None:
+            whole = isinstance(item, float) and item.is_integer()  # pandas writes 12.0 for 12
             texts.append(json.dumps(int(item) if whole else item))
     return texts

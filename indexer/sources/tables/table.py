@@ -20,11 +20,8 @@ def read_table(path: FilePath, reading: Reading) -> Iterator[pa.Table]:
     try:
         table = open_table(path, header_names(options), options.encoding, options.sheet)
     except NoHeaderError as error:
-        cause = (
-            f"no column of ids or names in a table that starts {error.first_row!r}; "
-            f"{HOW_TO_NAME}, or save a plain list of names as .txt"
-        )
-        raise InputError(path, cause) from None
+        cause = f"no column of ids or names among {error.columns}; {HOW_TO_NAME}"
+        raise InputError(path, f"{cause}, or save a plain list of names as .txt") from None
     roles = assign_roles(path, table.header, options)
     if any(table.preamble):
         log.info("%s: the header is taken to be line %d", path, len(table.preamble) + 1)

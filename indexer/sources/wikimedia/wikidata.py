@@ -14,7 +14,7 @@ from pivotlink.indexer.sources.iris import page_iri
 from pivotlink.indexer.wikipedia.titles import Place, Site, wikipedia_language
 from pivotlink.indexer.wikipedia.truncation import DumpLines, ended_early
 from pivotlink.indexer.wikipedia.workers import map_in_workers
-from pivotlink.textio.files import FilePath, read_lines
+from pivotlink.textio.files import FilePath, batched, read_lines
 
 ENTITY = "http://www.wikidata.org/entity/"
 BATCH_CHARS = 4_000_000
@@ -26,8 +26,6 @@ HOUSEKEEPING_TYPES = {"Q4167836", "Q11266439", "Q15184295", "Q14204246", "Q46639
 REDIRECT_BADGES = {"Q70893996", "Q70894304"}
 
 _ENGLISH = Site()
-
-NumberedLines = list[tuple[int, str]]
 
 
 def is_wikidata(path: FilePath, encoding: str | None) -> bool:
@@ -48,16 +46,16 @@ def is_wikidata(path: FilePath, encoding: str | None) -> bool:
 def read_wikidata(path: FilePath, reading: Reading) -> Iterator[pa.Table]:
     """Yield the facts of the items. A malformed line costs only itself."""
     work = partial(_batch_facts, reading.options.wikipedia_only)
-    for facts, malformed in map_in_workers(work, _batches(path, reading)):
+    batches = batched(_entities(path, reading), BATCH_LINES, lambda one: len(one[1]), BATCH_CHARS)
+    for facts, malformed in map_in_workers(work, batches):
         for line in malformed:
             reading.malformed(path, line, "not a Wikidata entity in JSON")
         yield facts
 
 
-def _batches(path: FilePath, reading: Reading) -> Iterator[NumberedLines]:
+def _entities(path: FilePath, reading: Reading) -> Iterator[tuple[int, str]]:
     lines = DumpLines(path, reading.options.encoding)
-    batch: NumberedLines = []
-    size = count = 0
+    count = 0
     in_list = cut = False
     for line in lines:
         text = line.strip()
@@ -66,14 +64,10 @@ def _batches(path: FilePath, reading: Reading) -> Iterator[NumberedLines]:
         if not line.endswith("\n") and text and not _is_json(text):
             cut = True
         elif text:
-            batch.append((lines.number, text))
-            size, count = size + len(text), count + 1
-        if size >= BATCH_CHARS or len(batch) >= BATCH_LINES:
-            yield batch
-            batch, size = [], 0
+            yield lines.number, text
+            count += 1
     if in_list or cut or lines.broken:
         ended_early(path, lines.number, f"{count:,} entities", reading.options.keep_partial)
-    yield batch
 
 
 def _is_json(text: str) -> bool:
@@ -84,7 +78,7 @@ def _is_json(text: str) -> bool:
     return True
 
 
-def _batch_facts(wikipedia_only: bool, lines: NumberedLines) -> tuple[pa.Table, list[int]]:
+def _batch_facts(wikipedia_only: bool, lines: list[tuple[int, str]]) -> tuple[pa.Table, list[int]]:
     rows: list[FactRow] = []
     malformed = []
     for number, text in lines:

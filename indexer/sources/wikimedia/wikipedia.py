@@ -14,7 +14,7 @@ from pivotlink.indexer.wikipedia.pages import Page, dump_language, map_pages
 from pivotlink.indexer.wikipedia.tables import english_titles, read_header, read_rows
 from pivotlink.indexer.wikipedia.titles import DISAMBIGUATION_SUFFIX, Site
 from pivotlink.textio.errors import InputError
-from pivotlink.textio.files import FilePath, take
+from pivotlink.textio.files import FilePath, batched
 from pivotlink.textio.progress import log
 from pivotlink.textio.tokens import without_qualifier
 
@@ -65,8 +65,7 @@ def read_sql_dump(path: FilePath, reading: Reading) -> Iterator[pa.Table]:
     """Yield the facts of a SQL dump that `survey_dumps` has accepted."""
     header = read_header(path)
     rows = _TABLE_READERS[header.table](path, _known(path, header.language), reading)
-    while batch := take(rows, BATCH_FACTS, lambda row: len(row[2] or "")):
-        yield facts_from_rows(batch)
+    return map(facts_from_rows, batched(rows, BATCH_FACTS, lambda row: len(row[2] or "")))
 
 
 def lead_sentence(text: str) -> str:

@@ -86,7 +86,7 @@ def test_a_workbook_offers_its_sheets(post):
     [
         (b"", "a.csv", "a.csv: the file is empty"),
         (b"who\nK\xf6ln\n", "a.csv", "a.csv, line 2: not UTF-8 text; choose its encoding"),
-        ("who\n".encode("utf-16-le"), "a.csv", "a.csv: not text; if it is UTF-16, choose its"),
+        ("who\n".encode("utf-16-le"), "a.csv", "a.csv, line 1: not UTF-8 text; choose its"),
         (b'who,job\nAnn,cook\n"Bo,vet\n', "../b.csv", "../b.csv, line 3: a cell opens with a"),
         (b",,\n,,\n", "a.csv", "a.csv: no row near the top looks like a header"),
         (b"who\nAnn\n", "a.xlsx", "a.xlsx: not a readable workbook"),

@@ -284,7 +284,7 @@ def test_standard_input_is_recognised_by_its_content(build, monkeypatch, text):
         ("a.jsonl", "", "a.jsonl: the file is empty"),
         ("a.nt", "# started\n", "no entities in .*a.nt"),
         ("a.csv", "id,label\n,\n", "a header but no rows"),
-        ("a.csv", "foo,bar\n1,2\n", "starts 'foo,bar'.*--column"),
+        ("a.csv", "foo,bar\n1,2\n", "among 'foo', 'bar'.*--column"),
         ("a.csv", "type,bar\n1,2\n", "no column of ids or names among type, bar"),
         ("a.csv", "id,Bezeichnung\n1,Oslo\n", "ids but no names.*--column"),
         ("a.csv", "id,ID,label\n1,2,a\n", "only one column can be the id"),
