@@ -56,7 +56,7 @@ _CSV_COLUMNS = ["id", "start", "end", "mention", "entity", "label", "score", "ty
 @click.option(
     "--output",
     metavar="FILE",
-    help="The .jsonl or .csv to write, or for tables .csv, .tsv or .xlsx; "
+    help="The .jsonl or .csv to write, or for tables .csv, .tsv, .xlsx or .xlsm; "
     "an interrupted run resumes.  [default: stdout]",
 )
 @sheet_option

@@ -24,7 +24,6 @@ from xopen import xopen
 from pivotlink.alignment.lexicon.dictionaries import read_pairs
 from pivotlink.batch.tables.source import SourceTable
 from pivotlink.batch.tables.workbooks import WorkbookWriter
-from pivotlink.batch.tables.writers import LinkedRow
 from pivotlink.indexer.sources.facts import Reading
 from pivotlink.indexer.sources.formats import read_sources
 from pivotlink.indexer.sources.options import SourceOptions
@@ -223,45 +222,21 @@ def test_a_workbook_past_the_limit_is_not_read_to_its_end(tmp_path, monkeypatch)
     assert next(pieces, None)
 
 
-def test_a_piped_workbook_is_read_only_once(tmp_path):
+def test_a_piped_workbook_is_not_waited_for_a_second_time(tmp_path):
     source = as_table(fifo(tmp_path / "a.xlsx", [xlsx(NAME)]))
-    WorkbookWriter(source).write(
-        (LinkedRow(row, None) for row in source.rows()), tmp_path / "b.xlsx"
-    )
-    assert next(openpyxl.load_workbook(tmp_path / "b.xlsx").active.values)[:2] == (
-        "name",
-        "pivotlink_id",
-    )
-
-
-@pytest.mark.parametrize(
-    ("name", "content", "message"),
-    [
-        ("a.xlsx", lambda: xlsx(NAME, unread=b"<c/>" * 3_000_000), "too many XML elements"),
-        ("a.xlsx", lambda: xlsx(NAME, unread=b" " * 15_000_000), "unpacks to over 14,000,000"),
-        ("a.xlsx", lambda: xlsx(NAME, unread=b"<c/>" * 595), "over 600 cells"),
-        ("a.csv", lambda: b"name\n" * 101, "over 600 cells"),
-    ],
-)
-def test_a_workbook_too_large_to_write_is_refused(tmp_path, monkeypatch, name, content, message):
-    monkeypatch.setattr("pivotlink.batch.tables.workbooks.MAX_CELLS", 600)
-    monkeypatch.setattr("pivotlink.batch.tables.workbooks.MAX_UNPACKED_BYTES", 14_000_000)
-    (tmp_path / name).write_bytes(content())
-    source = as_table(tmp_path / name)
-    with pytest.raises(PivotlinkError, match=f"{message}.*write .csv"):
+    with pytest.raises(PivotlinkError, match="must be a file to be copied"):
         WorkbookWriter(source)
 
 
-def test_a_workbook_that_packs_well_and_has_formulas_is_copied(tmp_path, monkeypatch):
-    monkeypatch.setattr("pivotlink.batch.tables.workbooks.ELEMENTS", 0)
-    monkeypatch.setattr("pivotlink.batch.tables.workbooks.MAX_CELLS", 40_000)
-    row = b"<row>%b</row>" % (b'<c t="inlineStr"><is><t>No</t></is></c>' * 20)
-    (tmp_path / "a.xlsx").write_bytes(xlsx(NAME + row * 1500))
-    with zipfile.ZipFile(tmp_path / "a.xlsx", "a", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("xl/calcChain.xml", b"<calcChain>%b</calcChain>" % (b"<c/>" * 5000))
-    source = as_table(tmp_path / "a.xlsx")
-    WorkbookWriter(source).write([], tmp_path / "b.xlsx")
-    assert openpyxl.load_workbook(tmp_path / "b.xlsx").active["T1501"].value == "No"
+@pytest.mark.parametrize(
+    ("name", "content"), [("a.xlsx", xlsx(NAME * 20)), ("a.csv", b"name\n" * 20)], ids=[0, 1]
+)
+def test_a_workbook_too_large_to_write_is_refused(tmp_path, monkeypatch, name, content):
+    monkeypatch.setattr("pivotlink.batch.tables.workbooks.MAX_SHEET_BYTES", 900)
+    (tmp_path / name).write_bytes(content)
+    source = as_table(tmp_path / name)
+    with pytest.raises(PivotlinkError, match=r"to over 900 bytes.*write .csv"):
+        WorkbookWriter(source)
 
 
 def test_a_piped_workbook_is_told_to_be_a_file(run):

@@ -21,7 +21,7 @@ from pivotlink.textio.errors import InputError, PivotlinkError
 from pivotlink.textio.files import FilePath, format_suffix
 from pivotlink.textio.progress import log, progress
 
-OUTPUT_SUFFIXES = (".csv", ".tsv", ".xlsx")
+OUTPUT_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm")
 BATCH_ROWS = 256
 
 
@@ -103,10 +103,10 @@ def link_table(
 def save(source: SourceTable, rows: Iterator[LinkedRow], path: Path) -> None:
     """Write the rows in the format that `path` ends in."""
     suffix = path.suffix.lower()
-    if suffix == ".xlsx":
+    if suffix.startswith(".xls"):
         from pivotlink.batch.tables.workbooks import WorkbookWriter
 
-        WorkbookWriter(source).write(rows, path)
+        WorkbookWriter(source, suffix).write(rows, path)
         return
     encoding = "utf-8-sig" if _needs_bom(source) else "utf-8"
     with path.open("w", encoding=encoding, newline="") as stream:
@@ -159,7 +159,7 @@ def _print(source: SourceTable, rows: Iterator[LinkedRow], output_format: str | 
 
 
 def _note_changes(source: SourceTable, target: Path) -> None:
-    if target.suffix.lower() != ".xlsx":
+    if not target.suffix.lower().startswith(".xls"):
         if not source.is_utf8:
             log.info("%s is in UTF-8, which holds every label: read it without --encoding", target)
     elif target.exists() and source.path != "-" and target.samefile(source.path):
@@ -190,7 +190,6 @@ def _checked_output(path: Path, output_format: str | None) -> Path:
 
 
 def _keep_original(path: Path) -> None:
-    """A rewritten workbook lacks what openpyxl cannot carry, such as shapes."""
     copies = (path.with_stem(f"{path.stem}.original-{number}") for number in count(1))
     kept = next(copy for copy in copies if not copy.exists())
     shutil.copy2(path, kept)

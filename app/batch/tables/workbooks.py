@@ -1,199 +1,285 @@
-"""Writing a linked table as .xlsx: into a copy of the user's workbook, or into a new one."""
+"""Writing a linked table as a workbook: the user's own with cells added, or a new one."""
 
+import heapq
 import io
 import re
-import warnings
-import zipfile
-from collections.abc import Iterable
-from copy import copy
+import shutil
+import zlib
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from xml.parsers.expat import ExpatError
+from xml.sax.saxutils import escape
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
-from openpyxl import Workbook, load_workbook
-from openpyxl.cell.rich_text import CellRichText, TextBlock
-from openpyxl.utils import get_column_letter, range_boundaries
-from openpyxl.worksheet.table import TableColumn
+from openpyxl import Workbook
+from openpyxl.utils import column_index_from_string, get_column_letter, range_boundaries
 
 from pivotlink.batch.tables.source import SourceTable
 from pivotlink.batch.tables.writers import FIELDS, LinkedRow, NewCell, new_cells, new_names
+from pivotlink.batch.tables.xml_parts import Edit, Element, XmlPart, encoded, related_parts, tag
 from pivotlink.textio.errors import InputError
 from pivotlink.textio.files import format_suffix, open_bytes
 from pivotlink.textio.pipes import is_pipe
-from pivotlink.textio.progress import log
 from pivotlink.textio.tables.reading import MAX_COLUMNS
 
 MAX_ROWS = 1_048_576
 MAX_CELL_CHARS = 32_767
-
-# openpyxl holds the whole workbook, at about 450 bytes for each cell.
-MAX_CELLS = 10_000_000
-MAX_RANGE_CELLS = 3_000_000
-MAX_UNPACKED_BYTES = 1_000_000_000
-# Of XML. Only filled cells pack so well that real files have over one for each byte.
-ELEMENTS, ELEMENTS_PER_BYTE, ELEMENTS_PER_CELL = 2_000_000, 2, 4
+MAX_SHEET_BYTES = 1_000_000_000
 
 # What XML cannot hold is spelled _x001B_, so text that looks like that needs escaping too.
-_NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
-_RANGE = re.compile(rb"""<(?:\w+:)?(?:mergeCell|hyperlink)\s[^<>]*?\bref=["']([^"']+:[^"']+)""")
-_CELL = re.compile(rb"<(?:\w+:)?c[\s/>]")
-_CELL_END = re.compile(rb"</(?:\w+:)?c>")
+_NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 _COLUMN_WIDTHS = (28, 28, 22, 16, 60)
+# Excel's numbers for "0.00" and for "Text", which keeps a cell text even after somebody edits it.
+_NUMBER_FORMATS = {float: 2, str: 49}
+# RuntimeError is zipfile's for a password or an unknown compression.
+_DAMAGE = (BadZipFile, EOFError, ExpatError, LookupError, RuntimeError, TypeError, ValueError)
+_ROWS = "sheetData/row"
 
 
 class WorkbookWriter:
     """Making one finds out whether the table can be written, before any linking."""
 
-    def __init__(self, source: SourceTable) -> None:
+    def __init__(self, source: SourceTable, suffix: str = ".xlsx") -> None:
         self._source = source
-        is_xlsx = format_suffix(source.path) in (".xlsx", ".xlsm")
-        self._is_copy = is_xlsx and not is_pipe(source.path)
-        if self._is_copy:
-            self._workbook = _load(source)
-            self._sheet = self._workbook[source.sheet]
-            self._last_column = max(source.width, _last_used_column(self._sheet))
-        else:
-            _check_fits(source)
-            self._workbook = Workbook()
-            self._sheet, self._last_column = self._workbook.active, source.width
-            if source.sheet is not None:
-                log.warning("%s: only the text of sheet %r is copied", source.path, source.sheet)
-        if self._last_column + len(FIELDS) > MAX_COLUMNS:
-            raise InputError(source.path, "a sheet has no room for more columns; write .csv")
+        self._styles: dict[type, int] = {}
+        self._header_style = 0
+        self._rows_of_totals: set[int] = set()
+        content = _starting_workbook(source, suffix)
+        try:
+            self._archive = ZipFile(content)
+            self._open_parts()
+        except (*_DAMAGE, zlib.error) as error:
+            cause = f"the workbook cannot be copied ({error}); write .csv, or save it again"
+            raise InputError(source.path, cause) from None
+        if source.sheet is None:
+            self._check_fits()
 
     def write(self, rows: Iterable[LinkedRow], path: Path) -> None:
+        cells = self._new_rows(rows) if self._source.sheet is None else self._added_cells(rows)
+        edited = {part.name: part for part in self._parts}
+        with ZipFile(path, "w", ZIP_DEFLATED) as copy:
+            for name in dict.fromkeys(self._archive.namelist()):
+                with self._archive.open(name) as own, copy.open(name, "w") as written:
+                    if part := edited.get(name):
+                        edits = heapq.merge(
+                            sorted(part.edits), cells if part is self._sheet else ()
+                        )
+                        for piece in part.spliced(edits):
+                            written.write(piece)
+                    else:
+                        shutil.copyfileobj(own, written)
+
+    def _open_parts(self) -> None:
+        """Find the sheet, and make every edit but those of its cells."""
+        archive = self._archive
+        if damaged := archive.testzip():
+            raise ValueError(f"{damaged} is damaged")
+        (name,) = related_parts(archive, "", "officeDocument").values()
+        book = XmlPart(archive, name)
+        sheets = [sheet.attributes for sheet in book.find("sheets/sheet")]
+        place = [own["name"] for own in sheets].index(self._source.sheet or sheets[0]["name"])
+        (id_,) = (value for key, value in sheets[place].items() if key.endswith(":id"))
+        name = related_parts(archive, book.name, "worksheet")[id_]
+        self._sheet = XmlPart(archive, name, MAX_SHEET_BYTES)
+        styles = [XmlPart(archive, n) for n in related_parts(archive, book.name, "styles").values()]
+        tables = [XmlPart(archive, n) for n in related_parts(archive, name, "table").values()]
+        self._parts = [book, self._sheet, *styles, *tables]
+
+        layout = self._survey()
+        self._set_widths(layout.get("cols"))
+        if dimension := layout.get("dimension"):
+            *_, right, bottom = range_boundaries(dimension.attributes["ref"])
+            right = max(right or 0, self._last_column + len(FIELDS))
+            ref = f"A1:{get_column_letter(right)}{max(bottom or 0, self._source.height)}"
+            self._sheet.edits.append(self._sheet.with_attributes(dimension, ref=ref))
+        if "autoFilter" in layout and self._widen(self._sheet, layout["autoFilter"]):
+            self._widen_filter_name(book, place)
+        for part in styles:
+            self._add_styles(part)
+        for part in tables:
+            self._widen_table(part)
+
+    def _survey(self) -> dict[str, Element]:
+        """Find the last column in use. Formulas with no stored result and merged cells count."""
+        source, layout = self._source, {}
+        last, model = source.width, max(source.places.values()) + 1
+        around = [f"worksheet/{name}" for name in ("dimension", "cols", "sheetData", "autoFilter")]
+        for number, element in _numbered(self._sheet.find(_ROWS, "mergeCells/mergeCell", *around)):
+            if element.name == "row":
+                cells = _cells(element)
+                last = max([last, *(column for column, cell in cells.items() if cell.children)])
+                if number == source.header_line and model in cells:
+                    self._header_style = int(cells[model].attributes.get("s", 0))
+            elif element.name == "mergeCell":
+                *_, right, bottom = range_boundaries(element.attributes["ref"])
+                last = max(last, right) if bottom >= source.header_line else last
+            else:
+                layout[element.name] = element
+        if last + len(FIELDS) > MAX_COLUMNS:
+            raise InputError(source.path, "a sheet has no room for more columns; write .csv")
+        self._last_column, self._data = last, layout["sheetData"]
+        return layout
+
+    def _set_widths(self, own: Element | None) -> None:
+        """Widths are stored by ranges of columns, which must be in order and must not overlap."""
+        prefix, first = self._data.prefix, self._last_column + 1
+        ranges: dict[int, dict[str, object]] = {
+            column: {"min": column, "max": column, "width": width, "customWidth": 1}
+            for column, width in enumerate(_COLUMN_WIDTHS, first)
+        }
+        for column in own.children if own else ():
+            left, right = int(column.attributes["min"]), int(column.attributes["max"])
+            for low, high in (left, min(right, first - 1)), (max(left, first + len(FIELDS)), right):
+                if low <= high:
+                    ranges[low] = column.attributes | {"min": low, "max": high}
+        columns = "".join(tag(f"{prefix}col", ranges[low]) for low in sorted(ranges))
+        xml, start = tag(f"{prefix}cols", {}, columns), self._data.start
+        self._sheet.edits.append(self._sheet.replaced(own, xml) if own else Edit(start, start, xml))
+
+    def _add_styles(self, part: XmlPart) -> None:
+        for own in part.find("styleSheet/cellXfs"):
+            if own.children:
+                self._styles = {
+                    kind: n for n, kind in enumerate(_NUMBER_FORMATS, len(own.children))
+                }
+                plain = own.children[0].attributes | {"applyNumberFormat": 1}
+                added = [plain | {"numFmtId": id_} for id_ in _NUMBER_FORMATS.values()]
+                part.add_children(own, [tag(f"{own.prefix}xf", style) for style in added])
+
+    def _widen(self, part: XmlPart, area: Element) -> bool:
+        """Stretch a filter or an Excel table over the new columns, if it ends next to them."""
+        left, top, right, bottom = range_boundaries(area.attributes.get("ref", "A:A"))
+        if (top, right) != (self._source.header_line, self._last_column):
+            return False
+        ref = f"{get_column_letter(left)}{top}:{get_column_letter(right + len(FIELDS))}{bottom}"
+        part.edits.append(part.with_attributes(area, ref=ref))
+        return True
+
+    def _widen_filter_name(self, book: XmlPart, sheet_place: int) -> None:
+        """LibreOffice takes a filter's range from this hidden name."""
+        wanted = {"name": "_xlnm._FilterDatabase", "localSheetId": str(sheet_place)}
+        last_letters = re.compile(rb"(?<=:\$)[A-Z]+(?=\$\d+$)")
+        for name in book.find("definedNames/definedName"):
+            found = last_letters.search(book.content, name.start, name.closing)
+            if found and wanted.items() <= name.attributes.items():
+                letters = get_column_letter(self._last_column + len(FIELDS))
+                book.edits.append(Edit(*found.span(), letters))
+
+    def _widen_table(self, part: XmlPart) -> None:
+        (table,) = part.find("/table")
+        # The columns of a query's table are the query's to say.
+        is_plain = table.attributes.get("tableType", "worksheet") == "worksheet"
+        if not (is_plain and self._widen(part, table)):
+            return
+        if table.attributes.get("totalsRowCount", "0") != "0":
+            self._rows_of_totals.add(range_boundaries(table.attributes["ref"])[3])
+        for child in table.children:
+            if child.name == "autoFilter":
+                self._widen(part, child)
+            elif child.name == "tableColumns":
+                first_id = max(int(column.attributes["id"]) for column in child.children) + 1
+                names = enumerate(new_names(self._source.header), first_id)
+                added = [tag(f"{child.prefix}tableColumn", {"id": n, "name": s}) for n, s in names]
+                part.add_children(child, added)
+
+    def _added_cells(self, rows: Iterable[LinkedRow]) -> Iterator[Edit]:
+        """Put each new cell in its place among the formatted, empty cells that may end its row."""
+        sheet = self._sheet
+        stored = _numbered(sheet.find(_ROWS))
+        for linked in rows:
+            number, values = linked.row.line, new_cells(self._source, linked)
+            if not any(values) or number in self._rows_of_totals:
+                continue
+            row = next((row for own, row in stored if own == number), None)
+            if row is None:
+                raise InputError(self._source.path, "a cell is stored outside its row", number)
+            if "spans" in row.attributes:  # a hint at which columns it has
+                yield sheet.with_attributes(row, spans=None)
+            cells = _cells(row)
+            for column, xml in self._spelled(number, self._last_column + 1, values):
+                if column in cells:
+                    yield sheet.replaced(cells[column], xml)
+                else:
+                    place = next((cells[own].start for own in cells if own > column), row.closing)
+                    yield Edit(place, place, xml)
+
+    def _new_rows(self, rows: Iterable[LinkedRow]) -> Iterator[Edit]:
         source = self._source
+        yield (opening := self._sheet.replaced(self._data, "<sheetData>"))
         # A `sep=` line is an instruction to Excel, not a row.
         kept = (linked for linked in rows if linked.row.line > 1 or not source.declares_delimiter)
         for number, linked in enumerate(kept, 1):
-            if not self._is_copy:
-                self._put(number, 1, linked.row.cells)
-            self._put(number, self._last_column + 1, new_cells(source, linked))
-            if linked.row.line == source.header_line:
-                self._dress_header(number)
-        self._workbook.save(path)
+            cells = dict(self._spelled(number, 1, linked.row.cells))
+            cells.update(self._spelled(number, self._last_column + 1, new_cells(source, linked)))
+            xml = tag("row", {"r": number}, "".join(cells.values()))
+            yield Edit(opening.stop, opening.stop, xml)
+        yield Edit(opening.stop, opening.stop, "</sheetData>")
 
-    def _put(self, row: int, first_column: int, values: Iterable[NewCell]) -> None:
-        for column, value in enumerate(values, first_column):
+    def _spelled(
+        self, row: int, first: int, values: Iterable[NewCell]
+    ) -> Iterator[tuple[int, str]]:
+        """Yield the column and the XML of each value that is not blank."""
+        x = self._data.prefix
+        header_style = self._header_style if row == self._source.header_line else 0
+        for column, value in enumerate(values, first):
+            style = header_style or self._styles.get(type(value), 0)
+            opening = f'<{x}c r="{get_column_letter(column)}{row}" s="{style}"'
             if isinstance(value, float):
-                self._sheet.cell(row, column, value).number_format = "0.00"
+                yield column, f"{opening}><{x}v>{value}</{x}v></{x}c>"
             elif value:
-                cell = self._sheet.cell(row, column, _escaped(value))
-                # The text format keeps it text even after somebody edits the cell.
-                cell.data_type, cell.number_format = "s", "@"
+                text = f'<{x}t xml:space="preserve">{escape(_escaped(value))}</{x}t>'
+                yield column, f'{opening} t="inlineStr"><{x}is>{text}</{x}is></{x}c>'
 
-    def _dress_header(self, row: int) -> None:
-        """Make the new columns look, sort and filter with the user's own."""
-        sheet, last = self._sheet, self._last_column
-        model = sheet.cell(row, max(self._source.places.values()) + 1)
-        for column, width in enumerate(_COLUMN_WIDTHS, last + 1):
-            for part in ("font", "fill", "border", "alignment"):
-                setattr(sheet.cell(row, column), part, copy(getattr(model, part)))
-            # Widths are stored by ranges of columns, which must not overlap.
-            if all((own.max or 0) < column for own in sheet.column_dimensions.values()):
-                sheet.column_dimensions[get_column_letter(column)].width = width
-        self._widen(sheet.auto_filter, row)
-        for table in sheet.tables.values():
-            if self._widen(table, row):
-                self._widen(table.autoFilter, row)
-                first_id = max(column.id for column in table.tableColumns) + 1
-                for id_, name in enumerate(new_names(self._source.header), first_id):
-                    table.tableColumns.append(TableColumn(id=id_, name=name))
-
-    def _widen(self, area: Any, header_row: int) -> bool:
-        """Stretch a filter or an Excel table over the new columns, if it ends next to them."""
-        if area is None or not area.ref:
-            return False
-        left, top, right, bottom = range_boundaries(area.ref)
-        if (top, right) != (header_row, self._last_column):
-            return False
-        area.ref = (
-            f"{get_column_letter(left)}{top}:{get_column_letter(right + len(FIELDS))}{bottom}"
-        )
-        return True
+    def _check_fits(self) -> None:
+        source, size = self._source, 0
+        if source.height > MAX_ROWS:
+            raise InputError(source.path, f"a sheet holds only {MAX_ROWS:,} rows; write .csv")
+        for row in source.rows():
+            size += sum(len(encoded(xml)) for _, xml in self._spelled(row.line, 1, row.cells))
+            if size > MAX_SHEET_BYTES:
+                cause = f"the sheet would unpack to over {MAX_SHEET_BYTES:,} bytes; write .csv"
+                raise InputError(source.path, cause)
+            if any(len(_escaped(cell)) > MAX_CELL_CHARS for cell in row.cells):
+                cause = f"a workbook's cell holds only {MAX_CELL_CHARS:,} characters; write .csv"
+                raise InputError(source.path, cause, row.line)
 
 
-def _load(source: SourceTable) -> Any:
+def _starting_workbook(source: SourceTable, suffix: str) -> io.BytesIO:
+    """Return the user's workbook, or for a text file a blank one."""
+    own = ".xlsx" if source.sheet is None else format_suffix(source.path)
+    if own not in (".xlsx", ".xlsm"):
+        cause = f"a copy of an {own} workbook would lose its other sheets, formulas and formats"
+        raise InputError(source.path, f"{cause}; save it as .xlsx first, or write .csv")
+    if own != suffix:
+        raise InputError(source.path, f"only a workbook with macros is .xlsm; write {own}")
+    if source.sheet is None:
+        Workbook().save(blank := io.BytesIO())
+        return blank
+    if is_pipe(source.path):
+        raise InputError(source.path, "a workbook must be a file to be copied; or write .csv")
     with open_bytes(source.path) as stream:
-        content = io.BytesIO(stream.read())
-    with warnings.catch_warnings(record=True) as losses:
-        warnings.simplefilter("always", UserWarning)
-        try:
-            _check_size(content, source.height * len(FIELDS))
-            workbook = load_workbook(content, rich_text=True)
-        except Exception as error:  # openpyxl has no error class for a faulty file
-            cause = f"the workbook cannot be copied ({error}); write .csv, or save it again"
-            raise InputError(source.path, cause) from None
-    for loss in dict.fromkeys(str(loss.message) for loss in losses):
-        log.warning("%s: %s", source.path, loss)
-    cells = [cell for sheet in workbook for cell in _stored_cells(sheet)]
-    if any(cell.data_type == "f" for cell in cells):
-        log.info("Formulas are copied without their results, until a spreadsheet saves the copy")
-    for cell in cells:
-        if isinstance(cell.value, CellRichText):
-            cell.value = _without_blank_runs(cell.value)
-    return workbook
+        return io.BytesIO(stream.read())
 
 
-def _check_size(content: io.BytesIO, cells: int) -> None:
-    """Weigh all that openpyxl would load, on every sheet, with the `cells` to be added."""
-    in_ranges = elements = 0
-    with zipfile.ZipFile(content) as archive:
-        if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
-            raise ValueError(f"it unpacks to over {MAX_UNPACKED_BYTES:,} bytes")
-        for name in archive.namelist():
-            part = archive.read(name)
-            elements += part.count(b"<") - part.count(b"</")
-            if not name.endswith("/calcChain.xml"):  # it lists the cells with formulas again
-                own, filled = (sum(1 for _ in tag.finditer(part)) for tag in (_CELL, _CELL_END))
-                cells += own
-                elements -= ELEMENTS_PER_CELL * min(own, filled)
-            if elements > ELEMENTS + ELEMENTS_PER_BYTE * len(content.getvalue()):
-                raise ValueError("it has too many XML elements for its size")
-            # openpyxl makes every cell of a merged or linked range, however empty.
-            for found in _RANGE.finditer(part):
-                left, top, right, bottom = range_boundaries(found[1].decode())
-                in_ranges += (right - left + 1) * (bottom - top + 1)
-    if in_ranges > MAX_RANGE_CELLS:
-        raise ValueError(f"its merged and linked ranges cover over {MAX_RANGE_CELLS:,} cells")
-    if cells > MAX_CELLS:
-        raise ValueError(f"it would have over {MAX_CELLS:,} cells")
+def _numbered(elements: Iterable[Element]) -> Iterator[tuple[int, Element]]:
+    """Pair each row with its number, which it may leave unsaid."""
+    number = 0
+    for element in elements:
+        if element.name == "row":
+            previous, number = number, int(element.attributes.get("r", number + 1))
+            if number <= previous:
+                raise ValueError(f"row {number} is out of order")
+        yield number, element
 
 
-def _stored_cells(sheet: Any) -> Iterable[Any]:
-    # The public iterators would create every cell up to the last formatted one.
-    return sheet._cells.values()
-
-
-def _without_blank_runs(text: Any) -> Any:
-    """Join a lone space to its neighbour: openpyxl writes it so that readers drop it."""
-    runs: list[Any] = []
-    for run in text:
-        if runs and not (str(run).strip() and str(runs[-1]).strip()):
-            previous = runs.pop()
-            model, joined = previous if str(previous).strip() else run, f"{previous}{run}"
-            runs.append(TextBlock(model.font, joined) if isinstance(model, TextBlock) else joined)
-        else:
-            runs.append(run)
-    return CellRichText(runs)
-
-
-def _last_used_column(sheet: Any) -> int:
-    """Count formulas with no stored result and merged cells too, which read as empty."""
-    used = [cell.column for cell in _stored_cells(sheet) if cell.value is not None]
-    return max(used + [merged.max_col for merged in sheet.merged_cells.ranges], default=0)
-
-
-def _check_fits(source: SourceTable) -> None:
-    if source.height > MAX_ROWS:
-        raise InputError(source.path, f"a sheet holds only {MAX_ROWS:,} rows; write .csv")
-    cells = 0
-    for row in source.rows():
-        if (cells := cells + sum(map(bool, row.cells)) + len(FIELDS)) > MAX_CELLS:
-            cause = f"the workbook would have over {MAX_CELLS:,} cells; write .csv"
-            raise InputError(source.path, cause)
-        if any(len(_escaped(cell)) > MAX_CELL_CHARS for cell in row.cells):
-            cause = f"a workbook's cell holds only {MAX_CELL_CHARS:,} characters; write .csv"
-            raise InputError(source.path, cause, row.line)
+def _cells(row: Element) -> dict[int, Element]:
+    """Return a row's cells by their columns, which they may leave unsaid."""
+    cells, column = {}, 0
+    for cell in row.children:
+        letters = cell.attributes.get("r", "").rstrip("0123456789")
+        column = column_index_from_string(letters) if letters else column + 1
+        cells[column] = cell
+    return cells
 
 
 def _escaped(text: str) -> str:

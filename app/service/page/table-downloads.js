@@ -2,7 +2,6 @@
 
 import { request } from "./api.js";
 import { byId, counted, element, latestOnly, say } from "./dom.js";
-import { isWorkbook } from "./table-setup.js";
 
 const form = byId("download-form");
 const status = byId("download-status");
@@ -10,8 +9,10 @@ let job = null;
 
 export function offerDownloads(offered) {
   job = offered;
-  const name = job.table.file_name;
-  form.elements.format.value = isWorkbook(name) ? "xlsx" : /\.tsv$/i.test(name) ? "tsv" : "csv";
+  const own = job.table.file_name.toLowerCase().match(/\.(xlsx|xlsm|tsv)$/)?.[1] ?? "csv";
+  const workbook = own === "xlsm" ? own : "xlsx";
+  Object.assign(form.querySelector("[value^=xls]"), { value: workbook, text: `.${workbook}` });
+  form.elements.format.value = own;
   say(status, "");
 }
 

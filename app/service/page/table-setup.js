@@ -11,7 +11,7 @@ const columns = byId("columns-form");
 const { encoding, sheet, heading } = reading.elements;
 let previewed = null;
 
-export const isWorkbook = (name) => /\.(xls[xm]?|ods)$/i.test(name);
+const isWorkbook = (name) => /\.(xls[xm]?|ods)$/i.test(name);
 
 export function resetSetup(file) {
   reading.reset();

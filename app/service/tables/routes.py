@@ -9,12 +9,14 @@ from pydantic import BaseModel, Field
 
 from pivotlink.batch.tables.linking import Queries, Query, save
 from pivotlink.batch.tables.source import SourceTable
+from pivotlink.batch.tables.workbooks import WorkbookWriter
 from pivotlink.batch.tables.writers import LinkedRow
 from pivotlink.results import Candidate, Mention
 from pivotlink.service.settings import LIMITS
 from pivotlink.service.tables.corrections import alias_file
 from pivotlink.service.tables.upload import Sent, Upload, opened
 from pivotlink.textio.errors import InputError, PivotlinkError
+from pivotlink.textio.files import format_suffix
 from pivotlink.textio.printing import printable
 from pivotlink.textio.progress import log
 
@@ -65,7 +67,7 @@ class Answer(Sent):
 
 class AnsweredTable(ChosenColumns):
     answers: list[Answer] = Field(description="In the order of /names; rows past them stay blank")
-    format: Literal["csv", "tsv", "xlsx"]
+    format: Literal["csv", "tsv", "xlsx", "xlsm"]
 
 
 class Correction(Sent):
@@ -104,6 +106,7 @@ def names(chosen: ChosenColumns) -> Names:
     """Return a column's distinct names, each with its context and language."""
     found: dict[Query, Name] = {}
     with opened(chosen) as table:
+        _warn_unless_copyable(table.source)
         for row, query in _queries(table.source, chosen):
             if query:
                 if query not in found:
@@ -126,6 +129,15 @@ def corrections(sent: Corrections) -> Response:
     """Return aliases as a file for `pivotlink index`."""
     suffix, content = alias_file((each.id, each.alias) for each in sent.corrections)
     return _download(f"corrections{suffix}", content)
+
+
+def _warn_unless_copyable(source: SourceTable) -> None:
+    """Tell before any linking that a workbook can come back only as CSV or TSV."""
+    if source.sheet is not None:
+        try:
+            WorkbookWriter(source, format_suffix(source.path))
+        except PivotlinkError as error:
+            log.warning("%s", error)
 
 
 def _queries(source: SourceTable, chosen: ChosenColumns) -> Queries:

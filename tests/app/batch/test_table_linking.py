@@ -11,8 +11,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from openpyxl import Workbook, load_workbook
-from openpyxl.cell.rich_text import CellRichText, TextBlock
-from openpyxl.cell.text import InlineFont
 from openpyxl.styles import Font
 from openpyxl.worksheet.table import Table
 from python_calamine import CalamineWorkbook
@@ -219,17 +217,6 @@ def test_a_workbook_keeps_its_sheets_types_formulas_and_formats():
     assert rows_of(linked(None, "in.original-1.xlsx"))[3][:4] == ["Oslo", "1990-05-17", "7", "E1"]
 
 
-def test_the_space_between_two_styled_words_survives():
-    workbook = Workbook()
-    ann, lee = TextBlock(InlineFont(b=True), "Ann"), TextBlock(InlineFont(i=True), "Lee")
-    workbook.active.append(["name"])
-    workbook.active.append([CellRichText(ann, " ", lee)])
-    workbook.save("in.xlsx")
-    linked(None, "in.xlsx", "out.xlsx")
-    assert rows_of(linked(None, "out.xlsx"))[1][0] == "Ann Lee"
-    assert load_workbook("out.xlsx", rich_text=True).active["A2"].value[-1].font.i
-
-
 def test_new_columns_go_past_formulas_that_have_no_stored_result():
     workbook = Workbook()
     workbook.active.append(["name"])
@@ -294,5 +281,5 @@ def test_a_workbook_with_a_vast_merged_range_is_refused():
     with zipfile.ZipFile(saved) as small, zipfile.ZipFile("vast.xlsx", "w") as vast:
         for name in small.namelist():
             vast.writestr(name, small.read(name).replace(b"B3:C4", b"B3:XFD1048576"))
-    with pytest.raises(PivotlinkError, match="merged and linked ranges cover over"):
+    with pytest.raises(PivotlinkError, match="no room for more columns"):
         linked(None, "vast.xlsx", "out.xlsx")
