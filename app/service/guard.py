@@ -2,6 +2,8 @@
 
 import hmac
 import re
+from base64 import b64decode
+from contextlib import suppress
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
@@ -13,6 +15,7 @@ from pivotlink.service.settings import Settings, address_of, host_name, is_loopb
 
 _OPENREFINE = ("http://127.0.0.1:3333", "http://localhost:3333")
 _TOKEN_IN_PATH = re.compile(r"/token/([^/]+)(?=/(?:reconcile|rest|nif)\b)")
+_ENTITY_PAGES, _SUGGESTIONS = "/reconcile/preview/", "/reconcile/suggest/"
 _HOLDS_NO_DATA = re.compile(r"/|/(page|static)/.*|/api/docs|/api/openapi\.json|/favicon\.ico")
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
@@ -31,8 +34,7 @@ class Guard:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         asked, path = Headers(scope=scope), scope["path"]
-        scheme, _, token = asked.get("authorization", "").partition(" ")
-        token = token.strip() if scheme.lower() == "bearer" else ""
+        token = ""
         if in_path := _TOKEN_IN_PATH.match(path):
             token, path = in_path[1], path[in_path.end() :]
             scope = {**scope, "root_path": in_path[0]}
@@ -58,7 +60,7 @@ class Guard:
             if scope["method"] == "OPTIONS" and "access-control-request-method" in asked:
                 answer = _preflight(asked)
             elif not _HOLDS_NO_DATA.fullmatch(path):
-                self._check_token(token)
+                self._check_token(path, token or _token_in_header(asked, path))
         except HTTPException as refusal:
             answer = error_response(scope, refusal.status_code, refusal.detail, refusal.headers)
         return await answer(scope, receive, send_with_headers)
@@ -72,13 +74,30 @@ class Guard:
         if not (is_loopback(name) or by_address or self._hosts & {name, "*"}):
             raise HTTPException(403, f"to serve as {name}, start with --allow-host {name}")
 
-    def _check_token(self, token: str) -> None:
-        if self._token and not hmac.compare_digest(token.encode(), self._token.encode()):
-            raise HTTPException(
-                401,
-                "the token is wrong" if token else "send the header Authorization: Bearer TOKEN",
-                {"WWW-Authenticate": "Bearer"},
-            )
+    def _check_token(self, path: str, given: str) -> None:
+        if not self._token:
+            return
+        accepted = [self._token]
+        if path.startswith((_ENTITY_PAGES, _SUGGESTIONS)):
+            accepted.append(browsing_key(self._token))
+        if not any(hmac.compare_digest(given.encode(), own.encode()) for own in accepted):
+            # A browser that follows a link asks its user for the token, as a password.
+            scheme = 'Basic realm="pivotlink"' if path.startswith(_ENTITY_PAGES) else "Bearer"
+            cause = "the token is wrong" if given else "send the header Authorization: Bearer TOKEN"
+            raise HTTPException(401, cause, {"WWW-Authenticate": scheme})
+
+
+def browsing_key(token: str) -> str:
+    """Return what stands for the token in a manifest. It opens previews and suggestions alone."""
+    return hmac.new(token.encode(), b"previews and suggestions", "sha256").hexdigest()[:32]
+
+
+def _token_in_header(asked: Headers, path: str) -> str:
+    scheme, _, value = asked.get("authorization", "").partition(" ")
+    if scheme.lower() == "basic" and path.startswith(_ENTITY_PAGES):
+        with suppress(ValueError):
+            return b64decode(value).decode().partition(":")[2]
+    return value.strip() if scheme.lower() == "bearer" else ""
 
 
 def _leave_to_read(asked: Headers, origins: list[str]) -> dict[str, str]:

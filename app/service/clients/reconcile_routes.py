@@ -15,6 +15,7 @@ from pivotlink.service.backend import backend_of
 from pivotlink.service.clients import reconciliation
 from pivotlink.service.clients.forms import as_body, as_query, read_form
 from pivotlink.service.clients.reconciliation import ANY_TYPE, Query, described, described_type
+from pivotlink.service.guard import browsing_key
 from pivotlink.service.responses import json_response
 from pivotlink.textio.tokens import clean
 
@@ -99,9 +100,11 @@ async def preview(request: Request, entity: str) -> Response:
 
 
 async def _manifest(request: Request) -> dict[str, Any]:
-    # The root path holds the token, if that is how it came.
-    here = f"{request.url.scheme}://{request.url.netloc}{request.scope['root_path']}/reconcile"
-    page = {"url": here + "/preview/{{id}}"}
+    # The root path holds the token, if that is how it came. Clients copy the view's address into
+    # cells, so it has no secret at all.
+    root = request.scope["root_path"].partition("/token/")[0]
+    server, token = f"{request.url.scheme}://{request.url.netloc}{root}", request.app.state.settings.token
+    here = f"{server}/token/{browsing_key(token)}/reconcile" if token else f"{server}/reconcile"
     types = [ANY_TYPE, *islice(await backend_of(request).types(), _DEFAULT_TYPES)]
     return {
         "versions": ["0.2"],
@@ -111,8 +114,8 @@ async def _manifest(request: Request) -> dict[str, Any]:
         "schemaSpace": "urn:pivotlink:schema:",
         "defaultTypes": list(map(described_type, dict.fromkeys(types))),
         "batchSize": _BATCH_SIZE,
-        "view": page,
-        "preview": page | {"width": 400, "height": 130},
+        "view": {"url": server + "/reconcile/preview/{{id}}"},
+        "preview": {"url": here + "/preview/{{id}}", "width": 400, "height": 130},
         "suggest": {
             kind: {"service_url": here, "service_path": f"/suggest/{kind}"}
             for kind in ("entity", "type")

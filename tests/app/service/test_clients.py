@@ -125,6 +125,35 @@ def test_reconciliation_follows_the_published_schemas(client, shared_data):
         jsonschema.Draft7Validator(schema(f"{name}.json"), registry=registry).validate(answer)
 
 
+def test_no_answer_holds_the_token_and_links_hold_no_secret(client, root):
+    manifest = client.get("/reconcile").json()
+    assert manifest["view"]["url"].startswith(root + "/reconcile/preview/{{id}}")
+    answers = [
+        client.get("/reconcile"),
+        client.get("/reconcile", params={"queries": '{"q": {"query": "Oslo"}}'}),
+        client.get("/reconcile/suggest/entity?prefix=Os"),
+        client.get("/reconcile/preview/dbr:Oslo"),
+        client.get("/reconcile/preview/absent"),
+        client.get("/rest/annotate?text=Oslo"),
+        client.post("/nif", content=CONTEXT),
+        client.post("/nif", content="<#relative> <#to> <#nothing> ."),
+    ]
+    assert not [one.url for one in answers if TOKEN in one.text + str(one.headers.raw)]
+
+    link = manifest["view"]["url"].replace("{{id}}", "dbr:Oslo")
+    refused = httpx.get(link)
+    assert (refused.status_code, refused.headers["www-authenticate"][:6]) == (401, "Basic ")
+    assert httpx.get(link, auth=("", "wrong")).status_code == 401
+    assert "Oslo</h1>" in httpx.get(link, auth=("anyone", TOKEN)).text
+    assert httpx.get(f"{root}/api/health", auth=("", TOKEN)).status_code == 401
+
+    keyed = manifest["suggest"]["entity"]["service_url"]
+    assert httpx.get(f"{keyed}/suggest/entity?prefix=Os").status_code == 200
+    assert httpx.get(manifest["preview"]["url"].replace("{{id}}", "dbr:Oslo")).status_code == 200
+    for closed in (keyed, keyed.replace("/reconcile", "/rest/spot?text=Oslo")):
+        assert httpx.get(closed).status_code == 401
+
+
 def test_the_reconciler_client(url, monkeypatch):
     reconciler, pandas = map(pytest.importorskip, ("reconciler", "pandas"))
     monkeypatch.setattr(np, "NaN", np.nan, raising=False)  # it was written for NumPy 1
