@@ -47,6 +47,10 @@ class Backend:
     async def entities(self, ids: Sequence[str]) -> list[Entity | None]:
         return await self._submit(LookUp(), ids)
 
+    async def ids_starting_with(self, start: str, most: int) -> list[str]:
+        catalogue = self.linker._session.catalogue
+        return await asyncio.to_thread(catalogue.ids_starting_with, start, most)
+
     async def types(self) -> dict[str, int]:
         return await asyncio.to_thread(self.linker.types)
 

@@ -79,6 +79,10 @@ class Catalogue:
             if row >= 0 and found == text
         }
 
+    def ids_starting_with(self, start: str, most: int) -> list[str]:
+        rows = pc.indices_nonzero(pc.starts_with(self.entities["id"], start)).to_numpy()
+        return self.field("id", rows[self.kinds[rows] != REMOVED_KIND][:most].astype(np.int64))
+
     def field(self, name: str, entities: np.ndarray) -> list[Any]:
         """Return one column of `entities`, such as "description", for some entities."""
         return self._entities.values(name, entities)

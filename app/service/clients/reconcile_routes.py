@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 
 from pivotlink.indexer.sources.iris import name_from_id
 from pivotlink.service.backend import backend_of
-from pivotlink.service.clients import reconciliation
+from pivotlink.service.clients import previews, reconciliation
 from pivotlink.service.clients.forms import as_body, as_query, read_form
 from pivotlink.service.clients.reconciliation import ANY_TYPE, Query, described, described_type
 from pivotlink.service.guard import browsing_key
@@ -24,16 +24,6 @@ router = APIRouter(prefix="/reconcile", tags=["OpenRefine"])
 _PAGE, _SUGGESTIONS, _DEFAULT_TYPES = 10, 50, 10
 # Far below the limit, so that OpenRefine shows its progress.
 _BATCH_SIZE = 50
-_PREVIEW = """<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<title>{label}</title>
-<link rel="stylesheet" href="/static/preview.css">
-<h1 dir="auto">{label}</h1>
-<p class="facts">{facts}</p>
-<p dir="auto">{description}</p>
-</html>
-"""
 
 _Cursor = Annotated[int, fastapi.Query(ge=0, le=10**6, description="How many to skip")]
 
@@ -83,20 +73,10 @@ async def suggest_type(request: Request, prefix: str = "", cursor: _Cursor = 0) 
 @router.get("/preview/{entity:path}", response_class=HTMLResponse)
 async def preview(request: Request, entity: str) -> Response:
     """A small page about an entity."""
-    # OpenRefine leaves an id's question mark as it is.
-    rest = unquote(request.scope["query_string"])
-    ids = [f"{entity}?{rest}", entity] if rest else [entity, f"{entity}?"]
-    found = next(filter(None, await backend_of(request).entities(ids)), None)
-    if found is None:
-        raise HTTPException(404, f"the catalogue has no entity {entity[:200]}")
-    facts = " · ".join([found.id, *map(name_from_id, found.types)])
-    return HTMLResponse(
-        _PREVIEW.format(
-            label=escape(found.label),
-            facts=escape(facts),
-            description=escape(found.description or ", ".join(found.aliases[:10])),
-        )
-    )
+    # OpenRefine leaves an id's question mark as it is, so the query belongs to the id.
+    address = b"?".join(filter(None, [request.scope["raw_path"], request.scope["query_string"]]))
+    spelled = address.decode(errors="replace").partition("/preview/")[2]
+    return HTMLResponse(await previews.page(backend_of(request), spelled))
 
 
 async def _manifest(request: Request) -> dict[str, Any]:
@@ -114,8 +94,8 @@ async def _manifest(request: Request) -> dict[str, Any]:
         "schemaSpace": "urn:pivotlink:schema:",
         "defaultTypes": list(map(described_type, dict.fromkeys(types))),
         "batchSize": _BATCH_SIZE,
-        "view": {"url": server + "/reconcile/preview/{{id}}"},
-        "preview": {"url": here + "/preview/{{id}}", "width": 400, "height": 130},
+        "view": {"url": f"{server}/reconcile/preview/{previews.TEMPLATE}"},
+        "preview": {"url": f"{here}/preview/{previews.TEMPLATE}", "width": 400, "height": 130},
         "suggest": {
             kind: {"service_url": here, "service_path": f"/suggest/{kind}"}
             for kind in ("entity", "type")

@@ -3,11 +3,13 @@
 import json
 import os
 import re
+import shutil
 import socket
 import subprocess
 import sys
+from html import escape
 from html.parser import HTMLParser
-from urllib.parse import quote
+from urllib.parse import quote, quote_plus
 
 import httpx
 import numpy as np
@@ -35,6 +37,10 @@ smith-2\tJoan Smithers\tA violinist with the Vienna Philharmonic orchestra.\tPer
 1984\tKorvex drill\t\t\t
 novel\t1984\t\t\t
 4711\tDremmor pliers\t\t\t
+lang:C\tVorlang\t\t\t
+lang:C#\tVorlang Sharp\t\t\t
+lang:C#"5" é#+\tVorlang Five\t\t\t
+https://example.org/parts#Bolt\tKorvex bolt\t\t\t
 sku 7\tZorbulia\tA country in Europe.\t\t50
 """
 
@@ -253,6 +259,35 @@ def test_a_preview_takes_any_id_and_shows_markup_as_text(client):
     parser.feed(client.get("/reconcile/preview/markup").text)
     assert tags == {"html", "meta", "title", "link", "h1", "p"}
     assert MARKUP in texts
+
+
+LABELS = {
+    "lang:C": "Vorlang",
+    "lang:C#": "Vorlang Sharp",
+    'lang:C#"5" é#+': "Vorlang Five",
+    "https://example.org/parts#Bolt": "Korvex bolt",
+    "sku 7": "Zorbulia",
+    ODD_ID: 'Hotel "Adler" (Bern)',
+}
+
+
+def test_openrefines_frames_and_links_show_the_right_entity(client):
+    sync_api = pytest.importorskip("playwright.sync_api")
+    if not shutil.which("chromium"):
+        pytest.skip("Chromium is not installed")
+    manifest = client.get("/reconcile").json()
+    fill = "([url, id]) => encodeURI(url.replace('{{id}}', id))"  # as OpenRefine does
+    with sync_api.sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        frame = browser.new_page(java_script_enabled=False)
+        tab = browser.new_page(http_credentials={"username": "", "password": TOKEN})
+        for id_, label in LABELS.items():
+            for page, kind in ((frame, "preview"), (tab, "view")):
+                page.goto(tab.evaluate(fill, [manifest[kind]["url"], id_]), wait_until="commit")
+                sync_api.expect(page.locator("h1:visible")).to_have_text([label], timeout=60_000)
+            tab.wait_for_url(lambda url: "#" not in url)
+            in_a_cell = manifest["view"]["url"].replace("{{id}}", quote_plus(id_))
+            assert f"<title>{escape(label)}<" in httpx.get(in_a_cell, auth=("", TOKEN)).text
 
 
 def test_pyspotlight(url):
