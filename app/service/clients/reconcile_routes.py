@@ -1,12 +1,10 @@
 """OpenRefine's routes: the manifest, queries, suggestions and previews."""
 
-from html import escape
 from itertools import islice
 from typing import Annotated, Any
-from urllib.parse import unquote
 
 import fastapi
-from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse
 from pydantic import BaseModel, Field
 
@@ -83,7 +81,10 @@ async def _manifest(request: Request) -> dict[str, Any]:
     # The root path holds the token, if that is how it came. Clients copy the view's address into
     # cells, so it has no secret at all.
     root = request.scope["root_path"].partition("/token/")[0]
-    server, token = f"{request.url.scheme}://{request.url.netloc}{root}", request.app.state.settings.token
+    server, token = (
+        f"{request.url.scheme}://{request.url.netloc}{root}",
+        request.app.state.settings.token,
+    )
     here = f"{server}/token/{browsing_key(token)}/reconcile" if token else f"{server}/reconcile"
     types = [ANY_TYPE, *islice(await backend_of(request).types(), _DEFAULT_TYPES)]
     return {

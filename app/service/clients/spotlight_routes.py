@@ -12,6 +12,7 @@ from pivotlink.results import Candidate, Mention
 from pivotlink.service.backend import backend_of
 from pivotlink.service.calls import LinkTexts
 from pivotlink.service.clients.forms import as_body, as_query, read_form
+from pivotlink.service.clients.spotlight_spans import Offsets, read_spots
 from pivotlink.service.clients.vocabulary import iri_of, keys_of
 from pivotlink.service.responses import json_response
 
@@ -34,6 +35,7 @@ class _Form(BaseModel):
     support: int = Field(0, description="Ignored")
     types: str = Field("", max_length=10_000, description="Such as DBpedia:Place,DBpedia:Person")
     policy: Literal["whitelist", "blacklist"] = "whitelist"
+    spotter: str = Field("Default", description="With SpotXmlParser, text is XML that gives spans")
     sparql: str = Field("", description="Refused")
     url: str = Field("", description="Refused")
 
@@ -47,8 +49,10 @@ class _Form(BaseModel):
 
 @router.get("/annotate", openapi_extra=as_query(_Form))
 @router.post("/annotate", openapi_extra=as_body(_Form))
+@router.get("/disambiguate", openapi_extra=as_query(_Form))
+@router.post("/disambiguate", openapi_extra=as_body(_Form))
 async def annotate(request: Request) -> Response:
-    """Each mention with its entity."""
+    """Each mention with its entity. /disambiguate takes them as SpotXmlParser does."""
     form, mentions, offsets = await _link(request)
     resources = [
         {
@@ -116,11 +120,13 @@ async def _link(request: Request) -> tuple[_Form, list[Mention], list[str]]:
         raise HTTPException(400, "sparql filters are not supported; filter with types")
     if not form.text.strip():
         raise HTTPException(400, "text is missing or blank")
-    (mentions,) = await backend_of(request).link(_CALL, [Document(form.text)])
-    starts = [mention.start for mention in mentions]
-    if request.app.state.settings.spotlight_offsets == "utf-16":
-        starts = _in_utf16(form.text, starts)
-    return form, mentions, list(map(str, starts))
+    units, document = request.app.state.settings.spotlight_offsets, Document(form.text)
+    if form.spotter == "SpotXmlParser" or request.url.path.endswith("/disambiguate"):
+        document = read_spots(form.text, units)
+        form.text = document.text
+    (mentions,) = await backend_of(request).link(_CALL, [document])
+    offsets = Offsets(form.text, units)
+    return form, mentions, [offsets.spelled(mention.start) for mention in mentions]
 
 
 async def _candidates(request: Request, mentions: Sequence[Mention]) -> list[list[Candidate]]:
@@ -138,15 +144,6 @@ async def _candidates(request: Request, mentions: Sequence[Mention]) -> list[lis
         best = Candidate(one.entity, one.label or "", one.score, one.text, types=own)
         rankings.append([best, *one.runners_up])
     return rankings
-
-
-def _in_utf16(text: str, ascending: Sequence[int]) -> list[int]:
-    offsets, units, reached = [], 0, 0
-    for offset in ascending:
-        units += len(text[reached:offset].encode("utf-16-le")) // 2
-        offsets.append(units)
-        reached = offset
-    return offsets
 
 
 def _type_name(name: str) -> str:

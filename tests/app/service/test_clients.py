@@ -22,6 +22,7 @@ pytest.importorskip("fastapi")
 
 from pivotlink import Linker
 from pivotlink.sample import SAMPLE
+from pivotlink.service.clients.spotlight_spans import Offsets
 from pivotlink.service.clients.vocabulary import iri_of
 
 TOKEN = "not-for-the-log"
@@ -311,6 +312,50 @@ def test_pyspotlight(url):
         "Georgia_(country)",
         "Georgia_(U.S._state)",
     }
+
+
+def spot_xml(text, *spots):
+    forms = "".join(f'<surfaceForm name="{name}" offset="{offset}" />' for name, offset in spots)
+    return f'<?xml version="1.0" encoding="UTF-8"?><annotation text="{text}">{forms}</annotation>'
+
+
+@pytest.mark.parametrize(
+    ("route", "spotter"), [("disambiguate", "Default"), ("annotate", "SpotXmlParser")]
+)
+def test_pyspotlight_has_only_its_own_spans_linked(url, route, spotter):
+    spotlight = pytest.importorskip("spotlight")
+    xml = spot_xml(
+        "🎉🎉 Köln &amp; Oslo mögen Albert Einstein.", ("Albert Einstein", 23), ("Köln", 5)
+    )
+    found = spotlight.annotate(f"{url}/rest/{route}", xml, spotter=spotter)
+    assert [(one["URI"], one["surfaceForm"], one["offset"]) for one in found] == [
+        (DBR + "Albert_Einstein", "Albert Einstein", 23),
+        (DBR + "Cologne", "Köln", 5),
+    ]
+
+
+def test_given_spans_may_be_encoded_twice_as_gerbils_are_and_must_fit(client):
+    def ask(xml):
+        return client.post("/rest/disambiguate", data={"text": xml})
+
+    for name in ("Albert Einstein", "Albert+Einstein"):
+        answer = ask(spot_xml("Albert+Einstein+mag+K%C3%B6ln.", (name, 0))).json()
+        assert answer["@text"] == "Albert Einstein mag Köln."
+        assert [one["@URI"] for one in answer["Resources"]] == [DBR + "Albert_Einstein"]
+    assert ask(spot_xml("C++", ("C++", 0))).json()["@text"] == "C++"
+    assert "Resources" not in ask(spot_xml("Wir fahren nach Oslo.")).json()
+    for bad in (("Oslo", 2), ("Oslo", -4), ("Oslo", "three"), ("", 8)):
+        assert ask(spot_xml("In Oslo", bad)).status_code == 400
+    for bad in ("In Oslo", "<annotation/>", '<!DOCTYPE a><annotation text="Oslo"/>'):
+        assert ask(bad).status_code == 400
+
+
+@given(st.text("a🎉é", max_size=8))
+def test_offsets_count_utf16_units_both_ways(text):
+    offsets = Offsets(text, "utf-16")
+    for place in range(len(text) + 1):
+        units = len(text[:place].encode("utf-16-le")) // 2
+        assert (offsets.spelled(place), offsets.place(units)) == (str(units), place)
 
 
 def spacy_entities(url, process, text):
