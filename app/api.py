@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from pivotlink.alignment.lexicon.lexicon import Lexicon
 from pivotlink.alignment.spaces.aligned_space import AlignedSpace
-from pivotlink.evaluation.labelled import read_labelled
+from pivotlink.evaluation.labelled import read_as_documents, read_labelled
 from pivotlink.evaluation.linking import score_linking
 from pivotlink.evaluation.recall import score_recall
 from pivotlink.indexer.engines import open_store
@@ -315,10 +315,8 @@ class Linker:
         """Refit the ranker on labelled documents and save it. Return how many mentions it used."""
         from pivotlink.fitting.ranker import train_ranker
 
-        questions, documents = read_labelled(arguments.listed(files), encoding)
-        return self._on_current_index(
-            lambda session: train_ranker(session, questions, documents, output)
-        )
+        documents = read_as_documents(arguments.listed(files), encoding)
+        return self._on_current_index(lambda session: train_ranker(session, documents, output))
 
     def train_reranker(
         self,
@@ -331,9 +329,9 @@ class Linker:
         """Train the BERT classifier. `plan` takes the options of `pivotlink train-reranker`."""
         from pivotlink.fitting.reranker import train_reranker
 
-        labelled = read_labelled(arguments.listed(files), encoding)
+        documents = read_as_documents(arguments.listed(files), encoding)
         return self._on_current_index(
-            lambda session: train_reranker(session, *labelled, output, RerankerPlan(**plan))
+            lambda session: train_reranker(session, documents, output, RerankerPlan(**plan))
         )
 
     def _answer_each(

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from pivotlink.linker.documents import Document, Name, check_name
+from pivotlink.linker.documents import Document, Name, check_name, in_context
 from pivotlink.linker.records import language, read_document, text_field, text_list
 from pivotlink.textio.errors import InputError, PivotlinkError
 from pivotlink.textio.files import FilePath, read_json_lines
@@ -57,6 +57,16 @@ def read_labelled(
             raise InputError(path, 'no line has a "gold" entity or "entities"')
     questions = [row for row in rows if isinstance(row, Question)]
     return questions, [row for row in rows if isinstance(row, LabelledDocument)]
+
+
+def read_as_documents(paths: Sequence[FilePath], encoding: str | None) -> list[LabelledDocument]:
+    """Keep the single mentions: of several keywords, none is known to be the entity's."""
+    questions, documents = read_labelled(paths, encoding)
+    for q in filter(lambda question: question.is_mention, questions):
+        document = in_context(q.keywords[0], q.context, q.lang)
+        gold = Gold(True, next(iter(q.entities), None), None)
+        documents.append(LabelledDocument(q.id, document, [gold], q.entities))
+    return documents
 
 
 def _gold(mention: dict[str, Any]) -> Gold:

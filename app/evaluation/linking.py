@@ -1,22 +1,26 @@
 """Scores of linking on labelled documents, and on texts labelled with a set of entities."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from pivotlink.evaluation.labelled import LabelledDocument
-from pivotlink.evaluation.recording import EvaluationRecord
+from pivotlink.evaluation.golds import Golds
+from pivotlink.evaluation.labelled import Gold, LabelledDocument
+from pivotlink.linker.documents import Span
 from pivotlink.linker.mentions import Link
 from pivotlink.linker.options import LinkOptions
 from pivotlink.linker.session import AnyMethod, Session
-from pivotlink.retriever.results import Request
+from pivotlink.results import describe_links
+from pivotlink.retriever.results import Ranking, Request
+from pivotlink.runs.outcome import RECORDED_CANDIDATES, Outcome, Task, Verdict, link_outcome
 from pivotlink.runs.recorder import current_recorder
 from pivotlink.textio.progress import batches_with_progress
 
 _BINS = 10
-_ABSENT = -1
+_Counts = dict[str, Any]
 
 
 def calibration_error(confidences: Sequence[float], right: Sequence[bool]) -> float:
@@ -26,31 +30,27 @@ def calibration_error(confidences: Sequence[float], right: Sequence[bool]) -> fl
     return float(np.abs(np.bincount(bins, chances - np.array(right))).sum() / len(chances))
 
 
-class _Tally:
-    def __init__(self) -> None:
-        self.counts: Counter[str] = Counter()
-        self.confidences: list[float] = []
-        self.right: list[bool] = []
-
-    def scores(self) -> dict[str, float]:
-        counts = self.counts
-        ratios = {
-            "accuracy": (counts["right"], counts["gold"]),
-            "first candidate": (counts["first right"], counts["retrieved"]),
-            "P@1 hard": (counts["hard right"], counts["hard"]),
-            "P@1 easy": (counts["easy right"], counts["easy"]),
-            "P@1": (counts["hard right"] + counts["easy right"], counts["hard"] + counts["easy"]),
-            "ceiling": (counts["among candidates"], counts["hard"] + counts["easy"]),
-            "NIL F1": (2 * counts["NIL right"], counts["NIL"] and counts["NIL"] + counts["null"]),
-            "type accuracy": (counts["type right"], counts["typed"]),
-            "precision": (counts["found right"], counts["found"]),
-            "recall": (counts["found right"], counts["to find"]),
-            "F1": (2 * counts["found right"], counts["found"] + counts["to find"]),
-        }
-        scores = {name: part / whole for name, (part, whole) in ratios.items() if whole}
-        if self.right:
-            scores["calibration error"] = calibration_error(self.confidences, self.right)
-        return {"gold": counts["gold"] or counts["to find"]} | scores
+def _scores(rows: Sequence[_Counts]) -> dict[str, float]:
+    counts: dict[str, float] = defaultdict(int)
+    for name, amount in chain.from_iterable(row.items() for row in rows):
+        counts[name] += amount
+    ratios = {
+        "accuracy": (counts["right"], counts["gold"]),
+        "first candidate": (counts["first right"], counts["retrieved"]),
+        "P@1 hard": (counts["hard right"], counts["hard"]),
+        "P@1 easy": (counts["easy right"], counts["easy"]),
+        "P@1": (counts["hard right"] + counts["easy right"], counts["hard"] + counts["easy"]),
+        "ceiling": (counts["among candidates"], counts["hard"] + counts["easy"]),
+        "NIL F1": (2 * counts["NIL right"], counts["NIL"] and counts["NIL"] + counts["null"]),
+        "type accuracy": (counts["type right"], counts["typed"]),
+        "precision": (counts["found right"], counts["found"]),
+        "recall": (counts["found right"], counts["to find"]),
+        "F1": (2 * counts["found right"], counts["found"] + counts["to find"]),
+    }
+    scores = {name: part / whole for name, (part, whole) in ratios.items() if whole}
+    if judged := [(row["confidence"], row["answer right"]) for row in rows if "confidence" in row]:
+        scores["calibration error"] = calibration_error(*zip(*judged, strict=True))
+    return {"gold": counts["gold"] or counts["to find"]} | scores
 
 
 def score_linking(
@@ -64,22 +64,12 @@ def score_linking(
     for batch in batches_with_progress(documents, 32, "Evaluating", "documents"):
         scorer.with_spans([one for one in batch if one.document.spans])
         scorer.from_raw_text([one for one in batch if end_to_end or one.document.spans is None])
-    languages = {lang: tally.scores() for lang, tally in sorted(scorer.tallies.items())}
+    by_language = sorted(scorer.rows.items())
     return {
-        "linking": languages,
-        "linking_all": scorer.overall.scores(),
+        "linking": {lang: _scores(rows) for lang, rows in by_language},
+        "linking_all": _scores([row for _, rows in by_language for row in rows]),
         "wrong_links": scorer.wrong,
-        "links_not_in_catalogue": scorer.absent,
-    }
-
-
-def _by_hardness(link: Link, entity: int, hard: bool) -> dict[str, int]:
-    """Tsai and Roth's measure takes the best candidate, however unlikely."""
-    kind, entities = "hard" if hard else "easy", link.ranking.entities.tolist()
-    return {
-        kind: 1,
-        f"{kind} right": entities[:1] == [entity],
-        "among candidates": entity in entities,
+        "links_not_in_catalogue": scorer.golds.absent,
     }
 
 
@@ -93,15 +83,11 @@ class _Scorer:
     ) -> None:
         self._session, self._threshold = session, threshold
         self._linker, self._retrieves = session.linker_for(method), method == "default"
-        golds = [entity for one in documents for entity in one.entities]
-        self._numbers = session.catalogue.find_entities(golds)
-        self.absent = sum(entity not in self._numbers for entity in golds)
-        self.tallies: dict[str, _Tally] = defaultdict(_Tally)
-        self.overall = _Tally()
+        self.golds = Golds(session.catalogue, [id_ for one in documents for id_ in one.entities])
+        self.rows: dict[str, list[_Counts]] = defaultdict(list)
         self.wrong: list[dict[str, Any]] = []
-        recorder = current_recorder.get()
-        self._record = recorder and EvaluationRecord(recorder, session.catalogue, self._numbers)
-        self._options = LinkOptions(explain=recorder is not None)
+        self._recorder = current_recorder.get()
+        self._options = LinkOptions(threshold, RECORDED_CANDIDATES, explain=bool(self._recorder))
 
     def with_spans(self, batch: list[LabelledDocument]) -> None:
         linked = self._linker.link([one.document for one in batch], self._options)
@@ -112,67 +98,81 @@ class _Scorer:
         ]
         firsts = iter(self._session.retriever.rank(requests, 1) if self._retrieves else ())
         for one, links in zip(batch, linked, strict=True):
-            if self._record:
-                self._record.with_spans(one, links, self._threshold)
             for link, gold in zip(links, one.golds, strict=True):
-                first, answer = next(firsts, None), link.entity(self._threshold)
+                first = next(firsts, None)
+                verdict = self._verdict(link, gold.entity) if gold.scored else None
+                self._record("linking", one, link, verdict)
                 if gold.type:
                     self._count(
                         one, {"typed": 1, "type right": link.kind == gold.type.strip().upper()}
                     )
-                if not gold.scored:
-                    continue
-                entity = self._number(gold.entity)
-                right = answer == entity
-                if entity is None:
-                    self._count(one, {"NIL": 1, "NIL right": right})
-                else:
-                    self._count(one, {"gold": 1, "right": right})
-                    if first is not None:
-                        retrieved = first.entities.tolist() == [entity]
-                        self._count(one, {"retrieved": 1, "first right": retrieved})
-                    if gold.hard is not None:
-                        self._count(one, _by_hardness(link, entity, gold.hard))
-                self._count(one, {"null": answer is None})
-                for tally in self._tallies_of(one):
-                    tally.confidences.append(link.confidence(self._threshold))
-                    tally.right.append(right)
-                if not right:
-                    self._note_wrong(one, link, gold.entity)
+                if verdict:
+                    self._count(one, self._counts(link, gold, verdict, first))
+                    if verdict.miss:
+                        self._note_wrong(one, link, gold.entity)
+
+    def _counts(self, link: Link, gold: Gold, verdict: Verdict, first: Ranking | None) -> _Counts:
+        right, null = not verdict.miss, link.entity(self._threshold) is None
+        row = {"null": null, "answer right": right, "confidence": link.confidence(self._threshold)}
+        if not gold.entity:
+            return row | {"NIL": 1, "NIL right": right}
+        if first is not None:
+            row |= {"retrieved": 1, "first right": self.golds.rank(gold.entity, first) == 1}
+        if gold.hard is not None:  # Tsai and Roth take the best candidate, however unlikely
+            kind, rank = "hard" if gold.hard else "easy", verdict.gold_rank
+            row |= {kind: 1, f"{kind} right": rank == 1, "among candidates": rank is not None}
+        return row | {"gold": 1, "right": right}
 
     def from_raw_text(self, batch: list[LabelledDocument]) -> None:
         """A link is right if its span and entity both are; with no spans, if its entity is."""
-        linked = self._linker.link(
-            [one.document._replace(spans=None) for one in batch], self._options
-        )
-        for one, links in zip(batch, linked, strict=True):
-            if self._record:
-                self._record.from_raw_text(one, links, self._threshold)
-            answers = [(link.span, link.entity(self._threshold)) for link in links]
-            found: set[Any] = {answer for answer in answers if answer[1] is not None}
-            wanted: set[Any]
-            if one.document.spans is None:
-                found = {entity for _, entity in found}
-                wanted = {self._numbers.get(entity, entity) for entity in one.entities}
-            else:
-                marked = list(zip(one.document.spans, one.golds, strict=True))
-                unscored = {span for span, gold in marked if not gold.scored}
-                found = {answer for answer in found if answer[0] not in unscored}
-                wanted = {(span, self._number(gold.entity)) for span, gold in marked if gold.entity}
-            self._count(
-                one,
-                {"found": len(found), "to find": len(wanted), "found right": len(found & wanted)},
+        raw = [one.document._replace(spans=None) for one in batch]
+        for one, links in zip(batch, self._linker.link(raw, self._options), strict=True):
+            spans, number = one.document.spans, self.golds.number
+            marked = list(zip(spans or (), one.golds, strict=True))
+            wanted: dict[tuple[Span | None, int | None], str]
+            wanted = {(span, number(g.entity)): g.entity for span, g in marked if g.entity}
+            if spans is None:
+                wanted = {(None, number(entity)): entity for entity in one.entities}
+            found, gold_at = set(), dict(marked)
+            for link in links:
+                key = None if spans is None else link.span, link.entity(self._threshold)
+                # Against a set of entities, only a mention that names one can be judged.
+                gold = gold_at.get(link.span, Gold(key != (None, None), wanted.get(key), None))
+                verdict = self._verdict(link, gold.entity) if gold.scored else None
+                self._record("end-to-end", one, link, verdict)
+                if gold.scored and key[1] is not None:
+                    found.add(key)
+            spotted = {link.span for link in links}
+            for (span, entity), id_ in wanted.items():
+                if span not in spotted and (span, entity) not in found:
+                    self._record_unspotted(one, span, id_)
+            right = len(found & wanted.keys())
+            self._count(one, {"found": len(found), "to find": len(wanted), "found right": right})
+
+    def _count(self, one: LabelledDocument, row: _Counts) -> None:
+        self.rows[one.document.lang or "unknown"].append(row)
+
+    def _verdict(self, link: Link, gold: str | None) -> Verdict:
+        miss = link.entity(self._threshold) != self.golds.number(gold)
+        return self.golds.verdict(gold, self.golds.rank(gold, link.ranking), miss)
+
+    def _record(
+        self, task: Task, one: LabelledDocument, link: Link, verdict: Verdict | None
+    ) -> None:
+        if self._recorder:
+            text, lang = one.document.text, one.document.lang
+            (mention,) = describe_links(self._session.catalogue, [text], [link], self._options)
+            self._recorder.add(
+                link_outcome(task, one.id, lang, text, mention)._replace(verdict=verdict)
             )
 
-    def _number(self, entity: str | None) -> int | None:
-        return self._numbers.get(entity, _ABSENT) if entity else None
-
-    def _tallies_of(self, one: LabelledDocument) -> tuple[_Tally, _Tally]:
-        return self.overall, self.tallies[one.document.lang or "unknown"]
-
-    def _count(self, one: LabelledDocument, amounts: dict[str, int]) -> None:
-        for tally in self._tallies_of(one):
-            tally.counts.update({name: int(amount) for name, amount in amounts.items()})
+    def _record_unspotted(self, one: LabelledDocument, span: Span | None, gold: str) -> None:
+        if self._recorder:
+            text, lang = one.document.text, one.document.lang
+            asked = Outcome("end-to-end", one.id, [text[slice(*span)]] if span else [], lang, text)
+            self._recorder.add(
+                asked._replace(span=span, verdict=self.golds.verdict(gold, None, True))
+            )
 
     def _note_wrong(self, one: LabelledDocument, link: Link, gold: str | None) -> None:
         ids = self._session.catalogue.field("id", link.ranking.entities[:1])

@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from pivotlink.evaluation.golds import Golds
 from pivotlink.evaluation.labelled import Question
-from pivotlink.evaluation.recording import EvaluationRecord, rank_of
 from pivotlink.linker.documents import Name
 from pivotlink.linker.session import AnyMethod, Session, uses_context
+from pivotlink.results import describe
 from pivotlink.retriever.results import Ranking
+from pivotlink.runs.outcome import RECORDED_CANDIDATES, Outcome
 from pivotlink.runs.recorder import current_recorder
 from pivotlink.textio.progress import batches_with_progress, log
 
@@ -29,23 +31,24 @@ def score_recall(
     if not uses_context(method) and any(question.context for question in questions):
         log.warning("Only the default method and WikiME use context; it is left out")
         questions = [question._replace(context=None) for question in questions]
-    numbers = session.catalogue.find_entities([gold for q in questions for gold in q.entities])
+    golds = Golds(session.catalogue, [gold for q in questions for gold in q.entities])
     ranks: dict[str, list[float]] = defaultdict(list)
-    misses = []
-    recorder = current_recorder.get()
-    record = recorder and EvaluationRecord(recorder, session.catalogue, numbers)
-    rank_all = partial(session.rank, top=cutoffs[-1], method=method, explain=bool(record))
+    misses, recorder = [], current_recorder.get()
+    rank_all = partial(session.rank, top=cutoffs[-1], method=method, explain=bool(recorder))
     for question, rankings in _rankings(rank_all, questions, disambiguate):
-        if record:
-            record.question(question, rankings, cutoffs[0])
         for gold in question.entities:
-            places = (rank_of(numbers.get(gold), ranking) for ranking in rankings)
+            places = [golds.rank(gold, ranking) for ranking in rankings]
             rank = min(filter(None, places), default=None)
+            verdict = golds.verdict(gold, rank, rank is None or rank > cutoffs[0])
             ranks[question.lang or "unknown"].append(rank or np.inf)
-            if rank is None or rank > cutoffs[0]:
+            if recorder:
+                recorder.add(
+                    _outcome(session, question, rankings, places)._replace(verdict=verdict)
+                )
+            if verdict.miss:
                 firsts = np.concatenate([np.empty(0, int), *(one.entities[:1] for one in rankings)])
                 miss = {"id": question.id, "lang": question.lang, "mentions": question.keywords}
-                miss |= {"gold": gold, "in_catalogue": gold in numbers, "rank": rank}
+                miss |= {"gold": gold, "in_catalogue": verdict.gold_in_catalogue, "rank": rank}
                 misses.append(miss | {"first": session.catalogue.field("id", firsts)})
     languages = {
         lang: {"gold": len(own)} | {f"R@{n}": float(np.mean(np.array(own) <= n)) for n in cutoffs}
@@ -54,8 +57,23 @@ def score_recall(
     mean = {
         f"R@{n}": float(np.mean([row[f"R@{n}"] for row in languages.values()])) for n in cutoffs
     }
-    absent = sum(not miss["in_catalogue"] for miss in misses)
-    return {"languages": languages, "mean": mean, "not_in_catalogue": absent, "misses": misses}
+    return {
+        "languages": languages,
+        "mean": mean,
+        "not_in_catalogue": golds.absent,
+        "misses": misses,
+    }
+
+
+def _outcome(
+    session: Session, question: Question, rankings: list[Ranking], places: list[int | None]
+) -> Outcome:
+    """The keyword that ranks the gold entity best comes first."""
+    order = sorted(range(len(places)), key=lambda row: places[row] or np.inf)
+    found = describe(session.catalogue, [rankings[row].first(RECORDED_CANDIDATES) for row in order])
+    pivots = [pivot for ranking in rankings for pivot in ranking.pivots]
+    keywords, context = [question.keywords[row] for row in order], question.context or question.text
+    return Outcome("retrieval", question.id, keywords, question.lang, context, pivots, found)
 
 
 def _rankings(

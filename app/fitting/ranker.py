@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from pivotlink.evaluation.labelled import Gold, LabelledDocument, Question
+from pivotlink.evaluation.labelled import Gold, LabelledDocument
 from pivotlink.indexer.catalogue.catalogue import Catalogue
-from pivotlink.linker.documents import in_context
 from pivotlink.linker.ranker import check_free
 from pivotlink.linker.ranker_training import NIL, UNKNOWN, Labelled, choices, fit_choices
 from pivotlink.linker.session import Session
@@ -17,16 +16,10 @@ FEWEST_MENTIONS = 20
 _PULL = 5.0
 
 
-def train_ranker(
-    session: Session,
-    questions: Sequence[Question],
-    documents: Sequence[LabelledDocument],
-    output: FilePath,
-) -> int:
+def train_ranker(session: Session, documents: Sequence[LabelledDocument], output: FilePath) -> int:
     check_free(output)
     with session.retriever.single_threaded():
-        labelled = numbered(session.catalogue, [*documents, *as_documents(questions)])
-        examples = list(choices(session.linker, labelled))
+        examples = list(choices(session.linker, numbered(session.catalogue, documents)))
     if len(examples) < FEWEST_MENTIONS:
         raise PivotlinkError(
             f"training needs {FEWEST_MENTIONS} mentions with a span and a gold entity that this "
@@ -34,20 +27,6 @@ def train_ranker(
         )
     fit_choices(examples, session.linker.ranker, _PULL).save(output)
     return len(examples)
-
-
-def as_documents(questions: Sequence[Question]) -> list[LabelledDocument]:
-    """Keep the single mentions: of several keywords, none is known to be the entity's."""
-    return [
-        LabelledDocument(
-            q.id,
-            in_context(q.keywords[0], q.context, q.lang),
-            [Gold(True, next(iter(q.entities), None), None)],
-            q.entities,
-        )
-        for q in questions
-        if q.is_mention
-    ]
 
 
 def numbered(catalogue: Catalogue, documents: Sequence[LabelledDocument]) -> list[Labelled]:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pivotlink.evaluation.labelled import LabelledDocument, Question
-from pivotlink.fitting.ranker import FEWEST_MENTIONS, as_documents, numbered
+from pivotlink.evaluation.labelled import LabelledDocument
+from pivotlink.fitting.ranker import FEWEST_MENTIONS, numbered
 from pivotlink.indexer.catalogue.catalogue import Catalogue
 from pivotlink.linker.bert.model import RERANKER_FOLDER, PairClassifier, untrained_classifier
 from pivotlink.linker.bert.reranking import RERANKED, entity_texts
@@ -42,16 +42,11 @@ class _Example(NamedTuple):
 
 
 def train_reranker(
-    session: Session,
-    questions: Sequence[Question],
-    documents: Sequence[LabelledDocument],
-    output: FilePath,
-    plan: RerankerPlan,
+    session: Session, documents: Sequence[LabelledDocument], output: FilePath, plan: RerankerPlan
 ) -> RerankerReport:
     RERANKER_FOLDER.check_replaceable(output)
     random = np.random.default_rng(plan.seed)
-    labelled = [*documents, *as_documents(questions)]
-    shuffled = [labelled[row] for row in random.permutation(len(labelled))]
+    shuffled = [documents[row] for row in random.permutation(len(documents))]
     training, held_out = _split(list(_examples(session.catalogue, shuffled)))
     training = training[: plan.mentions]
     _check_enough(len(training))
