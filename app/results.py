@@ -21,10 +21,10 @@ class Entity:
 
     id: str
     label: str
-    description: str | None
-    qid: str | None
-    types: tuple[str, ...]
-    aliases: tuple[str, ...]
+    description: str | None = None
+    qid: str | None = None
+    types: tuple[str, ...] = ()
+    aliases: tuple[str, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
         """Return the JSON form, which leaves out what is not known."""

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from pivotlink.commands.options import (
+    METHODS,
     OpenLinker,
     format_option,
     linker_options,
@@ -13,7 +14,6 @@ from pivotlink.commands.options import (
     record_option,
     threshold_option,
 )
-from pivotlink.commands.wikime_options import wikime_options
 from pivotlink.options import CUTOFFS
 from pivotlink.textio.printing import print_table
 
@@ -38,8 +38,7 @@ _LISTS = ("misses", "wrong_links")
 @format_option("table", "json")
 @linker_options
 @record_option
-@wikime_options
-@method_options
+@method_options(*METHODS)
 def evaluate(
     files: tuple[str, ...],
     misses: bool,

@@ -11,12 +11,12 @@ from pivotlink.commands.options import (
     OpenLinker,
     format_option,
     linker_options,
+    method_options,
     record_option,
     sheet_option,
     threshold_option,
     type_option,
 )
-from pivotlink.commands.wikime_options import wikime_options
 from pivotlink.textio.printing import inert, print_json_line, print_table, printable
 
 if TYPE_CHECKING:
@@ -62,10 +62,7 @@ _CSV_COLUMNS = ["id", "start", "end", "mention", "entity", "label", "score", "ty
 @sheet_option
 @linker_options
 @record_option
-@wikime_options
-@click.option(
-    "--method", type=click.Choice(["default"]), default="default", help="Ours, or Tsai and Roth's."
-)
+@method_options("default", "wikime")
 def link(
     text: str | None,
     input_file: str | None,

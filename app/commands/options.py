@@ -1,5 +1,7 @@
 """Options that several commands share."""
 
+import logging
+import shlex
 from collections.abc import Callable
 from functools import wraps
 from typing import TYPE_CHECKING, Any
@@ -15,10 +17,22 @@ if TYPE_CHECKING:
 Command = Callable[..., Any]
 OpenLinker = Callable[[], "Linker"]
 
-_METHODS = ("default", "paper", "trans-match", "trans-search", "semsearch", "pbel")
-_METHOD_PARAMETERS = {
-    "paper": ("neighbours", "words", "pivots", "nms", "characters"),
-    "pbel": ("pbel", "pivoting"),
+_NUMBER, _FOLDER = {"type": int}, {"metavar": "DIR"}
+METHODS = ("default", "paper", "trans-match", "trans-search", "semsearch", "pbel", "wikime")
+# Each method's options, with their help and the kind of their value.
+_METHOD_OPTIONS: dict[str, dict[str, tuple[str, dict[str, Any]]]] = {
+    "paper": {
+        "--neighbours": ("CSLS neighbours of a word.  [default: 40]", _NUMBER),
+        "--words": ("T_w, words kept by NMS.  [default: 10]", _NUMBER),
+        "--pivots": ("T_m, English mentions searched.  [default: 7]", _NUMBER),
+        "--nms/--no-nms": ("keep one word for each stem.", {}),
+        "--characters/--no-characters": ("match words that --space lacks by their characters.", {}),
+    },
+    "pbel": {
+        "--pbel": ("made by `pivotlink train-pbel`.  [default: the shipped BiLSTM]", _FOLDER),
+        "--pivoting/--no-pivoting": ("also compare with the titles that it was trained on.", {}),
+    },
+    "wikime": {"--wikime": ("a model made by `pivotlink train-wikime`.", _FOLDER)},
 }
 
 encoding_option = click.option(
@@ -125,50 +139,52 @@ def record_option(command: Command) -> Command:
     return with_record
 
 
-def method_options(command: Command) -> Command:
-    """Add `--method` and the methods' parameters; the command gets `method`."""
+def method_options(*methods: str) -> Callable[[Command], Command]:
+    """Add `--method` and the options of these methods; the command gets `method`."""
+    owners = {flag: method for method in methods for flag in _METHOD_OPTIONS.get(method, ())}
 
-    @click.option(
-        "--method",
-        type=click.Choice(_METHODS),
-        default="default",
-        help="Ours, that of Liu et al., or one of their baselines.",
-    )
-    @click.option("--neighbours", type=int, help="Paper: CSLS neighbours of a word.  [default: 40]")
-    @click.option("--words", type=int, help="Paper: T_w, words kept by NMS.  [default: 10]")
-    @click.option("--pivots", type=int, help="Paper: T_m, English mentions searched.  [default: 7]")
-    @click.option("--nms/--no-nms", default=None, help="Paper: keep one word for each stem.")
-    @click.option(
-        "--characters/--no-characters",
-        default=None,
-        help="Paper: match words that --space lacks by their characters.",
-    )
-    @click.option(
-        "--pbel",
-        metavar="DIR",
-        help="PBEL: an encoder made by `pivotlink train-pbel`.  [default: the shipped BiLSTM]",
-    )
-    @click.option(
-        "--pivoting/--no-pivoting",
-        default=None,
-        help="PBEL: also compare with the titles that --pbel was trained on.",
-    )
-    @wraps(command)
-    def with_method(method: str, **rest: Any) -> Any:
-        given = {}
-        for owner, names in _METHOD_PARAMETERS.items():
-            for name in names:
-                if (value := rest.pop(name)) is not None:
+    def add(command: Command) -> Command:
+        @wraps(command)
+        def with_method(method: str, **rest: Any) -> Any:
+            given = {}
+            for flag, owner in owners.items():
+                if (value := rest.pop(name := flag.split("/")[0][2:])) is not None:
                     if owner != method:
                         raise click.UsageError(f"--{name} goes with --method {owner}")
                     given[name] = value
-        if not given:
-            return command(method=method, **rest)
-        from pivotlink.retriever.baselines.pbel import PbelSettings
-        from pivotlink.retriever.paper import PaperSettings
+            return command(method=_method(method, given), **rest)
 
-        if method == "pbel":
-            return command(method=PbelSettings(given.pop("pbel", None), **given), **rest)
-        return command(method=PaperSettings(**given), **rest)
+        for flag, owner in reversed(owners.items()):
+            about, kind = _METHOD_OPTIONS[owner][flag]
+            click.option(flag, default=None, help=f"For {owner}: {about}", **kind)(with_method)
+        about = "Ours, that of a paper, or one of its baselines."
+        choice = click.option("--method", type=click.Choice(methods), default="default", help=about)
+        return choice(with_method)
 
-    return with_method
+    return add
+
+
+def _method(name: str, given: dict[str, Any]) -> Any:
+    if name == "wikime" and not given:
+        raise click.UsageError("--method wikime and --wikime DIR go together")
+    if not given:
+        return name
+    from pivotlink.linker.wikime.model import WikiME
+    from pivotlink.retriever.baselines.pbel import PbelSettings
+    from pivotlink.retriever.paper import PaperSettings
+
+    if name == "wikime":
+        return WikiME(given["wikime"])
+    if name == "pbel":
+        return PbelSettings(given.pop("pbel", None), **given)
+    return PaperSettings(**given)
+
+
+def plan_option(plan: Any, flag: str, about: str, bounds: click.ParamType | None = None) -> Any:
+    """An option whose default is the field of the same name in `plan`."""
+    default = getattr(plan, flag.split("/")[0][2:].replace("-", "_"))
+    return click.option(flag, type=bounds, default=default, help=about)
+
+
+def say_how_to_use(done: str, options: str, output: str) -> None:
+    logging.getLogger("pivotlink").info(f"{done}. Use it with {options} {shlex.quote(output)}")

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pivotlink.commands.options import (
+    METHODS,
     OpenLinker,
     format_option,
     linker_options,
@@ -17,7 +18,6 @@ from pivotlink.commands.options import (
     record_option,
     type_option,
 )
-from pivotlink.commands.wikime_options import wikime_options
 from pivotlink.textio.printing import inert, print_json_line, print_table, printable
 
 if TYPE_CHECKING:
@@ -47,8 +47,7 @@ _CSV_COLUMNS = ["id", "mention", "rank", "entity", "label", "score", "matched", 
 @click.option("--explain", is_flag=True, help="Show the pivots and how each score arose.")
 @linker_options
 @record_option
-@wikime_options
-@method_options
+@method_options(*METHODS)
 def retrieve(
     mentions: tuple[str, ...],
     input_file: str | None,

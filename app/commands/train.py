@@ -1,10 +1,8 @@
 """`pivotlink train`: refit the ranker on labelled documents."""
 
-import shlex
-
 import click
 
-from pivotlink.commands.options import OpenLinker, linker_options
+from pivotlink.commands.options import OpenLinker, linker_options, say_how_to_use
 
 
 @click.command()
@@ -17,7 +15,5 @@ def train(
     files: tuple[str, ...], output: str, encoding: str | None, open_linker: OpenLinker
 ) -> None:
     """Fit the ranker, and its sense of when to say null, to your labelled documents."""
-    from pivotlink.textio.progress import log
-
     count = open_linker().train(files, output, encoding=encoding)
-    log.info(f"Fitted on {count:,} mentions. Use it with --ranker {shlex.quote(output)}")
+    say_how_to_use(f"Fitted on {count:,} mentions", "--ranker", output)

@@ -1,11 +1,10 @@
 """`pivotlink train-pbel`: train the PBEL baseline's character encoder."""
 
-import shlex
 from typing import Any
 
 import click
 
-from pivotlink.commands.options import encoding_option
+from pivotlink.commands.options import encoding_option, say_how_to_use
 
 
 @click.command("train-pbel")
@@ -22,7 +21,6 @@ def train_pbel(files: tuple[str, ...], output: str, **plan: Any) -> None:
     A line has a title, then its English title or the entity's id. Needs the extra named "train".
     """
     from pivotlink.retriever.baselines import pbel_training
-    from pivotlink.textio.progress import log
 
     count = pbel_training.train_pbel(files, output, **plan)
-    log.info(f"Trained on {count:,} pairs. Use it with --method pbel --pbel {shlex.quote(output)}")
+    say_how_to_use(f"Trained on {count:,} pairs", "--method pbel --pbel", output)

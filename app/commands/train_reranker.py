@@ -1,14 +1,20 @@
 """`pivotlink train-reranker`: train the paper's BERT disambiguator on labelled documents."""
 
-import shlex
+from functools import partial
 from typing import Any
 
 import click
 
-from pivotlink.commands.options import encoding_option, index_option, moved_model_option
+from pivotlink.commands.options import (
+    encoding_option,
+    index_option,
+    moved_model_option,
+    plan_option,
+    say_how_to_use,
+)
 from pivotlink.options import RerankerPlan
 
-_PLAN = RerankerPlan()
+_option = partial(plan_option, RerankerPlan())
 _POSITIVE = click.IntRange(1)
 
 
@@ -16,37 +22,14 @@ _POSITIVE = click.IntRange(1)
 @click.argument("files", nargs=-1, required=True)
 @click.option("--output", metavar="DIR", required=True, help="Where to write the classifier.")
 @index_option
-@click.option(
-    "--model",
-    default=_PLAN.model,
-    help="The pretrained model: a folder or a Hugging Face name.",
-)
-@click.option("--mentions", type=click.IntRange(20), help="Train on a sample.  [default: all]")
-@click.option(
-    "--negatives",
-    type=click.IntRange(1, 9),
-    default=_PLAN.negatives,
-    help="Wrong candidates for each mention.",
-)
-@click.option("--epochs", type=_POSITIVE, default=_PLAN.epochs, help="Passes over the mentions.")
-@click.option(
-    "--layers", type=_POSITIVE, default=_PLAN.layers, help="How many top layers to train."
-)
-@click.option(
-    "--learning-rate",
-    type=click.FloatRange(0, 1, min_open=True),
-    default=_PLAN.learning_rate,
-    help="AdamW's highest rate.",
-)
-@click.option(
-    "--entity-tokens",
-    type=click.IntRange(1, 256),
-    default=_PLAN.entity_tokens,
-    help="How much of an entity's label and description to read.",
-)
-@click.option(
-    "--seed", type=click.IntRange(0, 2**32), default=_PLAN.seed, help="For all that is random."
-)
+@_option("--model", "The pretrained model: a folder or a Hugging Face name.")
+@_option("--mentions", "Train on a sample.  [default: all]", click.IntRange(20))
+@_option("--negatives", "Wrong candidates for each mention.", click.IntRange(1, 9))
+@_option("--epochs", "Passes over the mentions.", _POSITIVE)
+@_option("--layers", "How many top layers to train.", _POSITIVE)
+@_option("--learning-rate", "AdamW's highest rate.", click.FloatRange(0, 1, min_open=True))
+@_option("--entity-tokens", "How much of a label and description to read.", click.IntRange(1, 256))
+@_option("--seed", "For all that is random.", click.IntRange(0, 2**32))
 @moved_model_option("--index-model")
 @encoding_option
 def train_reranker(
@@ -62,7 +45,6 @@ def train_reranker(
     Needs the extra named "rerank". A GPU is used if there is one.
     """
     from pivotlink.api import Linker
-    from pivotlink.textio.progress import log
 
     outcome = Linker.open(index, model=index_model).train_reranker(
         files, output, encoding=encoding, **plan
@@ -72,6 +54,4 @@ def train_reranker(
             f"Of {outcome.held_out} held-out mentions, the reranker gets {outcome.reranker_right} "
             f"right and the retriever's first candidate {outcome.retriever_right}."
         )
-    log.info(
-        f"Trained on {outcome.trained:,} mentions. Use it with --reranker {shlex.quote(output)}"
-    )
+    say_how_to_use(f"Trained on {outcome.trained:,} mentions", "--reranker", output)

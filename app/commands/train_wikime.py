@@ -1,13 +1,16 @@
 """`pivotlink train-wikime`: Tsai and Roth's wikifier, from two Wikipedias."""
 
-import shlex
+from functools import partial
 from typing import Any
 
 import click
 
+from pivotlink.commands.options import plan_option, say_how_to_use
 from pivotlink.commands.wikime_options import foreign_options
 from pivotlink.linker.wikime.plan import Plan
 from pivotlink.textio.printing import print_table
+
+_option = partial(plan_option, Plan)
 
 
 @click.command("train-wikime")
@@ -19,26 +22,16 @@ from pivotlink.textio.printing import print_table
     help="English Wikipedia's XML dump. May be repeated for its parts.",
 )
 @foreign_options
-@click.option("--dimensions", default=Plan.dimensions, help="Of the skip-gram vectors.")
-@click.option("--ratio", default=Plan.ratio, help="The share of them that CCA keeps.")
-@click.option("--epochs", default=Plan.epochs, help="Skip-gram's passes over each Wikipedia.")
-@click.option("--min-count", default=Plan.min_count, help="Rarer words and titles get no vector.")
-@click.option(
-    "--vocabulary",
-    default=Plan.vocabulary,
-    help="The most vectors for a language, beside those of paired titles.",
-)
-@click.option("--train-pages", default=Plan.train_pages, help="Pages to fit the ranker on.")
-@click.option(
-    "--test-pages", default=Plan.test_pages, help="Pages on which to compare it with the baselines."
-)
+@_option("--dimensions", "Of the skip-gram vectors.")
+@_option("--ratio", "The share of them that CCA keeps.")
+@_option("--epochs", "Skip-gram's passes over each Wikipedia.")
+@_option("--min-count", "Rarer words and titles get no vector.")
+@_option("--vocabulary", "The most vectors for a language, beside those of paired titles.")
+@_option("--train-pages", "Pages to fit the ranker on.")
+@_option("--test-pages", "Pages on which to compare it with the baselines.")
 @click.option("--word-pairs", metavar="FILE", help="A dictionary, for the WordAlign baseline.")
-@click.option(
-    "--hold-out/--no-hold-out",
-    default=Plan.hold_out,
-    help="Judge those pages without their own links. The paper counts all links.",
-)
-@click.option("--threads", default=Plan.threads, help="For skip-gram; 1 makes runs repeatable.")
+@_option("--hold-out/--no-hold-out", "Judge those pages without their own links, unlike the paper.")
+@_option("--threads", "For skip-gram; 1 makes runs repeatable.")
 def train_wikime(output: str, **settings: Any) -> None:
     """Train WikiME for one language, from its Wikipedia and the English one."""
     from pivotlink.fitting import wikime
@@ -55,4 +48,4 @@ def train_wikime(output: str, **settings: Any) -> None:
         print_table([["P@1", "hard", "easy", "all"], *rows])
     elif settings["test_pages"]:
         log.warning("The test pages have too few mentions to compare on")
-    log.info(f"Use it with --method wikime --wikime {shlex.quote(output)}")
+    say_how_to_use("Trained", "--method wikime --wikime", output)

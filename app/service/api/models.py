@@ -1,7 +1,7 @@
 """The JSON API's requests and answers, from which the OpenAPI document is made."""
 
 from dataclasses import fields
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, create_model, model_validator
 
@@ -19,6 +19,7 @@ Types = Annotated[
     tuple[Short, ...], Field(max_length=100, description="Keep entities with any of these types")
 ]
 _BATCH = Field(max_length=LIMITS.batch_items, fail_fast=True)
+_Result = TypeVar("_Result")
 _Call = TypeVar("_Call", bound=Retrieve | LinkOptions)
 
 
@@ -115,30 +116,13 @@ class Retrieved(BaseModel):
     pivots: list[dict[str, Any]] = Field([], description="Present with explain")
 
 
-class RetrievedBatch(BaseModel):
-    results: list[Retrieved]
-
-
 class Linked(BaseModel):
     text: str
     mentions: list[Mention]
 
 
-class LinkedBatch(BaseModel):
-    results: list[Linked]
-
-
-class LinkedNames(BaseModel):
-    results: list[Mention]
-
-
-class KnownEntity(BaseModel):
-    id: str
-    label: str
-    description: str | None = None
-    qid: str | None = None
-    types: list[str] = []
-    aliases: list[str] = []
+class Batch(BaseModel, Generic[_Result]):
+    results: list[_Result]
 
 
 class Health(BaseModel):

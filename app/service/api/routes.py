@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 
 from pivotlink.linker.documents import Document, Name
+from pivotlink.results import Entity, Mention
 from pivotlink.retriever.retriever import MAX_MENTION_CHARS, MAX_MENTION_WORDS
 from pivotlink.service.api import models
 from pivotlink.service.backend import backend_of
@@ -32,7 +33,7 @@ async def retrieve_by_query(
     return await retrieve(request, asked)
 
 
-@router.post("/retrieve/batch", response_model=models.RetrievedBatch)
+@router.post("/retrieve/batch", response_model=models.Batch[models.Retrieved])
 async def retrieve_batch(request: Request, asked: models.RetrieveBatchRequest) -> Response:
     """Candidates for several mentions, in order. An item's own lang and context come first."""
     names = [item.as_name(asked.lang, asked.context) for item in asked.mentions]
@@ -46,14 +47,14 @@ async def link(request: Request, asked: models.LinkRequest) -> Response:
     return json_response(result)
 
 
-@router.post("/link/batch", response_model=models.LinkedBatch)
+@router.post("/link/batch", response_model=models.Batch[models.Linked])
 async def link_batch(request: Request, asked: models.LinkBatchRequest) -> Response:
     """Link several texts, in order."""
     documents = [item.as_document(asked.lang) for item in asked.documents]
     return json_response({"results": await _link(request, asked.as_call(LinkTexts), documents)})
 
 
-@router.post("/link/names", response_model=models.LinkedNames)
+@router.post("/link/names", response_model=models.Batch[Mention])
 async def link_names(request: Request, asked: models.LinkNamesRequest) -> Response:
     """Link each name as one whole mention, as for the cells of a table."""
     names = [item.as_name(asked.lang, asked.context) for item in asked.names]
@@ -61,7 +62,7 @@ async def link_names(request: Request, asked: models.LinkNamesRequest) -> Respon
     return json_response({"results": [mention.to_dict() for mention in mentions]})
 
 
-@router.get("/entity", response_model=models.KnownEntity)
+@router.get("/entity", response_model=Entity)
 async def entity(request: Request, id_: Annotated[str, Query(alias="id")]) -> Response:
     """What the catalogue holds for an id."""
     (found,) = await backend_of(request).entities([id_])

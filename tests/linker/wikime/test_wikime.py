@@ -156,4 +156,4 @@ def test_nothing_is_unpickled(model, tmp_path):
 
 @pytest.mark.parametrize("options", [["--method", "wikime"], ["--wikime", "model"]])
 def test_the_method_and_its_folder_go_together(run, options):
-    assert "go together" in run("link", "Roma", *options).stderr
+    assert "--method wikime" in run("link", "Roma", *options).stderr
