@@ -7,11 +7,11 @@ import string
 import numpy as np
 
 from pivotlink.alignment.lexicon.word_links import english_title
-from pivotlink.alignment.spelling.examples import mistype
 from pivotlink.indexer.catalogue.analysis import MINOR_WORDS
 from pivotlink.indexer.catalogue.catalogue import Catalogue
 from pivotlink.textio.tokens import spaced_out, without_qualifier
 from training.documents import Record
+from training.spelling_examples import mistype
 
 Labelled = list[tuple[str, str]]
 

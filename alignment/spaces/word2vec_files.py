@@ -105,7 +105,7 @@ def _load_text(
 def _load_binary(path: FilePath, count: int, dimensions: int) -> _Table:
     from gensim.models import KeyedVectors
 
-    with _unpacked(path, (count + 1) * (4 * dimensions + _MAX_WORD_BYTES)) as plain:
+    with _for_gensim(path, (count + 1) * (4 * dimensions + _MAX_WORD_BYTES)) as plain:
         # word2vec cuts long words short, even in the middle of a character.
         loaded = KeyedVectors.load_word2vec_format(
             plain, binary=True, limit=count, unicode_errors="replace"
@@ -117,13 +117,16 @@ def _load_fasttext(path: FilePath, limit: int) -> _Table:
     from gensim.models.fasttext import load_facebook_vectors
 
     log.info("Loading %s whole; the model's .vec file would be much quicker", path)
-    with _unpacked(path, sys.maxsize) as plain:
+    with Path(path).open("rb") as file:
+        is_plain = file.read(len(_FASTTEXT_MAGIC)) == _FASTTEXT_MAGIC
+    with _for_gensim(path, 0 if is_plain else sys.maxsize) as copy:
+        plain = Path(path).resolve() if is_plain else copy
         _check_vocabulary_ends(plain)
         return _table(load_facebook_vectors(plain), limit)
 
 
 @contextmanager
-def _unpacked(path: FilePath, most_bytes: int) -> Iterator[Path]:
+def _for_gensim(path: FilePath, most_bytes: int) -> Iterator[Path]:
     """Yield a plain copy of a file's start for gensim, which reads only from a path."""
     with TemporaryDirectory() as folder:
         plain = Path(folder, "vectors")

@@ -1,41 +1,16 @@
 """Training examples for the spelling networks, from title pairs."""
 
-import random
-import string
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from pivotlink.alignment.lexicon.word_links import WordLists, link_words
-from pivotlink.textio.tokens import split_words, without_qualifier
+from pivotlink.textio.tokens import split_words
 
-_MAX_WORD_CHARS = 24
-_MAX_WORDS = 6
 _MAX_TITLE_CHARS = 60
 
 
 class Example(NamedTuple):
     source: tuple[str, ...]
     english: tuple[str, ...]
-
-
-def mine_examples(titles: Iterable[tuple[str, str]]) -> list[Example]:
-    """Return one language's linked words, and its whole names unless it is written in Latin."""
-    pairs: list[WordLists] = []
-    for title in titles:
-        source, english = (unsegmented_words(without_qualifier(name)) for name in title)
-        if source and english and source != english:
-            pairs.append((source, english))
-    examples = [Example((word,), (other,)) for word, other in link_words(pairs) if word != other]
-    examples += [
-        Example(tuple(source), tuple(english))
-        for source, english in pairs
-        if not "".join(source).isascii() and max(len(source), len(english)) <= _MAX_WORDS
-    ]
-    return [
-        example
-        for example in dict.fromkeys(examples)
-        if max(map(len, example.source + example.english)) <= _MAX_WORD_CHARS
-    ]
 
 
 def title_examples(titles: Iterable[tuple[str, str]]) -> list[Example]:
@@ -46,30 +21,6 @@ def title_examples(titles: Iterable[tuple[str, str]]) -> list[Example]:
         for example in dict.fromkeys(examples)
         if all(0 < len("".join(side)) <= _MAX_TITLE_CHARS for side in example)
     ]
-
-
-def respelled(examples: list[Example], count: int, rng: random.Random) -> list[Example]:
-    """Return English names paired with themselves mistyped, or run together as one word."""
-    made = []
-    for example in rng.choices(examples, k=count):
-        joined = "".join(example.english)
-        if len(joined) > _MAX_WORD_CHARS or len(joined) < 5:
-            continue
-        made.append(
-            Example(
-                (joined if len(example.english) > 1 else mistype(joined, rng),), example.english
-            )
-        )
-    return made
-
-
-def mistype(word: str, rng: random.Random) -> str:
-    """Drop, double, replace or swap one letter of a word of three or more."""
-    place = rng.randrange(1, len(word) - 1)
-    letter, following = word[place], word[place + 1]
-    slips = ["", letter * 2, rng.choice(string.ascii_lowercase)]
-    slip = rng.choice([*(slip + following for slip in slips), following + letter])
-    return word[:place] + slip + word[place + 2 :]
 
 
 def unsegmented_words(name: str) -> tuple[str, ...]:

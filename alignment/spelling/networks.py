@@ -11,6 +11,8 @@ DIMENSION = 128
 class Network(nn.Module):
     """Embeds letters; subclasses read the embeddings."""
 
+    trains_in_bfloat16 = False
+
     def __init__(self, natives: int, width: int, trigrams: bool) -> None:
         super().__init__()
         sizes = [len(ALPHABET), natives + 1, TRIGRAM_BUCKETS][: 3 if trigrams else 2]
@@ -30,31 +32,6 @@ class Network(nn.Module):
         # The exporter merges the two readings where they share their weights.
         letters = self.embed(codes)
         return self.read(letters, False), self.read(letters, True)
-
-
-class TrigramBag(Network):
-    """The sum of a word's letter and trigram vectors."""
-
-    def __init__(self, natives: int) -> None:
-        super().__init__(natives, DIMENSION, trigrams=True)
-
-    def read(self, letters: Tensor, english: bool) -> Tensor:
-        return letters.sum(dim=1)
-
-
-class Convolution(Network):
-    """Two convolutions, summed over the word, so that a compound is near the sum of its parts."""
-
-    def __init__(self, natives: int) -> None:
-        super().__init__(natives, 96, trigrams=True)
-        self.first = nn.Linear(3 * 96, 160)
-        self.second = nn.Linear(3 * 160, 320)
-        self.output = nn.Linear(320, DIMENSION, bias=False)
-
-    def read(self, letters: Tensor, english: bool) -> Tensor:
-        narrow = self.first(_windows(letters)).relu()
-        wide = self.second(_windows(nn.functional.pad(narrow, (0, 0, 1, 1)))).relu()
-        return self.output(wide.sum(dim=1))
 
 
 class BiLstm(Network):
@@ -89,15 +66,3 @@ class CharCnn(Network):
             for size, filters in enumerate(self.sides[english].children(), 2)
         ]
         return self.output(torch.cat(pooled, dim=1))
-
-
-NETWORKS = {
-    "convolution": Convolution,
-    "bilstm": BiLstm,
-    "trigrams": TrigramBag,
-    "charcnn": CharCnn,
-}
-
-
-def _windows(sequence: Tensor) -> Tensor:
-    return torch.cat([sequence[:, :-2], sequence[:, 1:-1], sequence[:, 2:]], dim=2)

@@ -14,52 +14,34 @@ from pivotlink.alignment.spelling.examples import Example
 from pivotlink.alignment.spelling.export import export_network
 from pivotlink.alignment.spelling.letters import spell_out
 from pivotlink.alignment.spelling.model import FORMAT_VERSION
-from pivotlink.alignment.spelling.networks import DIMENSION, NETWORKS, Network
+from pivotlink.alignment.spelling.networks import DIMENSION, Network
 from pivotlink.textio.progress import progress
 
 BATCH = 1024
 
-_MARGIN = 0.5
-_SHARPNESS = 22
+MARGIN = 0.5
 _LOOKALIKES = 16
 # The share of words shown without their native characters, as an unknown script would be.
 _NATIVE_DROPOUT = 0.25
 
 
-def max_margin(source: Tensor, english: Tensor, same: Tensor) -> Tensor:
-    """Equation 7 of Liu et al., with another example of the batch as the negative."""
-    others = torch.randperm(len(source))
-    gap = (source * english[others]).sum(1) - (source * english).sum(1)
-    return ((gap + _MARGIN).relu() * ~same[torch.arange(len(source)), others]).mean()
-
-
 def batch_margin(source: Tensor, english: Tensor, same: Tensor) -> Tensor:
-    """The same hinge, with every other example of the batch as a negative."""
+    """Equation 7 of Liu et al., with every other example of the batch as a negative."""
     cosines = (source @ english.T).float()
-    return ((cosines - cosines.diagonal()[:, None] + _MARGIN).relu() * ~same).sum(1).mean()
-
-
-def contrastive(source: Tensor, english: Tensor, same: Tensor) -> Tensor:
-    """Cross-entropy of picking each example's own English side from the whole batch."""
-    logits = (_SHARPNESS * source @ english.T).float()
-    logits = logits.masked_fill(same.fill_diagonal_(False), -1e4)
-    return functional.cross_entropy(logits, torch.arange(len(source)))
-
-
-LOSSES: dict[str, Callable[[Tensor, Tensor, Tensor], Tensor]] = {
-    "contrastive": contrastive,
-    "max-margin": max_margin,
-    "batch-margin": batch_margin,
-}
+    return ((cosines - cosines.diagonal()[:, None] + MARGIN).relu() * ~same).sum(1).mean()
 
 
 def train_spelling(
-    examples: Sequence[Example], design: str, loss: str, steps: int, output: Path
+    examples: Sequence[Example],
+    design: Callable[[int], Network],
+    steps: int,
+    output: Path,
+    loss: Callable[[Tensor, Tensor, Tensor], Tensor] = batch_margin,
 ) -> None:
     """Train for `steps` batches. An example given twice is drawn twice as often."""
     torch.manual_seed(0)
-    data = _Data(examples)
-    network = NETWORKS[design](len(data.natives))
+    data = _NumberedExamples(examples)
+    network = design(len(data.natives))
     tables = list(network.tables.parameters())
     layers = [weight for name, weight in network.named_parameters() if "tables" not in name]
     groups = [{"params": tables, "lr": 0.04}, {"params": layers, "lr": 0.004}]
@@ -67,13 +49,13 @@ def train_spelling(
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimiser, lambda step: min((step + 1) / 30, 1 - step / steps)
     )
-    in_bfloat16 = design == "convolution" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-    with progress(f"Training {design}", steps, "batches") as bar:
+    in_bfloat16 = network.trains_in_bfloat16 and torch.cpu.get_capabilities().get("avx512_bf16")
+    with progress("Training", steps, "batches") as bar:
         for batch in islice(data.batches(), steps):
-            with torch.autocast("cpu", enabled=in_bfloat16):
+            with torch.autocast("cpu", enabled=bool(in_bfloat16)):
                 names = torch.from_numpy(data.english_names[batch])
                 sides = (data.embed(network, batch, english) for english in (False, True))
-                error = LOSSES[loss](next(sides), next(sides), names[:, None] == names)
+                error = loss(next(sides), next(sides), names[:, None] == names)
             optimiser.zero_grad()
             error.backward()
             optimiser.step()
@@ -82,7 +64,7 @@ def train_spelling(
     _export(network, data.natives, output)
 
 
-class _Data:
+class _NumberedExamples:
     """The examples as arrays of word numbers."""
 
     def __init__(self, examples: Sequence[Example]) -> None:

@@ -33,12 +33,15 @@ def train_pbel(
             f"{len(examples)} of the {len(titles):,} given are short names with words on both sides"
         )
     try:
+        from pivotlink.alignment.spelling.networks import BiLstm, CharCnn
         from pivotlink.alignment.spelling.training import train_spelling
     except ImportError as error:
         raise PivotlinkError(
             f"training needs torch ({error}); in pivotlink's folder, run: pip install '.[train]'"
         ) from None
     with PBEL_FOLDER.writing(output, design=design, steps=steps) as new:
-        train_spelling(examples, design, "batch-margin", steps, new / NETWORK_FILE)
+        train_spelling(
+            examples, BiLstm if design == "bilstm" else CharCnn, steps, new / NETWORK_FILE
+        )
         seal(new, titles)
     return len(examples)

@@ -3,10 +3,11 @@ import random
 import numpy as np
 import pytest
 
-from pivotlink.alignment.spelling.examples import Example, mine_examples
+from pivotlink.alignment.spelling.examples import Example
 from pivotlink.alignment.spelling.letters import ALPHABET, spell_out
 from pivotlink.alignment.spelling.model import DEFAULT_NETWORK, SpellingModel
 from pivotlink.alignment.unit_vectors import unit
+from training.spelling_examples import mine_examples
 
 
 def test_words_are_romanised_letter_by_letter():
@@ -36,7 +37,7 @@ def test_what_ships_is_small():
 
 def test_max_margin_worked_by_hand():
     torch = pytest.importorskip("torch")
-    from pivotlink.alignment.spelling.training import max_margin
+    from training.spelling_networks import max_margin
 
     source, english = torch.eye(2), torch.tensor([[0.6, 0.8], [0.8, 0.6]])
     losses = {round(max_margin(source, english, torch.eye(2).bool()).item(), 4) for _ in range(30)}
@@ -49,7 +50,7 @@ def test_max_margin_worked_by_hand():
 )
 def test_training_learns_a_cipher(design, loss, tmp_path):
     pytest.importorskip("torch")
-    from pivotlink.alignment.spelling.training import train_spelling
+    from training.spelling_networks import train_spelling
 
     rng, cipher = random.Random(0), str.maketrans("abcdefghij", "клмнопрсту")
     words = sorted({"".join(rng.choices("abcdefghij", k=4)) for _ in range(150)})
