@@ -11,7 +11,7 @@ import xxhash
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load_file, save_file
 
-from pivotlink.alignment.encoder.student import Student, student_file
+from pivotlink.alignment.encoder.student import Student, student_file, students_checksum
 from pivotlink.alignment.unit_vectors import quantise
 from pivotlink.textio.arrays import write_array
 from pivotlink.textio.built_once import built_once
@@ -22,7 +22,7 @@ from pivotlink.textio.progress import log
 WHOLE_GRAPH, STUDENT_GRAPH = "whole.onnx", "student.onnx"
 
 _TOKEN_TABLE = "embeddings.word_embeddings.weight"
-_CONVERSION_VERSION = 5  # raise it when a shipped student changes, too
+_CONVERSION_VERSION = 5
 # RoBERTa models number their positions from 2.
 _FIRST_POSITION = {"bert": 0, "roberta": 2, "xlm-roberta": 2}
 _NEEDED = ["*.json", "model.safetensors", "*Dense/model.safetensors"]
@@ -30,7 +30,7 @@ _NEEDED = ["*.json", "model.safetensors", "*Dense/model.safetensors"]
 
 def converted_model(model: str, int8: bool) -> Path:
     """Return the cache folder of a model, given as a hub name or a folder."""
-    key = f"{model} {int8} {_CONVERSION_VERSION}"
+    key = f"{model} {int8} {_CONVERSION_VERSION} {students_checksum()}"
     if Path(model).is_dir():
         key += str([(f.name, f.stat().st_mtime_ns) for f in sorted(Path(model).rglob("*.*"))])
     name = f"{Path(model).name}-{xxhash.xxh64_hexdigest(key.encode())}"

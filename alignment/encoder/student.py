@@ -10,6 +10,7 @@
 from pathlib import Path
 
 import numpy as np
+import xxhash
 from safetensors.numpy import load_file
 
 from pivotlink.textio.shipped import shipped_model
@@ -20,6 +21,13 @@ MARKER_LAYERS = 9
 def student_file(fingerprint: str) -> Path:
     """Return where the student of the model with these weights is, if it has one."""
     return shipped_model(f"alignment/encoder/data/student-{fingerprint}.safetensors")
+
+
+def students_checksum() -> str:
+    """Return a hash of the students in use, so that a change to one has it converted again."""
+    shipped = sorted(Path(__file__).with_name("data").glob("student-*"))
+    files = (student_file(file.stem.removeprefix("student-")) for file in shipped)
+    return xxhash.xxh3_64_hexdigest(b"".join(map(Path.read_bytes, files)))
 
 
 class Student:
