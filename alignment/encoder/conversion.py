@@ -12,6 +12,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load_file, save_file
 
 from pivotlink.alignment.encoder.student import Student, student_file, students_checksum
+from pivotlink.alignment.hub import REVISIONS, model_folder
 from pivotlink.alignment.unit_vectors import quantise
 from pivotlink.textio.arrays import write_array
 from pivotlink.textio.built_once import built_once
@@ -25,12 +26,11 @@ _TOKEN_TABLE = "embeddings.word_embeddings.weight"
 _CONVERSION_VERSION = 5
 # RoBERTa models number their positions from 2.
 _FIRST_POSITION = {"bert": 0, "roberta": 2, "xlm-roberta": 2}
-_NEEDED = ["*.json", "model.safetensors", "*Dense/model.safetensors"]
 
 
 def converted_model(model: str, int8: bool) -> Path:
     """Return the cache folder of a model, given as a hub name or a folder."""
-    key = f"{model} {int8} {_CONVERSION_VERSION} {students_checksum()}"
+    key = f"{model} {REVISIONS.get(model)} {int8} {_CONVERSION_VERSION} {students_checksum()}"
     if Path(model).is_dir():
         key += str([(f.name, f.stat().st_mtime_ns) for f in sorted(Path(model).rglob("*.*"))])
     name = f"{Path(model).name}-{xxhash.xxh64_hexdigest(key.encode())}"
@@ -42,23 +42,8 @@ def teacher_fingerprint(model: str) -> str:
     return _read_json(converted_model(model, True) / "settings.json")["teacher"]
 
 
-def _locate(model: str) -> Path:
-    if Path(model).is_dir():
-        return Path(model)
-    from huggingface_hub import snapshot_download
-
-    try:
-        return Path(snapshot_download(model, allow_patterns=_NEEDED))
-    except Exception as error:  # the hub client raises its HTTP library's errors as well
-        raise PivotlinkError(
-            f"the model {model} is not a folder and could not be downloaded "
-            f"({str(error).splitlines()[0]}). Check its name and your connection, or copy the "
-            "model to this machine and name its folder with --model"
-        ) from None
-
-
 def _convert(model: str, target: Path, int8: bool) -> None:
-    source = _locate(model)
+    source = model_folder(model, "modules.json")
     log.info("Converting %s for this machine, once", model)
     try:
         _write_files(source, target, int8)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from pivotlink.alignment.hub import model_folder
 from pivotlink.alignment.runtime import like_sized_batches
 from pivotlink.textio.errors import PivotlinkError, first_line
 from pivotlink.textio.files import FilePath
@@ -33,7 +34,7 @@ class PairClassifier:
     """A transformer with one output. It reads a whole passage and the start of an entity's text."""
 
     def __init__(self, source: FilePath, entity_tokens: int, pretrained_only: bool) -> None:
-        """Load a folder or a hub model; one that is `pretrained_only` may lack the output layer."""
+        """Load a folder; one that is `pretrained_only` may lack the output layer."""
         with _quiet_transformers():
             self.model, loading = transformers.AutoModelForSequenceClassification.from_pretrained(
                 source,
@@ -116,10 +117,11 @@ class BertReranker:
 
 def untrained_classifier(model: str, entity_tokens: int, seed: int) -> PairClassifier:
     """Put a new output layer on a pretrained model, which is a folder or a name on the hub."""
+    folder = model_folder(model, "config.json", "vocab.txt", "merges.txt", "*.model")
     torch.manual_seed(seed)
     try:
-        return PairClassifier(model, entity_tokens, True)
-    except Exception as error:  # the hub client raises its HTTP library's errors as well
+        return PairClassifier(folder, entity_tokens, True)
+    except Exception as error:  # transformers, tokenizers and safetensors each have their own
         raise PivotlinkError(
             f"cannot use the model {model} ({first_line(error)}). --model takes a folder or a "
             "Hugging Face name of a BERT-like model with model.safetensors and a tokenizer"
