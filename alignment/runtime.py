@@ -1,7 +1,6 @@
 """Starting ONNX Runtime, and spreading its work over the cores."""
 
 import os
-import shutil
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -22,9 +21,14 @@ CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os
 onnxruntime.disable_telemetry_events()  # for a program that imported it before pivotlink
 
 
-def has_gpu() -> bool:
-    """Tell whether onnxruntime-gpu is installed and the machine has an NVIDIA driver."""
-    return _GPU in onnxruntime.get_available_providers() and bool(shutil.which("nvidia-smi"))
+def runs_on_gpu(graph: Path) -> bool:
+    """Load a small graph to see: without CUDA's libraries, onnxruntime-gpu settles for the CPU."""
+    if _GPU not in onnxruntime.get_available_providers():
+        return False
+    try:
+        return _GPU in start_session(graph, gpu=True).get_providers()
+    except Exception:  # no driver or no device; onnxruntime's errors share no other base
+        return False
 
 
 def start_session(
@@ -36,7 +40,8 @@ def start_session(
     options.log_severity_level = 3
     options.add_session_config_entry("session.x64quantprecision", str(int(widen_int8)))
     providers = [_GPU] * gpu + ["CPUExecutionProvider"]
-    return onnxruntime.InferenceSession(graph, options, providers=providers)
+    # Its own second try, on the CPU, would print to standard output.
+    return onnxruntime.InferenceSession(graph, options, providers=providers, enable_fallback=False)
 
 
 def like_sized_batches(lengths: np.ndarray, budget: int) -> list[np.ndarray]:

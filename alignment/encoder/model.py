@@ -13,7 +13,8 @@ from safetensors.numpy import load_file
 from tokenizers import Encoding, Tokenizer
 
 from pivotlink.alignment.encoder.conversion import STUDENT_GRAPH, WHOLE_GRAPH, converted_model
-from pivotlink.alignment.runtime import has_gpu, like_sized_batches, on_all_cores, start_session
+from pivotlink.alignment.runtime import like_sized_batches, on_all_cores, runs_on_gpu, start_session
+from pivotlink.alignment.spelling.model import DEFAULT_NETWORK
 from pivotlink.alignment.unit_vectors import unit
 from pivotlink.textio.arrays import SparseRows
 
@@ -34,7 +35,7 @@ class Encoder:
     """
 
     def __init__(self, model: str) -> None:
-        self.on_gpu = has_gpu()
+        self.on_gpu = runs_on_gpu(DEFAULT_NETWORK)
         folder = converted_model(model, int8=not self.on_gpu)
         settings = json.loads((folder / "settings.json").read_bytes())
         self.fingerprint: str = settings["weights"]

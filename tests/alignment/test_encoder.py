@@ -1,11 +1,12 @@
 import numpy as np
+import onnxruntime
 import pytest
 
 from pivotlink import PivotlinkError
 from pivotlink.alignment.encoder.cache import encode_cached
 from pivotlink.alignment.encoder.conversion import teacher_fingerprint
 from pivotlink.alignment.encoder.model import Encoder
-from pivotlink.alignment.encoder.student import Student, student_file
+from pivotlink.alignment.encoder.student import Student, student_file, students_checksum
 from pivotlink.alignment.neighbours import Neighbours, write_neighbours
 from pivotlink.alignment.unit_vectors import unit
 from pivotlink.retriever.index.defaults import MODEL
@@ -95,3 +96,23 @@ def test_neighbours_find_the_row_itself_even_if_it_came_later(tmp_path, saved):
     write_neighbours(tmp_path / "n.faiss", vectors.__getitem__, saved, "")
     table = Neighbours(tmp_path / "n.faiss", vectors.__getitem__, len(vectors), probes=4)
     assert [rows[0] for rows in table.search(vectors[[5, 700, 12_999]], 3)] == [5, 700, 12_999]
+
+
+@pytest.mark.filterwarnings("ignore:Specified provider")
+def test_a_gpu_that_is_listed_but_does_not_load_is_not_counted_on(monkeypatch, capsys):
+    if "CUDAExecutionProvider" in onnxruntime.get_available_providers():
+        pytest.skip("this build may have a GPU")
+    listed = ["CUDAExecutionProvider", "CPUExecutionProvider"]
+    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: listed)
+    monkeypatch.setattr("shutil.which", lambda name: name)  # the driver's tools are there too
+    assert not Encoder(MODEL).on_gpu
+    assert capsys.readouterr().out == ""
+
+
+def test_another_student_has_another_checksum(tmp_path, monkeypatch):
+    shipped = students_checksum()
+    other = tmp_path / "alignment/encoder/data" / student_file(teacher_fingerprint(MODEL)).name
+    other.parent.mkdir(parents=True)
+    other.write_bytes(b"refitted")
+    monkeypatch.setenv("PIVOTLINK_MODELS", str(tmp_path))
+    assert students_checksum() != shipped
