@@ -1,5 +1,6 @@
 """Errors that a user can act on. The command line prints them without a traceback."""
 
+from importlib.util import find_spec
 from os import PathLike
 
 
@@ -22,3 +23,17 @@ class EngineError(PivotlinkError):
 def first_line(error: Exception) -> str:
     """Return as much of another library's error as fits into a message of ours."""
     return str(error).strip().partition("\n")[0]
+
+
+def require(module: str, job: str, advice: str) -> None:
+    """Refuse a job whose optional library is missing, without loading the library."""
+    if find_spec(module) is None:
+        raise PivotlinkError(f"{job} needs {module}, which is not installed; {advice}")
+
+
+def require_extra(extra: str, module: str, job: str) -> None:
+    require(module, job, f"in pivotlink's folder, run: pip install '.[{extra}]'")
+
+
+def require_gensim(job: str) -> None:
+    require("gensim", job, "it comes with pivotlink on Python 3.11 to 3.13")

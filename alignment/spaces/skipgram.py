@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
-from gensim.models import Word2Vec
-from gensim.models.callbacks import CallbackAny2Vec
 
 from pivotlink.textio.progress import progress
 
@@ -17,6 +15,9 @@ def train_skipgram(
 
     `corpus` has `tokens` in all, between spaces. One thread gives the same vectors every time.
     """
+    from gensim.models import Word2Vec
+    from gensim.models.callbacks import CallbackAny2Vec
+
     model = Word2Vec(
         vector_size=dimensions, sg=1, min_count=1, sorted_vocab=0, workers=threads, seed=0
     )

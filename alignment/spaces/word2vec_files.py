@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from pivotlink.alignment.spaces.word_table import WordVectors
-from pivotlink.textio.errors import InputError
+from pivotlink.textio.errors import InputError, require_gensim
 from pivotlink.textio.files import FilePath, format_suffix, open_bytes
 from pivotlink.textio.progress import log
 
@@ -103,6 +103,7 @@ def _load_text(
 
 
 def _load_binary(path: FilePath, count: int, dimensions: int) -> _Table:
+    require_gensim(f"{path} is no .vec file, and reading it")
     from gensim.models import KeyedVectors
 
     with _for_gensim(path, (count + 1) * (4 * dimensions + _MAX_WORD_BYTES)) as plain:
@@ -114,6 +115,7 @@ def _load_binary(path: FilePath, count: int, dimensions: int) -> _Table:
 
 
 def _load_fasttext(path: FilePath, limit: int) -> _Table:
+    require_gensim(f"{path} is no .vec file, and reading it")
     from gensim.models.fasttext import load_facebook_vectors
 
     log.info("Loading %s whole; the model's .vec file would be much quicker", path)

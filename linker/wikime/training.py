@@ -20,7 +20,7 @@ from pivotlink.linker.wikime.scratch import Scratch, open_scratch
 from pivotlink.linker.wikime.sources import Sources
 from pivotlink.linker.wikime.spotting import write_plain_phrases
 from pivotlink.linker.wikime.wikipedia import read_wikipedia
-from pivotlink.textio.errors import PivotlinkError
+from pivotlink.textio.errors import PivotlinkError, require_gensim
 from pivotlink.textio.files import FilePath
 from pivotlink.textio.progress import log, with_progress
 from pivotlink.textio.tokens import fold
@@ -49,6 +49,7 @@ def make_model(
     sources: Sources, plan: Plan, output: FilePath, word_pairs: FilePath | None
 ) -> dict[str, Any]:
     """Write a model, and return its report. `word_pairs` adds WordAlign to the comparison."""
+    require_gensim("training WikiME")
     if not sources.english:
         raise PivotlinkError("give a dump of English Wikipedia")
     if word_pairs and not plan.test_pages:

@@ -6,7 +6,7 @@ from pivotlink.alignment.lexicon.dictionaries import read_pairs
 from pivotlink.alignment.lexicon.word_links import english_title
 from pivotlink.alignment.spelling.examples import title_examples
 from pivotlink.retriever.baselines.pbel_folder import NETWORK_FILE, PBEL_FOLDER, seal
-from pivotlink.textio.errors import PivotlinkError
+from pivotlink.textio.errors import PivotlinkError, require_extra
 from pivotlink.textio.files import FilePath
 
 DESIGNS = ("bilstm", "charcnn")
@@ -32,13 +32,10 @@ def train_pbel(
             f"PBEL needs at least {FEWEST_PAIRS} title pairs, and thousands to be of use; "
             f"{len(examples)} of the {len(titles):,} given are short names with words on both sides"
         )
-    try:
-        from pivotlink.alignment.spelling.networks import BiLstm, CharCnn
-        from pivotlink.alignment.spelling.training import train_spelling
-    except ImportError as error:
-        raise PivotlinkError(
-            f"training needs torch ({error}); in pivotlink's folder, run: pip install '.[train]'"
-        ) from None
+    require_extra("train", "torch", "training")
+    from pivotlink.alignment.spelling.networks import BiLstm, CharCnn
+    from pivotlink.alignment.spelling.training import train_spelling
+
     with PBEL_FOLDER.writing(output, design=design, steps=steps) as new:
         train_spelling(
             examples, BiLstm if design == "bilstm" else CharCnn, steps, new / NETWORK_FILE

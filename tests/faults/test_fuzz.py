@@ -12,7 +12,6 @@ from contextlib import suppress
 import numpy as np
 import openpyxl
 import pytest
-from gensim.models.fasttext import FastText, save_facebook_model
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from xopen import xopen
@@ -169,8 +168,11 @@ def test_a_damaged_workbook_is_read_or_refused(tmp_path):
 
 
 def test_a_damaged_fasttext_model_is_read_or_refused(tmp_path):
-    model = FastText([["der", "turm"]], vector_size=2, min_count=1, bucket=3, epochs=1, workers=1)
-    save_facebook_model(model, str(path := tmp_path / "model.bin"))
+    library = pytest.importorskip("gensim.models.fasttext")
+    model = library.FastText(
+        [["der", "turm"]], vector_size=2, min_count=1, bucket=3, epochs=1, workers=1
+    )
+    library.save_facebook_model(model, str(path := tmp_path / "model.bin"))
     sound = path.read_bytes()
     fuzz(vectors, path, sound)
     for place in range(4, 92, 4):  # every number of the header

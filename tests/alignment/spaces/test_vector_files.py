@@ -3,13 +3,13 @@ import gzip
 import lzma
 import pickle
 import struct
+import sys
 
 import numpy as np
 import pytest
-from gensim.models.fasttext import FastText, save_facebook_model
 
 from pivotlink.alignment.spaces.word2vec_files import read_vectors
-from pivotlink.textio.errors import InputError
+from pivotlink.textio.errors import InputError, PivotlinkError
 
 TEXT = "3 2\nHaus 3 4\nbrücke 0 -2\nturm 1 0\n".encode()
 BINARY = b"3 2\n" + b"".join(
@@ -95,10 +95,11 @@ def test_bad_files_name_the_cause(tmp_path, name, data, message):
 
 @pytest.fixture(scope="module")
 def fasttext(tmp_path_factory):
+    library = pytest.importorskip("gensim.models.fasttext")
     sentence = ["der"] * 3 + ["brücke"] * 2 + ["turm"]
-    model = FastText([sentence], vector_size=4, min_count=1, bucket=20, epochs=1, workers=1)
+    model = library.FastText([sentence], vector_size=4, min_count=1, bucket=20, epochs=1, workers=1)
     path = tmp_path_factory.mktemp("fasttext") / "model.bin"
-    save_facebook_model(model, str(path))
+    library.save_facebook_model(model, str(path))
     return path.read_bytes(), model.wv
 
 
@@ -115,3 +116,10 @@ def test_a_fasttext_model_cut_anywhere_is_refused(tmp_path, fasttext):
     for length in (20, data.index(b"turm") + 2, len(data) // 2):
         with pytest.raises(InputError, match="truncated"):
             read(tmp_path, data[:length], "m.bin")
+
+
+def test_without_gensim_text_is_read_and_binary_files_name_it(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "gensim", None)
+    assert read(tmp_path, TEXT).words == ["Haus", "brücke", "turm"]
+    with pytest.raises(PivotlinkError, match=r"a\.bin is no \.vec file.*needs gensim"):
+        read(tmp_path, BINARY, "a.bin")
