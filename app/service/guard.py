@@ -13,11 +13,11 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from pivotlink.service.responses import error_response
 from pivotlink.service.settings import Settings, address_of, host_name, is_loopback
 
-_OPENREFINE = ("http://127.0.0.1:3333", "http://localhost:3333")
+_OPENREFINE_ORIGINS = ("http://127.0.0.1:3333", "http://localhost:3333")
 _TOKEN_IN_PATH = re.compile(r"/token/([^/]+)(?=/(?:reconcile|rest|nif)\b)")
 _ENTITY_PAGES, _SUGGESTIONS = "/reconcile/preview/", "/reconcile/suggest/"
-_HOLDS_NO_DATA = re.compile(r"/|/(page|static)/.*|/api/docs|/api/openapi\.json|/favicon\.ico")
-_POLICY = (
+_NEEDS_NO_TOKEN = re.compile(r"/|/(page|static)/.*|/api/docs|/api/openapi\.json|/favicon\.ico")
+_CONTENT_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
     "connect-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors "
 )
@@ -33,15 +33,16 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        asked, path = Headers(scope=scope), scope["path"]
+        headers, path = Headers(scope=scope), scope["path"]
         token = ""
         if in_path := _TOKEN_IN_PATH.match(path):
             token, path = in_path[1], path[in_path.end() :]
             scope = {**scope, "root_path": in_path[0]}
         reconciles = path.startswith("/reconcile")
-        origins = [*self._origins, *(_OPENREFINE if reconciles else ())]
+        origins = [*self._origins, *(_OPENREFINE_ORIGINS if reconciles else ())]
         added = {
-            "Content-Security-Policy": _POLICY + (" ".join(origins) if reconciles else "'none'"),
+            "Content-Security-Policy": _CONTENT_POLICY
+            + (" ".join(origins) if reconciles else "'none'"),
             "X-Content-Type-Options": "nosniff",
             "Referrer-Policy": "same-origin",
             "Cache-Control": "no-cache",
@@ -55,12 +56,12 @@ class Guard:
 
         answer = self._app
         try:
-            self._check_host(asked.get("host", ""))
-            added |= _leave_to_read(asked, origins)
-            if scope["method"] == "OPTIONS" and "access-control-request-method" in asked:
-                answer = _preflight(asked)
-            elif not _HOLDS_NO_DATA.fullmatch(path):
-                self._check_token(path, token or _token_in_header(asked, path))
+            self._check_host(headers.get("host", ""))
+            added |= _cors_headers(headers, origins)
+            if scope["method"] == "OPTIONS" and "access-control-request-method" in headers:
+                answer = _preflight(headers)
+            elif not _NEEDS_NO_TOKEN.fullmatch(path):
+                self._check_token(path, token or _token_in_header(headers, path))
         except HTTPException as refusal:
             answer = error_response(scope, refusal.status_code, refusal.detail, refusal.headers)
         return await answer(scope, receive, send_with_headers)
@@ -92,34 +93,37 @@ def browsing_key(token: str) -> str:
     return hmac.new(token.encode(), b"previews and suggestions", "sha256").hexdigest()[:32]
 
 
-def _token_in_header(asked: Headers, path: str) -> str:
-    scheme, _, value = asked.get("authorization", "").partition(" ")
+def _token_in_header(headers: Headers, path: str) -> str:
+    scheme, _, value = headers.get("authorization", "").partition(" ")
     if scheme.lower() == "basic" and path.startswith(_ENTITY_PAGES):
         with suppress(ValueError):
             return b64decode(value).decode().partition(":")[2]
     return value.strip() if scheme.lower() == "bearer" else ""
 
 
-def _leave_to_read(asked: Headers, origins: list[str]) -> dict[str, str]:
+def _cors_headers(headers: Headers, origins: list[str]) -> dict[str, str]:
     """Return the CORS headers for the asking page, or refuse it before it costs any work."""
-    origin = asked.get("origin")
+    origin = headers.get("origin")
     if origin is None:
         # Script and image tags name no origin.
-        is_foreign = asked.get("sec-fetch-site") in ("cross-site", "same-site")
-        if is_foreign and asked.get("sec-fetch-mode") != "navigate":
+        is_foreign = headers.get("sec-fetch-site") in ("cross-site", "same-site")
+        if is_foreign and headers.get("sec-fetch-mode") != "navigate":
             raise HTTPException(403, "other sites may not embed these answers")
         return {}
-    if origin.partition("://")[2] == asked["host"] or asked.get("sec-fetch-site") == "same-origin":
+    if (
+        origin.partition("://")[2] == headers["host"]
+        or headers.get("sec-fetch-site") == "same-origin"
+    ):
         return {}
     if origin in origins or "*" in origins:
         return {"Access-Control-Allow-Origin": origin}
     raise HTTPException(403, f"to serve pages of {origin}, start with --allow-origin {origin}")
 
 
-def _preflight(asked: Headers) -> Response:
-    headers = {
+def _preflight(headers: Headers) -> Response:
+    allowed = {
         "Access-Control-Allow-Methods": "GET, POST",
-        "Access-Control-Allow-Headers": asked.get("access-control-request-headers", "*"),
+        "Access-Control-Allow-Headers": headers.get("access-control-request-headers", "*"),
         "Access-Control-Max-Age": "600",
     }
-    return Response(status_code=204, headers=headers)
+    return Response(status_code=204, headers=allowed)

@@ -3,14 +3,12 @@
 import csv
 import io
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from pivotlink.batch.tables.source import SourceRow, SourceTable
+from pivotlink.results import Candidate, Mention
 from pivotlink.textio.printing import inert, print_json_line, print_table, printable
 from pivotlink.textio.tables.reading import column_key
-
-if TYPE_CHECKING:
-    from pivotlink.results import Candidate, Mention
 
 FIELDS = ("id", "label", "confidence", "type", "runners_up")
 
@@ -21,7 +19,7 @@ class LinkedRow(NamedTuple):
     """A row and its answer. Titles, the header and rows with nothing to link have none."""
 
     row: SourceRow
-    mention: "Mention | None"
+    mention: Mention | None
 
 
 def new_names(header: Sequence[str]) -> list[str]:
@@ -64,16 +62,18 @@ def write_delimited(
             write(text)
         elif same_delimiter and not one_column:
             gap = delimiter * (source.width - len(cells) + 1)
-            write(own + gap + _joined(added, delimiter) + (text[len(own) :] or source.newline))
+            write(
+                own + gap + _delimited_line(added, delimiter) + (text[len(own) :] or source.newline)
+            )
         else:  # a lone column may hold the delimiter without quotes
-            write(_joined(_filled(source, cells) + added, delimiter) + source.newline)
+            write(_delimited_line(_padded(source, cells) + added, delimiter) + source.newline)
 
 
 def print_aligned(source: SourceTable, rows: Iterable[LinkedRow]) -> None:
     body = []
     for linked in rows:
         if added := new_cells(source, linked):
-            body.append(_filled(source, linked.row.cells) + _as_text(added, "."))
+            body.append(_padded(source, linked.row.cells) + _as_text(added, "."))
         else:
             print(printable(" ".join(linked.row.cells).strip()))
     print_table(body)
@@ -81,22 +81,22 @@ def print_aligned(source: SourceTable, rows: Iterable[LinkedRow]) -> None:
 
 def print_records(source: SourceTable, rows: Iterable[LinkedRow]) -> None:
     """Print one object for each row below the header."""
-    keys = _distinct(_filled(source, source.header)) + new_names(source.header)
+    keys = _json_keys(_padded(source, source.header)) + new_names(source.header)
     for row, mention in rows:
         if row.line > source.header_line:
             link = _link_values(mention) if mention else [None] * (len(FIELDS) - 1)
             others = [candidate.to_dict() for candidate in mention.runners_up] if mention else []
-            values = [*_filled(source, row.cells), *link, others]
+            values = [*_padded(source, row.cells), *link, others]
             print_json_line(dict(zip(keys, values, strict=True)))
 
 
-def _link_values(mention: "Mention") -> list[NewCell]:
+def _link_values(mention: Mention) -> list[NewCell]:
     # A null's score is the chance that there is no entity: it must not sort among the links'.
     confidence = None if mention.entity is None else mention.score
     return [mention.entity, mention.label, confidence, mention.type]
 
 
-def _runner_up(candidate: "Candidate", decimal: str) -> str:
+def _runner_up(candidate: Candidate, decimal: str) -> str:
     score = f"{candidate.score:.2f}".replace(".", decimal)
     return f"{candidate.label} [{candidate.id}] ({score})"
 
@@ -108,17 +108,17 @@ def _as_text(cells: Iterable[object], decimal: str) -> list[str]:
     ]
 
 
-def _filled(source: SourceTable, cells: list[str]) -> list[str]:
+def _padded(source: SourceTable, cells: list[str]) -> list[str]:
     return cells + [""] * (source.width - len(cells))
 
 
-def _joined(cells: list[str], delimiter: str) -> str:
+def _delimited_line(cells: list[str], delimiter: str) -> str:
     line = io.StringIO(newline="")
     csv.writer(line, delimiter=delimiter).writerow(cells)
     return line.getvalue().removesuffix("\r\n")
 
 
-def _distinct(names: list[str]) -> list[str]:
+def _json_keys(names: list[str]) -> list[str]:
     """JSON keys must differ, so a blank or repeated name gets its column's number."""
     keys: dict[str, None] = {}
     for number, name in enumerate(names, 1):

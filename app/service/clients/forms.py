@@ -1,9 +1,10 @@
 """Parameters that come in a query string or a form, as Spotlight's and OpenRefine's do."""
 
+from collections.abc import Callable
 from typing import Any, TypeVar
 from urllib.parse import parse_qsl
 
-from fastapi import HTTPException, Request
+from fastapi import APIRouter, HTTPException, Request
 from pydantic import BaseModel, ValidationError
 
 from pivotlink.service.responses import first_problem
@@ -32,16 +33,12 @@ async def read_form(request: Request, model: type[_Model]) -> _Model:
         raise HTTPException(400, first_problem(error.errors())) from None
 
 
-def as_query(model: type[BaseModel]) -> dict[str, Any]:
-    """Describe the parameters for the OpenAPI document, as a query string."""
+def form_route(router: APIRouter, path: str, model: type[BaseModel]) -> Callable[[Any], Any]:
+    """Route GET and POST to a handler, and describe its parameters for the OpenAPI document."""
     schema = model.model_json_schema()
-    parameters = [
-        {"name": name, "in": "query", "schema": field, "required": "default" not in field}
-        for name, field in schema["properties"].items()
-    ]
-    return {"parameters": parameters}
-
-
-def as_body(model: type[BaseModel]) -> dict[str, Any]:
-    """Describe them as a form."""
-    return {"requestBody": {"content": {_FORM: {"schema": model.model_json_schema()}}}}
+    query = [{"name": n, "in": "query", "schema": own} for n, own in schema["properties"].items()]
+    get = router.get(path, openapi_extra={"parameters": query})
+    post = router.post(
+        path, openapi_extra={"requestBody": {"content": {_FORM: {"schema": schema}}}}
+    )
+    return lambda handler: get(post(handler))

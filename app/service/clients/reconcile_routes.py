@@ -11,8 +11,8 @@ from pydantic import BaseModel, Field
 from pivotlink.indexer.sources.iris import name_from_id
 from pivotlink.service.backend import backend_of
 from pivotlink.service.clients import previews, reconciliation
-from pivotlink.service.clients.forms import as_body, as_query, read_form
-from pivotlink.service.clients.reconciliation import ANY_TYPE, Query, described, described_type
+from pivotlink.service.clients.forms import form_route, read_form
+from pivotlink.service.clients.reconciliation import ANY_TYPE, Query, entity_json, type_json
 from pivotlink.service.guard import browsing_key
 from pivotlink.service.responses import json_response
 from pivotlink.textio.tokens import clean
@@ -30,8 +30,7 @@ class _Form(BaseModel):
     queries: str = Field("", examples=['{"q0": {"query": "Köln", "limit": 3}}'])
 
 
-@router.get("", openapi_extra=as_query(_Form))
-@router.post("", openapi_extra=as_body(_Form))
+@form_route(router, "", _Form)
 @router.api_route("/", methods=["GET", "POST"], include_in_schema=False)
 async def reconcile(request: Request) -> Response:
     """Answer a batch of queries, or without any return the manifest."""
@@ -39,21 +38,20 @@ async def reconcile(request: Request) -> Response:
     if not form.queries:
         return json_response(await _manifest(request))
     queries = reconciliation.parse_queries(form.queries)
-    results = await reconciliation.reconcile(backend_of(request), list(queries.values()))
-    return json_response(
-        {key: {"result": result} for key, result in zip(queries, results, strict=True)}
-    )
+    found = await reconciliation.search(backend_of(request), list(queries.values()))
+    pairs = zip(queries.items(), found, strict=True)
+    return json_response({key: {"result": own.result(query)} for (key, query), own in pairs})
 
 
 @router.get("/suggest/entity")
 async def suggest_entity(request: Request, prefix: str = "", cursor: _Cursor = 0) -> Response:
     """Entities for what has been typed, those whose names start with it first."""
     query = Query.model_validate({"query": prefix, "limit": _SUGGESTIONS})
-    ((by_id, by_name),) = await reconciliation.search(backend_of(request), [query])
+    (found,) = await reconciliation.search(backend_of(request), [query])
     typed = query.query.casefold()
-    by_name.sort(key=lambda one: not clean(one.matched).casefold().startswith(typed))
-    shown = reconciliation.merged(by_id, by_name)[cursor : cursor + _PAGE]
-    return json_response({"result": [described(candidate, "notable") for candidate in shown]})
+    found.by_name.sort(key=lambda one: not clean(one.matched).casefold().startswith(typed))
+    shown = found.candidates()[cursor : cursor + _PAGE]
+    return json_response({"result": [entity_json(candidate, "notable") for candidate in shown]})
 
 
 @router.get("/suggest/type")
@@ -61,7 +59,7 @@ async def suggest_type(request: Request, prefix: str = "", cursor: _Cursor = 0) 
     """The catalogue's types that hold what has been typed, commonest first."""
     typed = clean(prefix).casefold()
     types = (
-        described_type(name)
+        type_json(name)
         for name in await backend_of(request).types()
         if typed in name_from_id(name).casefold() or typed == name.casefold()
     )
@@ -93,7 +91,7 @@ async def _manifest(request: Request) -> dict[str, Any]:
         "serviceVersion": request.app.version,
         "identifierSpace": request.app.state.settings.iri_prefix,
         "schemaSpace": "urn:pivotlink:schema:",
-        "defaultTypes": list(map(described_type, dict.fromkeys(types))),
+        "defaultTypes": list(map(type_json, dict.fromkeys(types))),
         "batchSize": _BATCH_SIZE,
         "view": {"url": f"{server}/reconcile/preview/{previews.TEMPLATE}"},
         "preview": {"url": f"{here}/preview/{previews.TEMPLATE}", "width": 400, "height": 130},

@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from fastapi import HTTPException
 from pydantic import BaseModel, BeforeValidator, Field, TypeAdapter, ValidationError
@@ -29,11 +29,9 @@ RIVAL_CHANCE = 0.1
 _DEPTH = 10
 _MOST_CANDIDATES = LIMITS.candidates // LIMITS.batch_items
 
-# A cell may hold a number, or be missing.
-_Cell = Annotated[str, BeforeValidator(lambda cell: _as_text(cell))]
-
 
 def _as_text(cell: Any) -> Any:
+    """A cell may hold a number or an entity, or be missing."""
     if isinstance(cell, dict):
         cell = cell.get("name") or cell.get("id")
     if isinstance(cell, int):
@@ -41,6 +39,7 @@ def _as_text(cell: Any) -> Any:
     return clean(arguments.as_text(cell)) if isinstance(cell, str | float | None) else cell
 
 
+_Cell = Annotated[str, BeforeValidator(_as_text)]
 _Cells = Annotated[
     list[_Cell],
     Field(max_length=100),
@@ -94,62 +93,66 @@ def parse_queries(text: str) -> dict[str, Query]:
         raise HTTPException(400, f"queries: {first_problem(error.errors())}") from None
 
 
-async def reconcile(backend: Backend, queries: Sequence[Query]) -> list[list[dict[str, Any]]]:
-    results = []
-    for query, (by_id, by_name) in zip(queries, await search(backend, queries), strict=True):
-        candidates = merged(by_id, by_name)
-        is_sure = _is_unrivalled_id(by_id, by_name) if by_id else _is_sure(query, by_name)
-        results.append(
-            [
-                {
-                    **described(candidate, "type"),
-                    "score": round(100 * candidate.score, 2),
-                    "match": is_sure and rank == 0,
-                    "features": [{"id": "chance", "value": candidate.score}],
-                }
-                for rank, candidate in enumerate(candidates[: query.limit or _DEPTH])
-            ]
-        )
-    return results
+class Found(NamedTuple):
+    by_id: Candidate | None  # the entity whose id the query is
+    by_name: list[Candidate]
+
+    def candidates(self) -> list[Candidate]:
+        if self.by_id is None:
+            return self.by_name
+        return [self.by_id, *(one for one in self.by_name if one.id != self.by_id.id)]
+
+    def is_match(self, query: Query) -> bool:
+        """Tell whether the first candidate may be accepted unchecked."""
+        if self.by_id:  # the cell `1984` may be one entity's id and another's name
+            return not any(_same(one.matched, self.by_id.id) for one in self.candidates()[1:])
+        if not self.by_name or self.by_name[0].score < MATCH_CHANCE:
+            return False
+        best, *others = self.by_name
+        # Popularity alone must not settle between two entities of the very same name.
+        has_twin = not query.name.context and any(_same(one.label, best.label) for one in others)
+        return not has_twin and all(other.score < RIVAL_CHANCE for other in others)
+
+    def result(self, query: Query) -> list[dict[str, Any]]:
+        return [
+            {
+                **entity_json(candidate, "type"),
+                "score": round(100 * candidate.score, 2),
+                "match": rank == 0 and self.is_match(query),
+                "features": [{"id": "chance", "value": candidate.score}],
+            }
+            for rank, candidate in enumerate(self.candidates()[: query.limit or _DEPTH])
+        ]
 
 
-async def search(
-    backend: Backend, queries: Sequence[Query]
-) -> list[tuple[Candidate | None, list[Candidate]]]:
-    """Return for each query the entity that has it as its id, and those found by name."""
+async def search(backend: Backend, queries: Sequence[Query]) -> list[Found]:
     known = keys_of(await backend.types()) if any(query.types for query in queries) else set()
-    alike = defaultdict(list)
+    rows_by_call = defaultdict(list)
     for row, query in enumerate(queries):
         types = tuple(name for name in query.types if keys_of([name]) <= known)
         if _is_a_name(query.query) and (types or not query.types):
             depth = min(max(query.limit or 0, _DEPTH), _MOST_CANDIDATES)
-            alike[Retrieve(depth, types=types)].append(row)
+            rows_by_call[Retrieve(depth, types=types)].append(row)
     by_name: dict[int, list[Candidate]] = {}
-    for call, rows in alike.items():
+    for call, rows in rows_by_call.items():
         found = await backend.retrieve(call, [queries[row].name for row in rows])
         by_name.update(zip(rows, found, strict=True))
     entities = await backend.entities([query.query for query in queries])
     results = []
-    for row, (query, it) in enumerate(zip(queries, entities, strict=True)):
-        by_id = it and Candidate(it.id, it.label, 1, it.id, it.description, it.qid, it.types)
+    for row, (query, own) in enumerate(zip(queries, entities, strict=True)):
+        by_id = own and Candidate(own.id, own.label, 1, own.id, own.description, types=own.types)
         named = list(filter(query.admits, by_name.get(row, [])))
-        results.append((by_id if by_id and query.admits(by_id) else None, named))
+        results.append(Found(by_id if by_id and query.admits(by_id) else None, named))
     return results
 
 
-def merged(by_id: Candidate | None, by_name: list[Candidate]) -> list[Candidate]:
-    if by_id is None:
-        return by_name
-    return [by_id, *(candidate for candidate in by_name if candidate.id != by_id.id)]
-
-
-def described(candidate: Candidate, types_key: str) -> dict[str, Any]:
-    types = list(map(described_type, candidate.types or [ANY_TYPE]))
+def entity_json(candidate: Candidate, types_key: str) -> dict[str, Any]:
+    types = list(map(type_json, candidate.types or [ANY_TYPE]))
     description = {"description": candidate.description} if candidate.description else {}
     return {"id": candidate.id, "name": candidate.label, **description, types_key: types}
 
 
-def described_type(name: str) -> dict[str, str]:
+def type_json(name: str) -> dict[str, str]:
     return {"id": name, "name": name_from_id(name)}
 
 
@@ -160,20 +163,6 @@ def _is_a_name(text: str) -> bool:
     except PivotlinkError:
         return False
     return True
-
-
-def _is_sure(query: Query, candidates: Sequence[Candidate]) -> bool:
-    if not candidates or candidates[0].score < MATCH_CHANCE:
-        return False
-    best, *others = candidates
-    # Popularity alone must not settle between two entities of the very same name.
-    has_twin = not query.name.context and any(_same(one.label, best.label) for one in others)
-    return not has_twin and all(other.score < RIVAL_CHANCE for other in others)
-
-
-def _is_unrivalled_id(by_id: Candidate, by_name: Sequence[Candidate]) -> bool:
-    """The cell `1984` may be one entity's id and another's name."""
-    return not any(other.id != by_id.id and _same(other.matched, by_id.id) for other in by_name)
 
 
 def _same(one: str, other: str) -> bool:

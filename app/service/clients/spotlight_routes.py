@@ -1,7 +1,7 @@
 """DBpedia Spotlight's routes. Every leaf is a string, and an empty list is left out."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from fastapi import APIRouter, HTTPException, Request, Response
 from pydantic import BaseModel, Field
@@ -11,7 +11,7 @@ from pivotlink.linker.documents import Document
 from pivotlink.results import Candidate, Mention
 from pivotlink.service.backend import backend_of
 from pivotlink.service.calls import LinkTexts
-from pivotlink.service.clients.forms import as_body, as_query, read_form
+from pivotlink.service.clients.forms import form_route, read_form
 from pivotlink.service.clients.spotlight_spans import Offsets, read_spots
 from pivotlink.service.clients.vocabulary import iri_of, keys_of
 from pivotlink.service.responses import json_response
@@ -47,42 +47,41 @@ class _Form(BaseModel):
         return bool(wanted & keys_of(candidate.types)) == (self.policy == "whitelist")
 
 
-@router.get("/annotate", openapi_extra=as_query(_Form))
-@router.post("/annotate", openapi_extra=as_body(_Form))
-@router.get("/disambiguate", openapi_extra=as_query(_Form))
-@router.post("/disambiguate", openapi_extra=as_body(_Form))
+class _Spot(NamedTuple):
+    name: str
+    offset: str
+    ranked: list[Candidate]  # its entity and the runners-up
+
+
+@form_route(router, "/annotate", _Form)
+@form_route(router, "/disambiguate", _Form)
 async def annotate(request: Request) -> Response:
     """Each mention with its entity. /disambiguate takes them as SpotXmlParser does."""
-    form, mentions, offsets = await _link(request)
+    form, spots = await _link(request)
     resources = [
         {
             "@URI": iri_of(ranked[0].id, request.app.state.settings.iri_prefix),
             "@support": "0",
             "@types": ",".join(map(_type_name, ranked[0].types)),
-            "@surfaceForm": mention.text,
+            "@surfaceForm": name,
             "@offset": offset,
             "@similarityScore": str(ranked[0].score),
             "@percentageOfSecondRank": _share_of_next(ranked, 0),
         }
-        for mention, offset, ranked in zip(
-            mentions, offsets, await _candidates(request, mentions), strict=True
-        )
+        for name, offset, ranked in spots
         if ranked and form.admits(ranked[0])
     ]
     echoed = ("text", "confidence", "support", "types", "sparql", "policy")
     answer = {f"@{name}": str(getattr(form, name)) for name in echoed}
-    return json_response(answer | _unless_empty("Resources", resources))
+    return json_response(answer | ({"Resources": resources} if resources else {}))
 
 
-@router.get("/candidates", openapi_extra=as_query(_Form))
-@router.post("/candidates", openapi_extra=as_body(_Form))
+@form_route(router, "/candidates", _Form)
 async def candidates(request: Request) -> Response:
     """Each mention with the candidates that reach the confidence: an object, or a list."""
-    form, mentions, offsets = await _link(request)
+    form, spots = await _link(request)
     prefix, surface_forms = request.app.state.settings.iri_prefix, []
-    for mention, offset, ranked in zip(
-        mentions, offsets, await _candidates(request, mentions), strict=True
-    ):
+    for name, offset, ranked in spots:
         resources = [
             {
                 "@label": candidate.label,
@@ -99,21 +98,19 @@ async def candidates(request: Request) -> Response:
         ]
         if resources:
             resource = resources if len(resources) > 1 else resources[0]
-            surface_forms.append({"@name": mention.text, "@offset": offset, "resource": resource})
+            surface_forms.append({"@name": name, "@offset": offset, "resource": resource})
     return _annotation(form, surface_forms)
 
 
-@router.get("/spot", openapi_extra=as_query(_Form))
-@router.post("/spot", openapi_extra=as_body(_Form))
+@form_route(router, "/spot", _Form)
 async def spot(request: Request) -> Response:
     """The mentions alone."""
-    form, mentions, offsets = await _link(request)
-    pairs = zip(mentions, offsets, strict=True)
-    return _annotation(form, [{"@name": one.text, "@offset": offset} for one, offset in pairs])
+    form, spots = await _link(request)
+    return _annotation(form, [{"@name": name, "@offset": offset} for name, offset, _ in spots])
 
 
-async def _link(request: Request) -> tuple[_Form, list[Mention], list[str]]:
-    form = await read_form(request, _Form)
+async def _link(request: Request) -> tuple[_Form, list[_Spot]]:
+    form, backend = await read_form(request, _Form), backend_of(request)
     if form.url.strip():
         raise HTTPException(400, "this server fetches no url; send the page's text as text")
     if form.sparql.strip():
@@ -124,26 +121,21 @@ async def _link(request: Request) -> tuple[_Form, list[Mention], list[str]]:
     if form.spotter == "SpotXmlParser" or request.url.path.endswith("/disambiguate"):
         document = read_spots(form.text, units)
         form.text = document.text
-    (mentions,) = await backend_of(request).link(_CALL, [document])
-    offsets = Offsets(form.text, units)
-    return form, mentions, [offsets.spelled(mention.start) for mention in mentions]
-
-
-async def _candidates(request: Request, mentions: Sequence[Mention]) -> list[list[Candidate]]:
-    """Return each mention's entity and runners-up. An untyped entity gets its mention's type."""
-    backend, types = backend_of(request), {}
+    (mentions,) = await backend.link(_CALL, [document])
+    offsets, types = Offsets(form.text, units), {}
     if await backend.types():
         ids = list({mention.entity for mention in mentions if mention.entity})
         types = {entity.id: entity.types for entity in await backend.entities(ids) if entity}
-    rankings: list[list[Candidate]] = []
-    for one in mentions:
-        if one.entity is None:
-            rankings.append([])
-            continue
-        own = types.get(one.entity) or _TYPES_OF_KIND.get(one.type or "", ())
-        best = Candidate(one.entity, one.label or "", one.score, one.text, types=own)
-        rankings.append([best, *one.runners_up])
-    return rankings
+    return form, [_Spot(m.text, offsets.spelled(m.start), _ranked(m, types)) for m in mentions]
+
+
+def _ranked(mention: Mention, types: dict[str, tuple[str, ...]]) -> list[Candidate]:
+    """An entity that has no types in the catalogue gets its mention's."""
+    if mention.entity is None:
+        return []
+    own = types.get(mention.entity) or _TYPES_OF_KIND.get(mention.type or "", ())
+    best = Candidate(mention.entity, mention.label or "", mention.score, mention.text, types=own)
+    return [best, *mention.runners_up]
 
 
 def _type_name(name: str) -> str:
@@ -157,9 +149,5 @@ def _share_of_next(ranked: Sequence[Candidate], rank: int) -> str:
 
 
 def _annotation(form: _Form, surface_forms: list[Any]) -> Response:
-    found = _unless_empty("surfaceForm", surface_forms)
-    return json_response({"annotation": {"@text": form.text} | found})
-
-
-def _unless_empty(key: str, items: list[Any]) -> dict[str, Any]:
-    return {key: items} if items else {}
+    found = {"surfaceForm": surface_forms} if surface_forms else {}
+    return json_response({"annotation": {"@text": form.text, **found}})

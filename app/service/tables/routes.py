@@ -97,7 +97,7 @@ def preview(upload: Upload) -> Preview:
         row_count=count,
         sheet=source.sheet,
         sheets=source.sheets,
-        warnings=_first(table.warnings),
+        warnings=_abridged(table.warnings),
     )
 
 
@@ -112,7 +112,7 @@ def names(chosen: ChosenColumns) -> Names:
                 if query not in found:
                     found[query] = _name(table.source, row.line, query)
                 found[query].rows += 1
-    return Names(names=list(found.values()), warnings=_first(table.warnings))
+    return Names(names=list(found.values()), warnings=_abridged(table.warnings))
 
 
 @router.post("/linked", response_class=Response)
@@ -175,7 +175,7 @@ def _mention(answer: Answer) -> Mention:
     return Mention(0, 0, "", answer.entity, answer.label, answer.score, answer.type, None, others)
 
 
-def _first(warnings: list[str]) -> list[str]:
+def _abridged(warnings: list[str]) -> list[str]:
     more = len(warnings) - SHOWN_WARNINGS
     return warnings[:SHOWN_WARNINGS] + [f"and {more:,} more"] * (more > 0)
 
