@@ -2,8 +2,9 @@
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 import xxhash
@@ -22,24 +23,42 @@ def encode_cached(
 ) -> Iterator[np.ndarray]:
     """Yield the texts' int8 vectors in batches, encoding and saving those not seen before."""
     path = cache_folder("vectors") / f"{encoder.fingerprint}.v1.sqlite"
+    with _opened(path) as cache, progress(step, count, "texts") as bar:
+        remaining = iter(texts)
+        while batch := list(islice(remaining, _BATCH)):
+            yield _look_up_or_encode(cache, encoder, batch)
+            bar.update(len(batch))
+
+
+def forget(texts: Sequence[str]) -> None:
+    """Erase these texts' vectors, whichever model made them."""
+    for path in cache_folder("vectors").glob("*.sqlite"):
+        with _opened(path) as cache:
+            with cache:
+                cache.executemany("DELETE FROM vectors WHERE key = ?", zip(map(_key, texts)))
+            cache.execute("VACUUM")  # deleted rows stay in the file until then
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[sqlite3.Connection]:
     try:
         with closing(sqlite3.connect(path, timeout=600)) as cache:
             cache.execute("PRAGMA page_size = 16384")
             cache.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB UNIQUE, vector BLOB)")
-            with progress(step, count, "texts") as bar:
-                remaining = iter(texts)
-                while batch := list(islice(remaining, _BATCH)):
-                    yield _look_up_or_encode(cache, encoder, batch)
-                    bar.update(len(batch))
+            yield cache
     except sqlite3.Error as error:
         raise PivotlinkError(f"{path}: {error}. This is only a cache; you can delete it") from None
+
+
+def _key(text: str) -> bytes:
+    """A hash, so that the cache holds no copy of a private catalogue's text."""
+    return xxhash.xxh3_128_digest(text.encode())
 
 
 def _look_up_or_encode(
     cache: sqlite3.Connection, encoder: Encoder, texts: Sequence[str]
 ) -> np.ndarray:
-    # Keyed by hash, so that the cache holds no copy of a private catalogue's text.
-    keys = [xxhash.xxh3_128_digest(text.encode()) for text in texts]
+    keys = list(map(_key, texts))
     slots = ",".join("?" * len(keys))
     found = dict(cache.execute(f"SELECT key, vector FROM vectors WHERE key IN ({slots})", keys))
     missing = {key: text for key, text in zip(keys, texts, strict=True) if key not in found}

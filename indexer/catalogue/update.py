@@ -1,6 +1,6 @@
-"""Changes a built catalogue: old entities are marked as removed, and new ones go on the end.
+"""Changes a built catalogue, by appending to it or by writing its tables anew.
 
-No number ever changes its meaning, so most files only grow, and the vectors stay valid.
+Appending marks an entity's old row as removed. No number changes, so the vectors stay valid.
 """
 
 from pathlib import Path
@@ -87,6 +87,11 @@ def append_changes(draft: Update, base: Catalogue, changes: Changes) -> None:
     )
 
 
+def dead_entities(base: Catalogue, changes: Changes) -> np.ndarray:
+    """Return the rows that these changes, or earlier ones, have put out of use."""
+    return np.append(np.flatnonzero(base.kinds == REMOVED_KIND), changes.gone)
+
+
 def write_compacted(folder: Path, base: Catalogue, changes: Changes) -> None:
     """Write the two tables that merging the changed catalogue's sources would give."""
     _write_details(folder, base, changes)
@@ -97,8 +102,7 @@ def write_compacted(folder: Path, base: Catalogue, changes: Changes) -> None:
     numbered = entities.append_column("place", [np.arange(len(entities))])
     with TemporaryDirectory(dir=folder) as scratch, working_database(Path(scratch), "sort") as db:
         order = db.from_arrow(numbered).order(ENTITY_ORDER).select("place").fetchnumpy()["place"]
-    gone = np.append(np.flatnonzero(base.kinds == REMOVED_KIND), changes.gone)
-    order = order[~np.isin(order, gone)]
+    order = order[~np.isin(order, dead_entities(base, changes))]
     with (
         pa.ipc.new_file(str(folder / ENTITIES_FILE), entities.schema) as entity_file,
         pa.ipc.new_file(str(folder / NAMES_FILE), names.schema) as name_file,

@@ -18,11 +18,14 @@ from pivotlink.indexer.engines.disk import link, sync
 from pivotlink.indexer.engines.query import Query
 from pivotlink.indexer.engines.ranking import Ranked, best_hits, hits_to_fetch, is_enough
 from pivotlink.indexer.engines.store import Hits
+from pivotlink.textio.progress import log
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 SIDE_FILES = "files"
+# The start of a generation's id, which updates inherit, so that all their copies can be found.
+LINEAGE_DIGITS = 12
 _REMOVED = "removed.npy"
 _DEEPER = 4
 
@@ -72,7 +75,8 @@ class GenerationDraft(ABC):
 
     def __init__(self, parent: Path, base: Any) -> None:
         self.base = base
-        self.generation = uuid.uuid4().hex
+        lineage = base.manifest["generation"][:LINEAGE_DIGITS] if base else ""
+        self.generation = lineage + uuid.uuid4().hex[len(lineage) :]
         self.root = generation_folder(parent, self.generation)
         self.folder = self.root / SIDE_FILES
         self._files: dict[str, Checksum] = {}
@@ -134,3 +138,10 @@ class GenerationDraft(ABC):
 
 def generation_folder(parent: Path, generation: str) -> Path:
     return parent / f"generation-{generation}"
+
+
+def remove_generation(folder: Path) -> None:
+    """Windows keeps files that a reader has open. The next build or update tries again."""
+    shutil.rmtree(folder, ignore_errors=True)
+    if folder.exists():
+        log.warning("%s still holds the index as it was; close its readers and delete it", folder)

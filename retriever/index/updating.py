@@ -18,12 +18,18 @@ from pivotlink.indexer.catalogue.merge import (
     NAME_SCHEMA,
     merge_sources,
 )
-from pivotlink.indexer.catalogue.update import Changes, append_changes, write_compacted
+from pivotlink.indexer.catalogue.update import (
+    Changes,
+    append_changes,
+    dead_entities,
+    write_compacted,
+)
 from pivotlink.indexer.engines.store import Store, Update
 from pivotlink.indexer.sources.facts import FACT_SCHEMA, Reading, describes, table_rows
 from pivotlink.indexer.sources.formats import read_sources
 from pivotlink.indexer.sources.options import SourceOptions
 from pivotlink.retriever.index.building import now, write_vectors
+from pivotlink.retriever.index.erasing import clear_caches, is_only_hidden, loses_text
 from pivotlink.retriever.index.opening import encoder_of
 from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.files import FilePath
@@ -58,9 +64,10 @@ def update_index(
             base, manifest = Catalogue(draft.base.folder), draft.base.manifest
             encoder = encoder_of(manifest, model)
             changes, outcome = _read_changes(draft, base, sources, remove, options, replace)
-            if not any(outcome):
+            must_erase = is_only_hidden(base, remove)
+            if not any(outcome) and not must_erase:
                 return outcome
-            about, is_appended = _write(draft, base, changes)
+            about, is_appended = _write(draft, base, changes, must_erase)
             known = base.folder if is_appended else None
             counts = write_vectors(draft.folder, encoder, manifest["budgets"], known)
             draft.publish(manifest | about | counts | {"updated": now()})
@@ -142,7 +149,9 @@ def ids_in(files: Sequence[FilePath], options: SourceOptions) -> list[str]:
     return list(dict.fromkeys(ids))
 
 
-def _write(draft: Update, base: Catalogue, changes: Changes) -> tuple[dict[str, Any], bool]:
+def _write(
+    draft: Update, base: Catalogue, changes: Changes, must_erase: bool
+) -> tuple[dict[str, Any], bool]:
     """Write the changed catalogue. Return its figures, and whether it extends the base."""
     manifest, leaving = draft.base.manifest, len(base.names_of(changes.gone))
     about = {
@@ -152,10 +161,13 @@ def _write(draft: Update, base: Catalogue, changes: Changes) -> tuple[dict[str, 
     }
     if not about["entities"]:
         raise PivotlinkError("this would remove every entity, and an index needs at least one")
-    if about["changed_names"] <= MOST_CHANGED * about["names"]:
+    is_small = about["changed_names"] <= MOST_CHANGED * about["names"]
+    if is_small and not must_erase and not loses_text(base, changes):
         append_changes(draft, base, changes)
         return about, True
-    log.info("So much has changed that the index is being built again, from its own tables")
+    # Term dictionaries, vectors and their clusters all keep traces, so none is carried over.
+    log.info("Writing the index anew from its own tables, to keep nothing of what has gone")
+    clear_caches(base, manifest["generation"], dead_entities(base, changes))
     draft.start_afresh()
     write_compacted(draft.folder, base, changes)
     index_names(draft)

@@ -24,7 +24,9 @@ pytestmark = [
 WRITER = """
 import json, os, random, resource, signal, sys, threading
 import numpy as np, pyarrow as pa
-from pivotlink.indexer.engines import folder_generation, lease, open_store, server
+import pivotlink.indexer.engines.elasticsearch.store, pivotlink.indexer.engines.folder.generation
+from pivotlink.indexer.engines import open_store
+from pivotlink.indexer.engines.elasticsearch import lease
 from pivotlink.textio.errors import PivotlinkError
 
 lease.RENEW_SECONDS, lease.EXPIRY_SECONDS = 0.2, 3600

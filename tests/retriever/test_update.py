@@ -38,7 +38,7 @@ def first(linker, mention, **options):
     return [found.id for found in linker.retrieve(mention, top=1, **options)]
 
 
-def test_entities_are_added_changed_and_removed(build, changes, where, way):
+def test_entities_are_added_changed_and_removed(build, changes, where):
     linker = build(*ROWS, header=HEADER, where=where)
     rows = "v1\tGreen Volcano Observatory\t\t\tLab\t5", "r1\tSilver Lake\t\t\t\t"
     assert linker.update(changes(*rows), remove=["b2", "c1"]) == (1, 1, 2)
@@ -101,22 +101,29 @@ def test_results_are_those_of_a_fresh_build(build, changes, tmp_path, way, seed)
     header, *rows = SAMPLE.read_text(encoding="utf-8").splitlines()
     rng = random.Random(seed)
     ids = sorted({row.split("\t")[0] for row in rows})
-    late, gone = (lambda chosen: (chosen[:8], chosen[8:]))(rng.sample(ids, 16))
+    late, changed = (lambda chosen: (chosen[:8], chosen[8:]))(rng.sample(ids, 16))
+    aliases = [f"{id_}\t{id_[4:].replace('_', ' ')} Annex" for id_ in changed]
 
     def rows_of(wanted):
         return [row for row in rows if row.split("\t")[0] in wanted]
 
     updated = build(*rows_of(set(ids) - set(late)), header=header)
     for step in (slice(4), slice(4, 8)):
-        updated.update(changes(*rows_of(late[step]), header=header), remove=gone[step])
-    fresh = build(*rows_of(set(ids) - set(gone)), header=header, where=tmp_path / "fresh")
-    mentions = [id_[4:].replace("_", " ")[:-1] for id_ in late + gone + rng.sample(ids, 30)]
+        updated.update(changes(*rows_of(late[step]), header=header))
+        updated.update(changes(*aliases[step], header="id\talias"))
+    assert (updated.info["changed_names"] > 0) == (way == "appending")
+    fresh = Linker.build([SAMPLE, changes(*aliases, header="id\talias")], tmp_path / "fresh")
+    assert updated.entities(ids) == fresh.entities(ids)
+
+    mentions = [id_[4:].replace("_", " ")[:-1] for id_ in late + changed + rng.sample(ids, 30)]
     for ours, theirs in zip(
         *(one.retrieve_batch(mentions, top=300) for one in (updated, fresh)), strict=True
     ):
-        assert ours[0].score == pytest.approx(theirs[0].score, abs=0.02)
-        assert ours[0].id == theirs[0].id or theirs[0].score - theirs[1].score < 0.02
-        assert way == "appending" or ours == theirs
+        scores = [{one.id: one.score for one in found} for found in (ours, theirs)]
+        assert len(scores[0]) == len(ours)
+        for id_ in scores[0] | scores[1]:
+            drift = abs(scores[0].get(id_, 0) - scores[1].get(id_, 0))
+            assert drift <= (0.02 if way == "appending" else 0)
 
 
 def test_a_refused_update_changes_nothing(build, changes):

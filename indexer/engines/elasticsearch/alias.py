@@ -40,13 +40,17 @@ def published(connection: Connection, patient: bool = True) -> Published | None:
     )
 
 
+def other_indices(connection: Connection, generation: str | None) -> set[str]:
+    """Return the indices of every generation but one."""
+    found = connection.call(lambda es: es.indices.get_alias(index=f"{connection.name}{INFIX}*"))
+    return {index for index in found if _generation_of(connection, index) not in (None, generation)}
+
+
 def remove_leftovers(connection: Connection) -> None:
     """Delete every generation but the published one."""
-    found = connection.call(lambda es: es.indices.get_alias(index=f"{connection.name}{INFIX}*"))
-    current = published(connection)
-    for generation in {_generation_of(connection, index) for index in found}:
-        if generation and not (current and current.generation == generation):
-            delete_generation(connection, generation)
+    found, current = other_indices(connection, None), published(connection)
+    if unused := found.difference(indices(connection, current.generation) if current else ()):
+        connection.call(lambda es: es.indices.delete(index=list(unused), ignore_unavailable=True))
 
 
 def delete_generation(connection: Connection, generation: str, patient: bool = True) -> None:

@@ -104,8 +104,6 @@ class ServerDraft(GenerationDraft):
             with suppress(OSError):  # the files are then downloaded
                 self.root = self._mirror.adopt(self.root)
                 self.note_whole()
-        with suppress(EngineError):  # the next build removes what this leaves
-            alias.remove_leftovers(connection)
 
     def discard(self) -> None:
         """Remove the draft's indices, unless the alias may have moved to them."""
@@ -162,6 +160,7 @@ class ServerDraft(GenerationDraft):
 
     def _swap(self) -> None:
         connection = self._connection
+        older = alias.other_indices(connection, self.generation)
         self._lease.renew()
         # This also refuses a name that somebody has taken meanwhile.
         old = alias.published(connection)
@@ -171,11 +170,9 @@ class ServerDraft(GenerationDraft):
         if len(self._removed):  # for people who browse the alias
             hidden = {"terms": {"name": self._removed[:_MOST_HIDDEN].tolist()}}
             added["filter"] = {"bool": {"must_not": hidden}}
-        actions: list[dict[str, Any]] = [{"add": added}]
-        if old:
-            # This fails the whole request if another generation has come in between.
-            old_names = alias.indices(connection, old.generation)[0]
-            actions.append({"remove_index": {"index": old_names}})
+        if old:  # this fails the whole request if another generation has come in between
+            older.add(alias.indices(connection, old.generation)[0])
+        actions = [{"add": added}, *({"remove_index": {"index": index}} for index in older)]
         # From here a lost reply proves nothing: the server may still carry out the request.
         self._may_be_published = True
         failure = EngineError(f"{connection.server} has not confirmed the new index")

@@ -19,7 +19,12 @@ from pivotlink.indexer.engines.checksums import (
 )
 from pivotlink.indexer.engines.disk import link, sync
 from pivotlink.indexer.engines.elasticsearch.chunks import Chunks
-from pivotlink.indexer.engines.generation import SIDE_FILES, generation_folder
+from pivotlink.indexer.engines.generation import (
+    LINEAGE_DIGITS,
+    SIDE_FILES,
+    generation_folder,
+    remove_generation,
+)
 from pivotlink.indexer.engines.store import damaged
 from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.files import cache_folder
@@ -58,9 +63,14 @@ class Mirror:
 
     def adopt(self, draft: Path) -> Path:
         """Keep a published draft's files, which spares its machine the download."""
-        folder = draft.rename(self.root / draft.name)
+        # The same server may have been opened under other addresses.
+        lineage = draft.name[: len("generation-") + LINEAGE_DIGITS]
+        for older in self.root.parent.glob(f"*/{lineage}*"):
+            if older.name != draft.name:
+                remove_generation(older)
+        folder = self.root / draft.name
         self._prune(folder)
-        return folder
+        return draft.rename(folder)
 
     def fetch(
         self, generation: str, files: Mapping[str, Checksum], chunks: Chunks, reread: bool
@@ -98,7 +108,8 @@ class Mirror:
         """Remove other generations, and the copies of indexes that nobody has opened for long."""
         for folder in self.root.glob("generation-*"):
             if folder != current:
-                shutil.rmtree(folder, ignore_errors=True)  # Windows keeps files that are open
+                remove_generation(folder)
+        (self.root / "partial").unlink(missing_ok=True)  # left by a download that was killed
         for other in self.root.parent.glob("*/"):
             with suppress(OSError):  # which includes a lock that is taken
                 if time.time() - other.stat().st_mtime > _UNUSED_SECONDS:

@@ -7,7 +7,6 @@ tantivy, numpy and pyarrow are imported late: reading the manifest must be quick
 """
 
 import re
-import shutil
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
@@ -135,13 +134,14 @@ class FolderStore:
         return [p for p in self._path.glob("generation-*") if _GENERATION.fullmatch(p.name)]
 
     def _remove_unused_generations(self) -> None:
+        from pivotlink.indexer.engines.generation import remove_generation
+
         current = self._current()
         if not current and (self._path / _RECORD).exists():
             return  # a damaged record: only its generation shows that the folder is ours
         for generation in self._generations():
             if generation.name != current:
-                # Windows keeps files that a reader has open. The next build tries again.
-                shutil.rmtree(generation, ignore_errors=True)
+                remove_generation(generation)
 
 
 def _subfolder(record: dict[str, Any]) -> str:
