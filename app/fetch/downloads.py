@@ -1,7 +1,6 @@
 """Downloading large files: resumed, retried, and given their name only when whole."""
 
 import re
-import time
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
@@ -11,6 +10,7 @@ from filelock import FileLock, Timeout
 
 from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.progress import log, progress
+from pivotlink.textio.retries import Passing, retried
 
 RETRY_WAITS = (1.0, 2.0, 5.0, 15.0, 30.0)  # seconds; counted anew once a try gets further
 
@@ -21,10 +21,6 @@ _CONTENT_RANGE = re.compile(r"bytes (\d+)-\d+/(\d+)")
 
 class NotFoundError(PivotlinkError):
     """The server has no such file."""
-
-
-class _PassingError(Exception):
-    """A failure that another try may get past."""
 
 
 def download(urls: Sequence[str], target: Path) -> None:
@@ -90,24 +86,30 @@ def _client() -> httpx.Client:
 
 def _fetch_with_retries(client: httpx.Client, url: str, part: _PartFile) -> bool:
     """Complete the part file; return False if the server has no such file."""
-    furthest, failures = part.size, 0
-    while True:
+    furthest = part.size
+
+    def attempt() -> bool | None:
         try:
             return _fetch(client, url, part)
-        except (_PassingError, httpx.TransportError) as error:
-            cause = str(error) or type(error).__name__
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
-            raise PivotlinkError(f"cannot download {_shown(url)}: {error}") from None
-        if part.size > furthest:
-            furthest, failures = part.size, 0
-        if failures == len(RETRY_WAITS):
-            raise PivotlinkError(
-                f"cannot download {_shown(url)}: {cause}. Check the connection or try --mirror; "
-                "the same command carries on from where this one stopped"
-            )
-        log.warning("%s: %s; trying again in %g s", part.target.name, cause, RETRY_WAITS[failures])
-        time.sleep(RETRY_WAITS[failures])
-        failures += 1
+        except (Passing, httpx.TransportError) as error:
+            if part.size > furthest:
+                return None
+            raise Passing(str(error) or type(error).__name__) from None
+
+    def announce(cause: Passing, pause: float) -> None:
+        log.warning("%s: %s; trying again in %g s", part.target.name, cause, pause)
+
+    try:
+        while (exists := retried(attempt, RETRY_WAITS, announce)) is None:
+            furthest = part.size
+    except Passing as cause:
+        raise PivotlinkError(
+            f"cannot download {_shown(url)}: {cause}. Check the connection or try --mirror; "
+            "the same command carries on from where this one stopped"
+        ) from None
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        raise PivotlinkError(f"cannot download {_shown(url)}: {error}") from None
+    return exists
 
 
 def _fetch(client: httpx.Client, url: str, part: _PartFile) -> bool:
@@ -122,7 +124,7 @@ def _fetch(client: httpx.Client, url: str, part: _PartFile) -> bool:
             if response.headers.get("Content-Range") == f"bytes */{part.size}":
                 return True
             part.restart()
-            raise _PassingError("the remote file has changed")
+            raise Passing("the remote file has changed")
         if resuming and status == 206:
             size: int | None = _size_when_continued(response, part)
         elif status == 200:
@@ -130,12 +132,12 @@ def _fetch(client: httpx.Client, url: str, part: _PartFile) -> bool:
             part.restart(_validator(response))
         else:
             answer = f"the server answered {status} {response.reason_phrase}"
-            raise _PassingError(answer) if status in _PASSING_STATUSES else httpx.HTTPError(answer)
+            raise Passing(answer) if status in _PASSING_STATUSES else httpx.HTTPError(answer)
         _append(response, part, size)
     if size is not None and part.size != size:
-        raise _PassingError(f"got {part.size:,} bytes of {size:,}")
+        raise Passing(f"got {part.size:,} bytes of {size:,}")
     if not part.size:
-        raise _PassingError("the server sent an empty file")
+        raise Passing("the server sent an empty file")
     return True
 
 
@@ -151,7 +153,7 @@ def _size_when_continued(response: httpx.Response, part: _PartFile) -> int:
     sent = _CONTENT_RANGE.fullmatch(response.headers.get("Content-Range", ""))
     if not sent or int(sent[1]) != part.size or _validator(response) not in ("", part.validator):
         part.restart()
-        raise _PassingError("the server's answer does not continue the partial file")
+        raise Passing("the server's answer does not continue the partial file")
     return int(sent[2])
 
 

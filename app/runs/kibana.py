@@ -10,6 +10,7 @@ import httpx
 from pivotlink.indexer.engines.elasticsearch.connection import (
     HOW_TO_SIGN_IN,
     authority,
+    certificate_failure,
     credentials,
 )
 from pivotlink.runs.saved_objects import SavedObject, as_ndjson
@@ -70,7 +71,9 @@ class Kibana:
             )
         except httpx.HTTPError as error:
             cause = self._shown(str(error) or "no answer in time")
-            hint = "; set PIVOTLINK_ES_CA_CERT to its authority" if _is_untrusted(error) else ""
+            hint = (
+                "; set PIVOTLINK_ES_CA_CERT to its authority" if certificate_failure(error) else ""
+            )
             raise EngineError(f"cannot reach Kibana at {self.url} ({cause}){hint}") from None
         try:
             body = dict(response.json())
@@ -106,12 +109,6 @@ class Kibana:
 def _authorization() -> str:
     schemes = {"api_key": "ApiKey", "basic_auth": "Basic"}
     return "".join(f"{schemes[kind]} {secret}" for kind, secret in credentials().items())
-
-
-def _is_untrusted(error: BaseException | None) -> bool:
-    while error and not isinstance(error, ssl.SSLCertVerificationError):
-        error = error.__cause__ or error.__context__
-    return error is not None
 
 
 def _trust() -> ssl.SSLContext:

@@ -69,9 +69,7 @@ class Recorder:
             self._store.add(documents)
             self._sent += len(documents)
         except PivotlinkError as error:
-            from pivotlink.runs.store import without_folder_hint
-
-            log.warning("Recording has stopped: %s", without_folder_hint(error))
+            log.warning("Recording has stopped: %s", error)
             self.has_failed = True
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from pivotlink.indexer.engines.elasticsearch.connection import INFIX, Connection
+from pivotlink.indexer.engines.elasticsearch.connection import Connection
 from pivotlink.runs.outcome import RUN_FIELDS
 from pivotlink.textio.errors import PivotlinkError
 
@@ -55,7 +55,7 @@ class RunStore:
                 )
             return True
         # A catalogue's first build has parts before it has its name.
-        if connection.call(lambda es: es.indices.get_alias(index=f"{name}{INFIX}*")):
+        if connection.parts():
             raise PivotlinkError(f"{self.url} is a catalogue's index; use another name for runs")
         if found:
             raise PivotlinkError(
@@ -70,9 +70,4 @@ def about_option(option: str) -> Iterator[None]:
     try:
         yield
     except PivotlinkError as error:
-        raise PivotlinkError(f"{option}: {without_folder_hint(error)}") from None
-
-
-def without_folder_hint(error: PivotlinkError) -> str:
-    """A folder can stand in for a catalogue's server, but not for this one."""
-    return str(error).partition(", or name a folder")[0]
+        raise PivotlinkError(f"{option}: {error}") from None

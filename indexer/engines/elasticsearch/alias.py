@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
-from pivotlink.indexer.engines.elasticsearch.connection import INFIX, Connection, Refused
+from pivotlink.indexer.engines.elasticsearch.connection import INFIX, NO_INDEX, Connection, Refused
 from pivotlink.indexer.engines.store import IndexReplaced, damaged, no_index, unseal
 from pivotlink.textio.errors import EngineError, PivotlinkError
 
@@ -42,8 +42,8 @@ def published(connection: Connection, patient: bool = True) -> Published | None:
 
 def other_indices(connection: Connection, generation: str | None) -> set[str]:
     """Return the indices of every generation but one."""
-    found = connection.call(lambda es: es.indices.get_alias(index=f"{connection.name}{INFIX}*"))
-    return {index for index in found if _generation_of(connection, index) not in (None, generation)}
+    parts = connection.parts()
+    return {one for one in parts if _generation_of(connection, one) not in (None, generation)}
 
 
 def remove_leftovers(connection: Connection) -> None:
@@ -71,7 +71,7 @@ def unless_replaced(connection: Connection, generation: str) -> Iterator[None]:
             raise no_index(connection.url) from None
         if current.generation != generation:
             raise IndexReplaced(f"{connection.url} has changed; open it again") from None
-        if isinstance(error, Refused) and error.kind == "index_not_found_exception":
+        if isinstance(error, Refused) and error.kind == NO_INDEX:
             raise damaged(connection.url, "its companion index of side files is missing") from None
         raise
 

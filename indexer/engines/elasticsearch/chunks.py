@@ -7,16 +7,14 @@ chunk is small, because appending rows also changes the header.
 import base64
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, suppress
-from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import orjson
-from elasticsearch import Elasticsearch
 from xxhash import xxh3_128_hexdigest
 
 from pivotlink.indexer.engines.checksums import Checksum
-from pivotlink.indexer.engines.elasticsearch.connection import Connection, Refused
+from pivotlink.indexer.engines.elasticsearch.connection import Connection
 from pivotlink.indexer.engines.store import damaged
 from pivotlink.textio.progress import progress
 
@@ -65,12 +63,9 @@ class Chunks:
                 bar.update()
 
     def _get(self, key: str, name: str) -> bytes:
-        try:
-            reply = self._connection.call(partial(_get, self._index, key))
-        except Refused as error:
-            if error.status != 404:
-                raise
-            raise damaged(self._connection.url, f"part of {name} is missing") from None
+        reply = self._connection.call(lambda es: es.get(index=self._index, id=key), unless=404)
+        if reply is None:
+            raise damaged(self._connection.url, f"part of {name} is missing")
         with suppress(KeyError, TypeError, ValueError):
             chunk = base64.b64decode(reply["_source"]["data"])
             if xxh3_128_hexdigest(chunk) == key:
@@ -117,7 +112,3 @@ def _split(stream: IO[bytes]) -> Iterator[bytes]:
     while chunk := stream.read(size):
         yield chunk
         size = CHUNK_BYTES
-
-
-def _get(index: str, key: str, client: Elasticsearch) -> Any:
-    return client.get(index=index, id=key)

@@ -3,9 +3,8 @@
 import os
 import re
 import ssl
-import time
 from base64 import b64encode
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any, cast
@@ -19,10 +18,13 @@ from elasticsearch import (
     SerializationError,
     SSLError,
 )
+from elasticsearch.helpers import streaming_bulk
 from elasticsearch.serializer import OrjsonSerializer
+from urllib3.util.ssl_match_hostname import CertificateError
 
 from pivotlink.textio.errors import EngineError, PivotlinkError
 from pivotlink.textio.progress import log
+from pivotlink.textio.retries import Passing, retried
 
 # Joins a user's name for an index to ours for its parts: `kb.pivotlink-names-...`.
 INFIX = ".pivotlink-"
@@ -31,6 +33,9 @@ RETRY_PAUSES: tuple[float, ...] = (0.25, 0.5, 1, 2, 4, 8, 15, 30)
 # How long each try at loading waits for a shard whose node has gone.
 SHARD_WAIT = "15s"
 
+NO_INDEX = "index_not_found_exception"
+_EXISTS = "resource_already_exists_exception"
+_BULK_BYTES = 6 << 20
 _BUSY_STATUSES = (429, 502, 503, 504)
 # A request caught by a node's death fails with a 500, before the cluster has routed around it.
 _NODE_LOST = frozenset(
@@ -46,26 +51,37 @@ _NODE_LOST = frozenset(
 _FIRST_TIMEOUT = 15
 _TIMEOUT = 300
 _NAME = re.compile(r'[^-_+.\\/*?"<>|,#:\s][^\\/*?"<>|,#:\s]*')
-_BAD_CERTIFICATE = re.compile(r"(?<=certificate verify failed: )[\w -]*\w|hostname .* match .*")
 # Servers allow 255 bytes, and our suffixes take up to 49.
 _MAX_NAME_BYTES = 200
 _MAX_SHARDS = 1024
 _URL_FORM = "write it as http(s)://host:port/name"
 HOW_TO_SIGN_IN = "set PIVOTLINK_ES_API_KEY, or PIVOTLINK_ES_USER and PIVOTLINK_ES_PASSWORD"
 
+_Request = Callable[[Elasticsearch], Any]
+
 
 class Refused(EngineError):
-    """The server answered with an error, of the type `kind`. Waiting may cure a passing one."""
+    """The server answered with an error, of the type `kind`."""
 
-    def __init__(self, message: str, status: int, kind: str, is_passing: bool = False) -> None:
+    def __init__(self, message: str, status: int, kind: str) -> None:
         super().__init__(message)
-        self.status, self.kind, self.is_passing = status, kind, is_passing
+        self.status, self.kind = status, kind
+
+
+class _Busy(Refused, Passing):
+    """The server is overloaded, or has just lost a node."""
+
+
+class _Away(EngineError, Passing):
+    """A server that has answered before cannot be reached."""
 
 
 class Connection:
     """A client for the server in `url`, which ends with the index's `name` and `shards`."""
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, instead: str = "") -> None:
+        """`instead` ends the message about a server that cannot be reached."""
+        self._instead = instead
         url, self.shards = _split_shards(url)
         self.server, self.name = _split_url(url)
         self.url = f"{self.server}/{self.name}"
@@ -94,97 +110,70 @@ class Connection:
         transport = cast(_EitherProduct, self._client.transport)
         return "elasticsearch" if transport.is_elasticsearch else "opensearch"
 
-    def call(self, request: Callable[[Elasticsearch], Any], patient: bool = True) -> Any:
-        """Return the body of a request that is safe to repeat while the server is busy."""
-        for _ in attempts() if patient else [None]:
-            # A wrong address should fail soon; a server known to be there is waited for.
-            client = self._client
-            if not self._has_answered:
-                client = client.options(request_timeout=_FIRST_TIMEOUT)
-            try:
-                body = request(client).body
-            except ApiError as error:
-                refusal = self.refusal(error.status_code, error.body)
-                failure: EngineError = refusal
-                if not refusal.is_passing:
-                    break
-            except TransportError as error:
-                failure = self._unreachable(error)
-                if not self._has_answered or isinstance(error, ConnectionTimeout | SSLError):
-                    break
-            else:
-                if not isinstance(body, dict):
-                    raise self.not_a_search_server()
-                self._has_answered = True
-                return body
-        raise failure
+    def call(self, request: _Request, patient: bool = True, unless: int | str = "") -> Any:
+        """Return the body of a request that is safe to repeat while the server is busy.
+
+        A refusal with the status or the type `unless` gives None.
+        """
+        try:
+            return retried(partial(self._try, request), RETRY_PAUSES if patient else ())
+        except Refused as error:
+            if unless and unless in (error.status, error.kind):
+                return None
+            raise
 
     def mappings(self, patient: bool = True) -> dict[str, Any] | None:
         """Describe each index that the name stands for, or return None if the name is free."""
-        try:
-            found = self.call(lambda es: es.indices.get_mapping(index=self.name), patient)
-        except Refused as error:
-            if error.kind != "index_not_found_exception":
-                raise
-            return None
-        if not all(isinstance(index, dict) and "mappings" in index for index in found.values()):
-            raise self.not_a_search_server()
+        found = self.call(lambda es: es.indices.get_mapping(index=self.name), patient, NO_INDEX)
+        if found and not all(isinstance(one, dict) and "mappings" in one for one in found.values()):
+            raise self._not_a_search_server()
         return found
+
+    def parts(self) -> list[str]:
+        """Return the indices whose names are ours."""
+        return list(self.call(lambda es: es.indices.get_alias(index=f"{self.name}{INFIX}*")))
 
     def create_index(self, index: str, settings: dict[str, Any], mappings: dict[str, Any]) -> None:
         """Create one of our indices unless it exists."""
         settings = {"number_of_shards": 1, "number_of_replicas": 0} | settings
-        self._make(lambda es: es.indices.create(index=index, settings=settings, mappings=mappings))
+        self.call(
+            lambda es: es.indices.create(index=index, settings=settings, mappings=mappings),
+            unless=_EXISTS,
+        )
 
     def clone_index(self, source: str, target: str) -> None:
         """Make a writable copy of a read-only index. The server links its files."""
         # A clone starts from the last commit, which would not have the merges since.
         self.call(lambda es: es.indices.flush(index=source))
-        settings = {
-            "index.blocks.write": False,
-            "index.auto_expand_replicas": False,
-            "index.number_of_replicas": 0,
-        }
-        self._make(
-            lambda es: es.indices.clone(
-                index=source, target=target, settings=settings, timeout="4m"
-            )
-        )
+        writable = {"blocks.write": False, "auto_expand_replicas": False, "number_of_replicas": 0}
+        clone = {"index": source, "target": target, "settings": {"index": writable}}
+        self.call(lambda es: es.indices.clone(**clone, timeout="4m"), unless=_EXISTS)
 
     def count(self, index: str) -> int:
-        for _ in attempts():
-            reply = self.call(lambda es: es.count(index=index))
-            if not (passing := self.passing_failure(reply)):
-                return reply["count"]
-            failure = passing
-        raise failure
+        return self.call(lambda es: self.whole(es.count(index=index).body))["count"]
 
-    def load(self, index: str, documents: list[tuple[str, bytes]]) -> None:
+    def load(self, index: str, documents: Iterable[tuple[str, bytes]]) -> None:
         """Add (id, JSON) documents in bulk."""
         # `create` makes a repeat harmless. An overwritten document would skew the scores.
-        lines = [b'{"create":{"_id":"%b"}}\n%b\n' % (key.encode(), body) for key, body in documents]
-        self._in_bulk(index, "create", lines, done=(201, 409))
+        self._bulk(index, [({"create": {"_id": key}}, body) for key, body in documents], 409)
 
     def delete(self, index: str, keys: list[str]) -> None:
-        lines = [b'{"delete":{"_id":"%b"}}\n' % key.encode() for key in keys]
-        self._in_bulk(index, "delete", lines, done=(200, 404))
+        self._bulk(index, [({"delete": {"_id": key}}, None) for key in keys], 404)
 
-    def passing_failure(self, reply: dict[str, Any]) -> Refused | None:
-        """Return why a search should be repeated, or None if it is whole. Raise other failures."""
+    def whole(self, reply: dict[str, Any]) -> dict[str, Any]:
+        """Return a search's reply, unless the search has failed in whole or in part."""
         if "error" in reply:
-            if not (failure := self.refusal(reply["status"], reply)).is_passing:
-                raise failure
-            return failure
+            raise self._refusal(reply["status"], reply)
         shards = reply["_shards"]
         for shard in shards.get("failures", ()):
-            if (failure := self.refusal(500, {"error": shard["reason"]})).is_passing:
-                return failure
+            if isinstance(failure := self._refusal(500, {"error": shard["reason"]}), Passing):
+                raise failure
         if reply.get("timed_out"):
             raise self.partial_answer("it timed out")
         # A shard that no node holds is not always counted as failed.
         if shards["failed"] or shards["successful"] < shards["total"]:
             raise self.partial_answer("a shard failed")
-        return None
+        return reply
 
     def partial_answer(self, cause: str) -> EngineError:
         return EngineError(
@@ -192,14 +181,57 @@ class Connection:
             "check the cluster's health and try again"
         )
 
-    def refusal(self, status: int, body: object) -> Refused:
+    def _try(self, request: _Request) -> dict[str, Any]:
+        # A wrong address should fail soon; a server known to be there is waited for.
+        client = self._client
+        if not self._has_answered:
+            client = client.options(request_timeout=_FIRST_TIMEOUT)
+        try:
+            reply = request(client)
+        except ApiError as error:
+            raise self._refusal(error.status_code, error.body) from None
+        except TransportError as error:
+            raise self._unreachable(error) from None
+        if not isinstance(body := getattr(reply, "body", reply), dict):
+            raise self._not_a_search_server()
+        self._has_answered = True
+        return body
+
+    def _bulk(self, index: str, actions: list[Any], already_done: int) -> None:
+        """Send actions, and again those that found the server busy."""
+
+        def send(client: Elasticsearch) -> dict[str, Any]:
+            results = streaming_bulk(
+                client,
+                actions,
+                chunk_size=len(actions),
+                max_chunk_bytes=_BULK_BYTES,
+                raise_on_error=False,
+                expand_action_callback=tuple,  # type: ignore[arg-type]
+                index=index,
+                timeout=SHARD_WAIT,
+                filter_path="items.*.status,items.*.error",
+            )
+            failed = [
+                (action, self._refusal(item["status"], item))
+                for action, (is_done, result) in zip(actions, results, strict=False)
+                for item in result.values()
+                if not is_done and item["status"] != already_done
+            ]
+            actions[:] = [action for action, _ in failed]
+            if failed:
+                raise failed[0][1]
+            return {}
+
+        self.call(send)
+
+    def _refusal(self, status: int, body: object) -> Refused:
         """Explain an error response, or one failed item of a bulk request or a batch."""
         error = body.get("error") if isinstance(body, dict) else None
         details = error if isinstance(error, dict) else {}
         kind = details.get("type", "")
         cause = (details.get("root_cause") or [details])[0].get("reason") or kind
         cause = self._without_secrets(f"HTTP {status}: {cause}" if cause else f"HTTP {status}")
-        is_passing = False
         if status == 401:
             problem = "did not accept the credentials" if self._credentials else "needs credentials"
             message = f"{self.server} {problem} (HTTP 401); {HOW_TO_SIGN_IN}"
@@ -212,60 +244,34 @@ class Connection:
         elif status == 429 and kind == "cluster_block_exception":
             message = f"{self.server} has stopped taking writes ({cause}); free some of its disk"
         elif status in _BUSY_STATUSES or not _NODE_LOST.isdisjoint(_kinds(details)):
-            is_passing = True
             message = f"{self.server} is overloaded or not ready ({cause}); try again later"
+            return _Busy(message, status, kind)
         elif not kind and status < 500:
-            message = str(self.not_a_search_server(f" ({cause})"))
+            message = str(self._not_a_search_server(f" ({cause})"))
         else:
             message = f"{self.server} refused a request ({cause})"
-        return Refused(message, status, kind, is_passing)
+        return Refused(message, status, kind)
 
-    def not_a_search_server(self, detail: str = "") -> EngineError:
+    def _not_a_search_server(self, detail: str = "") -> EngineError:
         return EngineError(
             f"{self.server} does not answer like Elasticsearch or OpenSearch{detail}; "
             "check the host, the port (usually 9200) and the path"
         )
 
-    def _make(self, request: Callable[[Elasticsearch], Any]) -> None:
-        try:
-            self.call(request)
-        except Refused as error:
-            if error.kind != "resource_already_exists_exception":
-                raise
-
-    def _in_bulk(self, index: str, action: str, lines: list[bytes], done: tuple[int, int]) -> None:
-        """Send actions, and again those that found the server busy."""
-        if not lines:
-            return
-        for _ in attempts():
-            reply = self.call(partial(_bulk, index, b"".join(lines)))
-            if not reply["errors"]:
-                return
-            rejected = []
-            for line, item in zip(lines, reply["items"], strict=True):
-                if (status := item[action]["status"]) not in done:
-                    failure = self.refusal(status, item[action])
-                    if not failure.is_passing:
-                        raise failure
-                    rejected.append(line)
-            if not (lines := rejected):
-                return
-        raise failure
-
     def _unreachable(self, error: TransportError) -> EngineError:
         if isinstance(error, SerializationError):
-            return self.not_a_search_server()
+            return self._not_a_search_server()
         if isinstance(error, ConnectionTimeout):
             return EngineError(f"{self.server} did not answer in time; check the address and load")
         if not isinstance(error, SSLError):
             hint = ", and whether it expects https" if self.server.startswith("http:") else ""
-            return EngineError(
+            return (_Away if self._has_answered else EngineError)(
                 f"cannot reach {self.server}; check that the server is running at that "
-                f"address{hint}, or name a folder with --index, which needs no server"
+                f"address{hint}{self._instead}"
             )
-        if reason := _BAD_CERTIFICATE.search(str(error.message)):
+        if reason := certificate_failure(error):
             return EngineError(
-                f"the certificate of {self.server} is not trusted ({reason[0]}); use a host name "
+                f"the certificate of {self.server} is not trusted ({reason}); use a host name "
                 "that it lists, and set PIVOTLINK_ES_CA_CERT to its authority's certificate "
                 "(Elasticsearch writes config/certs/http_ca.crt)"
             )
@@ -278,25 +284,12 @@ class Connection:
         return text[:500]
 
 
-def attempts() -> Iterator[None]:
-    """Yield once for each try, pausing longer every time."""
-    yield
-    for pause in RETRY_PAUSES:
-        time.sleep(pause)
-        yield
-
-
 def _kinds(error: dict[str, Any]) -> Iterator[str]:
     """Yield the type of an error, and those of the errors behind it."""
     yield error.get("type", "")
     for cause in (*(error.get("root_cause") or ()), error.get("caused_by")):
         if cause:
             yield from _kinds(cause)
-
-
-def _bulk(index: str, lines: Any, client: Elasticsearch) -> Any:
-    outcomes = "errors,items.*.status,items.*.error"
-    return client.bulk(index=index, operations=lines, timeout=SHARD_WAIT, filter_path=outcomes)
 
 
 class _EitherProduct(Transport):
@@ -382,6 +375,13 @@ def credentials() -> dict[str, Any]:
         raise PivotlinkError("set both PIVOTLINK_ES_USER and PIVOTLINK_ES_PASSWORD, or neither")
     # Encoded here, since the client would take ASCII only.
     return {"basic_auth": b64encode(os.fsencode(f"{user}:{password}")).decode()} if user else {}
+
+
+def certificate_failure(error: BaseException | None) -> str:
+    """Return why the server's certificate was refused, if that is behind an error."""
+    while error and not isinstance(error, ssl.SSLCertVerificationError | CertificateError):
+        error = error.__cause__ or error.__context__
+    return getattr(error, "verify_message", "it is for another host") if error else ""
 
 
 def authority() -> dict[str, Any]:

@@ -14,7 +14,7 @@ from typing import Any, Self
 
 from filelock import FileLock, Timeout
 
-from pivotlink.indexer.engines.elasticsearch.connection import INFIX, Connection, Refused
+from pivotlink.indexer.engines.elasticsearch.connection import INFIX, Connection
 from pivotlink.indexer.engines.elasticsearch.mirror import cache_errors
 from pivotlink.textio.errors import EngineError
 from pivotlink.textio.progress import log
@@ -104,30 +104,15 @@ class Lease:
         return lease is not None and lease["_source"] == self._holder
 
     def _read(self, patient: bool = True) -> dict[str, Any] | None:
-        try:
-            return self._connection.call(lambda es: es.get(index=self._index, id="lease"), patient)
-        except Refused as error:
-            if error.status != 404:
-                raise
-            return None
+        return self._connection.call(lambda es: es.get(index=self._index, id="lease"), patient, 404)
 
     def _write(self, over: dict[str, Any] | None, patient: bool = True) -> bool:
         """Claim the lease, unless it has changed since `over` was read."""
         condition: dict[str, Any] = {"op_type": "create"}
         if over:
             condition = {"if_seq_no": over["_seq_no"], "if_primary_term": over["_primary_term"]}
-        try:
-            self._connection.call(
-                lambda es: es.index(
-                    index=self._index, id="lease", document=self._holder, **condition
-                ),
-                patient,
-            )
-        except Refused as error:
-            if error.status != 409:
-                raise
-            return False
-        return True
+        claim = {"index": self._index, "id": "lease", "document": self._holder} | condition
+        return self._connection.call(lambda es: es.index(**claim), patient, 409) is not None
 
     def _taken(self) -> EngineError:
         return EngineError(

@@ -1,9 +1,8 @@
 """The names in an index on a server: their mapping, loading and searching."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from functools import partial
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
@@ -12,7 +11,7 @@ import numpy as np
 import orjson
 from elasticsearch import Elasticsearch
 
-from pivotlink.indexer.engines.elasticsearch.connection import Connection, attempts
+from pivotlink.indexer.engines.elasticsearch.connection import Connection
 from pivotlink.indexer.engines.query import Max, Query, Sum, Term
 from pivotlink.indexer.engines.ranking import Ranked
 from pivotlink.indexer.engines.store import MAX_TOP
@@ -36,7 +35,6 @@ PROBE_DOCUMENT = ("probe", b'{"probe":"probe"}')
 _PROBE_IDF = math.log(1 + 0.5 / 1.5)
 _K1_PLUS_1 = 2.2
 
-_BULK_BYTES = 4 << 20
 _QUERIES_PER_REQUEST = 64
 _HITS_PER_REQUEST = 50_000
 # With `status`, a response without hits keeps its place in the list.
@@ -52,27 +50,13 @@ _Hit = dict[str, Any]
 def load_names(connection: Connection, index: str, batches: Iterable["pa.RecordBatch"]) -> None:
     # The server indexes one request while the next is being written.
     with ThreadPoolExecutor(1) as sender:
-        sending: Future[None] | None = None
-        for documents in _bulks(batches):
-            if sending:
-                sending.result()
-            sending = sender.submit(connection.load, index, documents)
-        if sending:
+        sending = sender.submit(lambda: None)
+        for batch in batches:
+            rows = batch.select(list(NAME_FIELDS)).to_pylist()
+            documents = [(str(row["name"]), orjson.dumps(row)) for row in rows]
             sending.result()
-
-
-def _bulks(batches: Iterable["pa.RecordBatch"]) -> Iterator[list[tuple[str, bytes]]]:
-    for batch in batches:
-        documents: list[tuple[str, bytes]] = []
-        size = 0
-        for row in batch.select(list(NAME_FIELDS)).to_pylist():
-            if size > _BULK_BYTES:
-                yield documents
-                documents, size = [], 0
-            body = orjson.dumps(row)
-            documents.append((str(row["name"]), body))
-            size += len(body)
-        yield documents
+            sending = sender.submit(connection.load, index, documents)
+        sending.result()
 
 
 def score_factor(connection: Connection, probed_index: str) -> float:
@@ -114,24 +98,18 @@ class NameSearcher:
 
     def _answers(self, searches: list[bytes]) -> list[list[_Hit]]:
         answers: dict[int, list[_Hit]] = {}
-        for _ in attempts():
-            waiting = [number for number in range(len(searches)) if number not in answers]
-            lines = b"".join(searches[number] for number in waiting)
-            replies = self._connection.call(partial(self._send, lines)).get("responses", [])
-            if len(replies) != len(waiting):
-                cause = f"{len(replies)} of {len(waiting)} searches were answered"
-                raise self._connection.partial_answer(cause)
-            for number, reply in zip(waiting, replies, strict=True):
-                if passing := self._connection.passing_failure(reply):
-                    failure = passing
-                else:
-                    answers[number] = reply["hits"]["hits"] if "hits" in reply else []
-            if len(answers) == len(searches):
-                return [answers[number] for number in range(len(searches))]
-        raise failure
 
-    def _send(self, lines: Any, client: Elasticsearch) -> Any:
-        return client.msearch(index=self._index, searches=lines, filter_path=_ANSWER)
+        def send_unanswered(client: Elasticsearch) -> dict[int, list[_Hit]]:
+            lines: Any = b"".join(searches[len(answers) :])
+            reply = client.msearch(index=self._index, searches=lines, filter_path=_ANSWER)
+            replies, asked = reply.get("responses", []), len(searches) - len(answers)
+            if len(replies) != asked:
+                raise self._connection.partial_answer(f"{len(replies)} of {asked} were answered")
+            for answer in map(self._connection.whole, replies):
+                answers[len(answers)] = answer["hits"]["hits"] if "hits" in answer else []
+            return answers
+
+        return list(self._connection.call(send_unanswered).values())
 
     def _unpack(self, hits: list[_Hit]) -> Ranked:
         keys = chain.from_iterable(map(itemgetter("sort"), hits))

@@ -18,7 +18,7 @@ from pivotlink.indexer.engines.store import IndexReplaced, damaged, no_index
 
 class ServerStore:
     def __init__(self, url: str) -> None:
-        self._connection = Connection(url)
+        self._connection = Connection(url, ", or name a folder with --index, which needs no server")
 
     def building(self) -> AbstractContextManager[ServerDraft]:
         return self._drafting(is_update=False)

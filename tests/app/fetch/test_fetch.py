@@ -70,7 +70,7 @@ def download(server, path="file"):
 
 
 def interrupt(server):
-    server.cuts = [300, 0, 0]
+    server.cuts = [300, 0, 0, 0]
     with pytest.raises(PivotlinkError, match="carries on from where"):
         download(server)
     assert not TARGET.exists()

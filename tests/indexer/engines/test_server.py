@@ -407,7 +407,7 @@ def test_requests_caught_by_a_nodes_death_are_repeated(proxy, details):
 @pytest.mark.parametrize(
     ("path", "reply", "message"),
     [
-        ("_bulk", (200, {"errors": False}), "holds . of the . names"),
+        ("_bulk", (200, {"items": []}), "holds . of the . names"),
         ("_bulk", (429, error(429, "breaker")), "overloaded"),
         ("_bulk", (429, error(429, "cluster_block_exception")), "free some of its disk"),
         ("_bulk", (200, {"errors": True, "items": [{"create": error(400, "x", "why")}]}), "why"),
@@ -523,7 +523,7 @@ def test_a_partial_answer_is_an_error(proxy, spoil, message):
         open_store(proxy.url).open().search([Term("oslo")] * 2, 5)
 
 
-def test_only_the_rejected_searches_of_a_batch_are_repeated(proxy):
+def test_a_batch_carries_on_from_a_rejected_search(proxy):
     def answer(request):
         status, reply = request.forward()
         if len(reply.get("responses", ())) == 3:
