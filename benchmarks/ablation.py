@@ -16,7 +16,7 @@ from safetensors.torch import load_file
 from train_fusion import stored_lessons
 
 from pivotlink.indexer.engines import open_store
-from pivotlink.indexer.engines.store import Hits
+from pivotlink.indexer.engines.query import Hits
 from pivotlink.retriever.default import fused, lattice
 from pivotlink.retriever.default.evidence import NAME_CONTEXT, NAME_SIGNALS, PAIR_SIGNALS, Evidence
 from pivotlink.retriever.default.units import Kind

@@ -11,8 +11,7 @@ import snowballstemmer
 from scipy.special import softmax
 
 from pivotlink.alignment.spaces.csls import WordSpace
-from pivotlink.indexer.engines.query import MAX_TERMS, Max, Query, Sum, Term
-from pivotlink.indexer.engines.store import MAX_TOP, Hits
+from pivotlink.indexer.engines.query import MAX_TERMS, MAX_TOP, Hits, Max, Query, Sum, Term
 from pivotlink.retriever.index.opening import Index
 from pivotlink.retriever.results import Ranking, Request, best_of_each_entity
 from pivotlink.textio.errors import PivotlinkError

@@ -61,7 +61,7 @@ def dbpedia(
     release: str, datasets: tuple[str, ...], output: Path | None, mirror: str | None
 ) -> None:
     """Download the English DBpedia dumps that `pivotlink index` reads."""
-    wanted = dict.fromkeys(datasets or public_files.DBPEDIA_DATASETS)
+    wanted = datasets or public_files.DBPEDIA_DATASETS
     paths = _fetch_all(
         [public_files.dbpedia_file(release, dataset) for dataset in wanted],
         mirror or public_files.DBPEDIA_HOST,
@@ -114,7 +114,7 @@ def wikipedia(
         for dataset in datasets or (("articles",) if code == "en" else ("articles", "langlinks"))
     ]
     paths = _fetch_all(
-        list(dict.fromkeys(files)),
+        files,
         mirror or public_files.WIKIMEDIA_HOST,
         output,
         advice=f"Check the language codes and --date. {_DATE_ADVICE}",
@@ -143,16 +143,16 @@ def _fetch_all(
     """Download and print each file. One that the server lacks does not hold up the others."""
     from pivotlink.fetch.downloads import NotFoundError, download
 
-    missing = []
-    for file in files:
+    missing, targets = [], {paths: folder / Path(paths[0]).name for paths in files}
+    for paths, target in targets.items():
         try:
-            download([f"{host.rstrip('/')}/{path}" for path in file.paths], folder / file.name)
-            click.echo(folder / file.name)
+            download([f"{host.rstrip('/')}/{path}" for path in paths], target)
+            click.echo(target)
         except NotFoundError as error:
             missing.append(str(error))
     if missing:
         raise PivotlinkError("\n".join([*missing, advice]))
-    return [folder / file.name for file in files]
+    return list(targets.values())
 
 
 def _suggest(*arguments: str | Path) -> None:

@@ -1,7 +1,6 @@
 """Where the public dumps and word vectors are, as paths on their hosts."""
 
 import re
-from typing import NamedTuple
 
 from pivotlink.textio.errors import PivotlinkError
 
@@ -29,12 +28,8 @@ WIKIPEDIA_DATASETS = {
     "redirect": "redirect.sql.gz",
 }
 
-
-class PublicFile(NamedTuple):
-    """A file's name on disk, and the paths on its host to try in turn."""
-
-    name: str
-    paths: tuple[str, ...]
+# The paths on its host to try in turn. The first one names the file on disk.
+PublicFile = tuple[str, ...]
 
 
 def dbpedia_file(release: str, dataset: str) -> PublicFile:
@@ -45,13 +40,12 @@ def dbpedia_file(release: str, dataset: str) -> PublicFile:
     if dataset == "ontology":
         # Dated releases have no ontology of their own: it is versioned apart, by the second.
         version = PAPER_RELEASE if dated else release
-        return PublicFile(f"dbpedia_{version}.nt", (f"{version}/dbpedia_{version}.nt",))
+        return (f"{version}/dbpedia_{version}.nt",)
     if not dated:
-        name = f"{dataset}_en.ttl.bz2"
-        return PublicFile(name, (f"{release}/core-i18n/en/{name}",))
+        return (f"{release}/core-i18n/en/{dataset}_en.ttl.bz2",)
     folder, stem = _DATED_DATASETS[dataset]
     path = f"repo/dbpedia/{folder}/{release}/{stem}.ttl"
-    return PublicFile(f"{stem}.ttl.bz2", (f"{path}.bz2", f"{path}.bzip2"))  # both are in use
+    return f"{path}.bz2", f"{path}.bzip2"  # both are in use
 
 
 def wikipedia_file(language: str, date: str, dataset: str) -> PublicFile:
@@ -59,16 +53,13 @@ def wikipedia_file(language: str, date: str, dataset: str) -> PublicFile:
     if not re.fullmatch(r"[a-z]{2,3}([-_][a-z]+)*|simple", language):
         raise PivotlinkError(f"{language!r} is not a Wikipedia's code such as de or zh-yue")
     wiki = f"{language.replace('-', '_')}wiki"
-    name = f"{wiki}-{_checked_date(date)}-{WIKIPEDIA_DATASETS[dataset]}"
-    return PublicFile(name, (f"{wiki}/{date}/{name}",))
+    return (f"{wiki}/{date}/{wiki}-{_checked_date(date)}-{WIKIPEDIA_DATASETS[dataset]}",)
 
 
 def wikidata_file(date: str) -> PublicFile:
     """Locate the JSON dump of all Wikidata, as gzip, which unpacks many times faster than bzip2."""
-    if _checked_date(date) == LATEST:
-        return PublicFile("latest-all.json.gz", ("wikidatawiki/entities/latest-all.json.gz",))
-    name = f"wikidata-{date}-all.json.gz"
-    return PublicFile(name, (f"wikidatawiki/entities/{date}/{name}",))
+    stem = LATEST if _checked_date(date) == LATEST else f"{date}/wikidata-{date}"
+    return (f"wikidatawiki/entities/{stem}-all.json.gz",)
 
 
 def _checked_date(date: str) -> str:
@@ -81,5 +72,4 @@ def aligned_vectors_file(language: str) -> PublicFile:
     """Locate fastText's aligned Wikipedia vectors for a language."""
     if not re.fullmatch(r"[a-z]{2,3}", language):
         raise PivotlinkError(f"{language!r} is not a language code such as de or ru")
-    name = f"wiki.{language}.align.vec"
-    return PublicFile(name, (f"fasttext/vectors-aligned/{name}",))
+    return (f"fasttext/vectors-aligned/wiki.{language}.align.vec",)

@@ -18,7 +18,7 @@ from pivotlink.indexer.catalogue.catalogue import (
 from pivotlink.indexer.catalogue.lookup import hash_keys, write_lookup
 from pivotlink.indexer.catalogue.name_study import NameStudy
 from pivotlink.indexer.catalogue.type_keys import type_keys
-from pivotlink.indexer.engines.store import Draft
+from pivotlink.indexer.engines.generation import Draft
 from pivotlink.textio.arrays import save_arrays
 
 _BLOCK = 250_000
@@ -53,9 +53,8 @@ def prominence_of(popularity: np.ndarray, kinds: np.ndarray) -> np.ndarray:
     prominence[present] = np.log(at_least[0] / at_least)[levels.searchsorted(popularity[present])]
     if prominence.any():
         # No source counts how often a class is meant, yet a class is as common as a noun.
-        prominence[(kinds == CLASS_KIND) & (prominence == 0)] = np.quantile(
-            prominence[prominence > 0], 0.9
-        )
+        common = np.quantile(prominence[prominence > 0], 0.9)
+        prominence[(kinds == CLASS_KIND) & (prominence == 0)] = common
     return prominence
 
 
@@ -76,9 +75,8 @@ def each_text(column: pa.Array | pa.ChunkedArray) -> Iterator[str]:
 
 def _write_words(folder: Path, study: NameStudy, worth: np.ndarray) -> None:
     """Number the words, most useful first, and write each name as word numbers."""
-    order = np.argsort(
-        -np.bincount(study.word_rows, np.repeat(worth, study.lengths)), kind="stable"
-    )
+    usefulness = np.bincount(study.word_rows, np.repeat(worth, study.lengths))
+    order = np.argsort(-usefulness, kind="stable")
     words = study.vocabulary.take(order)
     name_words = np.argsort(order).astype(np.uint32)[study.word_rows]
     save_arrays(

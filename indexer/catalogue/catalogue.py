@@ -151,7 +151,5 @@ class Catalogue:
 def standing(kinds: np.ndarray, prominence: np.ndarray, alias_counts: np.ndarray) -> np.ndarray:
     """Return a number for each entity that is higher the earlier a build would place it."""
     # Floats that are not negative have the order of their bits.
-    ordered = prominence.view(np.uint32).astype(np.int64) << 24 | np.minimum(
-        alias_counts, (1 << 24) - 1
-    )
-    return ordered | (kinds == CLASS_KIND) << 56
+    bits = prominence.view(np.uint32).astype(np.int64)
+    return (kinds == CLASS_KIND) << 56 | bits << 24 | np.minimum(alias_counts, (1 << 24) - 1)

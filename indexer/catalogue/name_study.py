@@ -33,7 +33,7 @@ class NameStudy:
 
     def exact_keys(self) -> Keyed:
         """Key each name by its words run together, both with its qualifier and without."""
-        parts = [self._no_keys()]
+        parts = []
         for rows, words in self._chunks():
             numbers, heads = self.numbers[rows], self.before_bracket[rows]
             parts.append(
@@ -51,7 +51,7 @@ class NameStudy:
         letters = np.array([ord(c) if "a" <= c <= "z" else 255 for c in first], np.uint8)
         minor = pc.is_in(self.vocabulary, pa.array(MINOR_WORDS, self.vocabulary.type))
         letters[minor.to_numpy(zero_copy_only=False)] = 0
-        parts, start = [self._no_keys()], 0
+        parts, start = [], 0
         for rows, _ in self._chunks():
             lengths = self.lengths[rows]
             owners = np.repeat(np.arange(len(lengths)), lengths)
@@ -64,9 +64,6 @@ class NameStudy:
             usable = (counts >= 2) & (counts <= MAX_INITIALS) & (packed < 255).all(axis=1)
             parts.append(Keyed(packed[usable].view("<u8").ravel(), self.numbers[rows][usable]))
         return Keyed(*map(np.concatenate, zip(*parts, strict=True)))
-
-    def _no_keys(self) -> Keyed:
-        return Keyed(np.empty(0, np.uint64), self.numbers[:0])
 
     def _chunks(self) -> Iterator[tuple[slice, pa.Array]]:
         start = 0

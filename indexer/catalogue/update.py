@@ -31,7 +31,7 @@ from pivotlink.indexer.catalogue.merge import (
 )
 from pivotlink.indexer.catalogue.merge_sql import ENTITY_ORDER
 from pivotlink.indexer.catalogue.name_study import NameStudy
-from pivotlink.indexer.engines.store import Update
+from pivotlink.indexer.engines.generation import Draft
 from pivotlink.textio.arrays import append_arrays, map_array, places_in_runs, save_arrays
 
 
@@ -44,7 +44,7 @@ class Changes(NamedTuple):
     gone: np.ndarray
 
 
-def append_changes(draft: Update, base: Catalogue, changes: Changes) -> None:
+def append_changes(draft: Draft, base: Catalogue, changes: Changes) -> None:
     """Change the engine's names, and write those of the catalogue's files that differ."""
     folder, (entities, names, _, gone) = draft.folder, changes
     _write_details(folder, base, changes)

@@ -27,20 +27,10 @@ class Checksum(TypedDict):
     xxh3: str
 
 
-class Mismatch(ValueError):
-    """A file is not as it was written."""
-
-
 def checksum(path: Path) -> Checksum:
     with path.open("rb") as stream:
         digest = hashlib.file_digest(stream, xxh3_128)
         return Checksum(bytes=stream.tell(), xxh3=digest.hexdigest())
-
-
-def check_files(root: Path, files: Mapping[str, Checksum], reread: bool = False) -> None:
-    """Raise `Mismatch` unless all the files under `root` are whole."""
-    if problems := find_damage(root, files, reread):
-        raise Mismatch(next(iter(problems.values())))
 
 
 def find_damage(root: Path, files: Mapping[str, Checksum], reread: bool = False) -> dict[str, str]:

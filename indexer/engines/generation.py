@@ -1,7 +1,7 @@
 """The files of one generation, which both engines lay out alike, and the draft that makes them.
 
-Neither engine deletes a removed name. Each keeps it, lists it in `removed.npy` and leaves it out
-of the hits, so their term statistics stay equal whatever segments they merge.
+An appending update deletes no name. It lists those that it supersedes in `removed.npy`, to be left
+out of the hits, so the engines' term statistics stay equal whatever segments they merge.
 """
 
 import shutil
@@ -15,9 +15,8 @@ import numpy as np
 
 from pivotlink.indexer.engines.checksums import Checksum, checksum, content_states, note_whole
 from pivotlink.indexer.engines.disk import link, sync
-from pivotlink.indexer.engines.query import Query
+from pivotlink.indexer.engines.query import Hits, Query
 from pivotlink.indexer.engines.ranking import Ranked, best_hits, hits_to_fetch, is_enough
-from pivotlink.indexer.engines.store import Hits
 from pivotlink.textio.progress import log
 
 if TYPE_CHECKING:
@@ -31,13 +30,13 @@ _DEEPER = 4
 
 
 class Generation(ABC):
-    """A published generation, whose checked files are under `root`."""
+    """A published generation, with its side files in `folder`. The next one may unlink them."""
 
     def __init__(self, root: Path, record: dict[str, Any]) -> None:
         self.root, self.record = root, record
         self.folder = root / SIDE_FILES
         self.manifest = record["manifest"]
-        self.name_count: int = record["names"]
+        self.name_count: int = record["names"]  # with the removed ones
         self.removed = np.empty(0, np.uint32)
         if _REMOVED in record["files"]:
             self.removed = np.load(root / _REMOVED)
@@ -45,6 +44,7 @@ class Generation(ABC):
             self._is_removed[self.removed] = True
 
     def search(self, queries: Sequence[Query], top: int, types: Sequence[str] = ()) -> list[Hits]:
+        """Return each query's best names, among those with any of `types` if some are given."""
         # Fetching the expected number of removed names too spares most queries a second search.
         kept_share = 1 - len(self.removed) / max(self.name_count, 1)
         limit = int(hits_to_fetch(top) / max(kept_share, 1 / _DEEPER))
@@ -67,8 +67,11 @@ class Generation(ABC):
         """Return the engine's best names for each query, removed ones included."""
 
 
-class GenerationDraft(ABC):
-    """The next generation, written under `parent`: `base` with changes, or else a new index."""
+class Draft(ABC):
+    """The next generation, which no reader sees: `base` with changes, or else a new index.
+
+    Side files go in `folder`, flat. Those of `base` that are not written there are carried over.
+    """
 
     _removed: np.ndarray
     _has_added: bool
@@ -84,16 +87,22 @@ class GenerationDraft(ABC):
         self._start(base)
 
     def start_afresh(self) -> None:
+        """Become an empty build, before any names are added. `base` stays readable."""
         shutil.rmtree(self.root)
         self._start(None)
 
     def remove_names(self, numbers: np.ndarray) -> None:
-        numbers = np.asarray(numbers)
+        """Never return these names again. Their numbers are not reused."""
         if len(numbers) and not 0 <= numbers.min() <= numbers.max() < self._name_count:
             raise ValueError(f"names to remove must be numbered below {self._name_count:,}")
         self._removed = np.union1d(self._removed, numbers.astype(np.uint32))
 
     def add_names(self, batches: Iterable["pa.RecordBatch"], total: int) -> None:
+        """Index all the `total` new names, in one call.
+
+        The columns are `name` (numbered on from the last), `words` (search tokens joined by
+        spaces), `types` (a list of exact keys), and `id` and `text`, which only a server keeps.
+        """
         from pivotlink.indexer.engines.batches import in_order  # pyarrow, which readers can skip
 
         if self._has_added:
@@ -102,9 +111,18 @@ class GenerationDraft(ABC):
         self._name_count += total
         self._has_added = True
 
+    def publish(self, manifest: dict[str, Any]) -> None:
+        """Replace the old index with this one, atomically and durably."""
+        if not self._has_added:
+            self.add_names([], 0)
+        self._publish(manifest)
+
     def note_whole(self) -> None:
         """Spare readers a check of the published files, once the old generation has gone."""
         note_whole(self.root, self._files, self._contents)
+
+    @abstractmethod
+    def _publish(self, manifest: dict[str, Any]) -> None: ...
 
     @abstractmethod
     def _add(self, batches: Iterator["pa.RecordBatch"], total: int) -> None:

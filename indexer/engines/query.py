@@ -1,6 +1,8 @@
-"""The small query tree that both engines run."""
+"""The small query tree that both engines run, and the hits that they return."""
 
 from typing import NamedTuple
+
+import numpy as np
 
 
 class Term(NamedTuple):
@@ -28,3 +30,12 @@ Query = Term | Sum | Max
 
 # OpenSearch's limit on the terms of one query, and Elasticsearch's lowest.
 MAX_TERMS = 1000
+# The servers' default limit on the hits of one search.
+MAX_TOP = 10_000
+
+
+class Hits(NamedTuple):
+    """Name numbers (int64) and their BM25 scores (float32): best first, then lowest number."""
+
+    names: np.ndarray
+    scores: np.ndarray

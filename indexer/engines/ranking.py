@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pivotlink.indexer.engines.store import MAX_TOP, Hits
+from pivotlink.indexer.engines.query import MAX_TOP, Hits
 
 # tantivy adds scores in float32 and Lucene in float64, so sums that are equal on one engine can
 # be a few units in the last place apart on the other.

@@ -2,97 +2,54 @@
 
 import json
 import shlex
-from collections.abc import Iterable, Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any
 
 from xxhash import xxh3_64_hexdigest
 
-from pivotlink.indexer.engines.query import Query
 from pivotlink.textio.errors import EngineError, PivotlinkError
 
 if TYPE_CHECKING:
-    import numpy as np
-    import pyarrow as pa
+    from pivotlink.indexer.engines.generation import Draft, Generation
 
 FORMAT_VERSION = 1
-
-# The servers' default limit on the hits of one search.
-MAX_TOP = 10_000
 
 
 class IndexReplaced(EngineError):
     """A build or update has replaced the index that this snapshot was opened on. Open it again."""
 
 
-class Hits(NamedTuple):
-    """Name numbers (int64) and their BM25 scores (float32): best first, then lowest number."""
-
-    names: "np.ndarray"
-    scores: "np.ndarray"
-
-
-class Draft(Protocol):
-    """An index being built, which no reader sees. Side files go in `folder`, flat."""
-
-    folder: Path
-
-    def add_names(self, batches: Iterable["pa.RecordBatch"], total: int) -> None:
-        """Index all the names, in one call.
-
-        The columns are `name` (0 to `total` - 1, ascending), `words` (search tokens joined by
-        spaces), `types` (a list of exact keys), and `id` and `text`, which only a server keeps.
-        """
-
-    def publish(self, manifest: dict[str, Any]) -> None:
-        """Replace the old index with this one, atomically and durably."""
-
-
-class Snapshot(Protocol):
-    """One generation of an index. The next one may unlink its side files in `folder`."""
-
-    folder: Path
-    manifest: dict[str, Any]
-    name_count: int  # with the removed ones
-    removed: "np.ndarray"  # their numbers, ascending
-
-    def search(self, queries: Sequence[Query], top: int, types: Sequence[str] = ()) -> list[Hits]:
-        """Return each query's best names, among those with any of `types` if some are given."""
-
-
-class Update(Draft, Protocol):
-    """A draft that starts as `base`. Side files not written to `folder` are carried over.
-
-    `add_names` is optional. Its `total` counts the new names, numbered from `base.name_count`.
-    """
-
-    base: Snapshot
-
-    def remove_names(self, numbers: "np.ndarray") -> None:
-        """Never return these names again. Their numbers are not reused."""
-
-    def start_afresh(self) -> None:
-        """Become an empty build, with an empty `folder`. `base` stays readable."""
-
-
-class Store(Protocol):
+class Store(ABC):
     """A folder, or a name on a server."""
 
-    def building(self) -> AbstractContextManager[Draft]:
+    def building(self) -> AbstractContextManager["Draft"]:
         """Claim the place for one build. A draft that is not published is removed."""
+        return self._drafting(is_update=False)
 
-    def updating(self) -> AbstractContextManager[Update]:
+    def updating(self) -> AbstractContextManager["Draft"]:
         """Claim the place as `building` does, to change the current generation."""
+        self._record()  # without an index, nothing is claimed
+        return self._drafting(is_update=True)
 
     def manifest(self) -> dict[str, Any]:
         """Return what `publish` was given, with `format`, `generation`, `engine` and `bytes`."""
-
-    def open(self) -> Snapshot:
-        """Open the current generation for searching, checking files that may have changed."""
+        return self._record()["manifest"]
 
     def verify(self) -> None:
         """Read the whole index, and raise if any of it is damaged."""
+        self.open(reread=True)
+
+    @abstractmethod
+    def open(self, reread: bool = False) -> "Generation":
+        """Open the current generation, checking the files that may have changed, or else all."""
+
+    @abstractmethod
+    def _drafting(self, is_update: bool) -> AbstractContextManager["Draft"]: ...
+
+    @abstractmethod
+    def _record(self) -> dict[str, Any]: ...
 
 
 def stamp(manifest: dict[str, Any], generation: str, engine: str, size: int) -> dict[str, Any]:

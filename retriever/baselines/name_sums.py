@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from pivotlink.alignment.unit_vectors import unit
 from pivotlink.indexer.catalogue.catalogue import REMOVED_KIND, Catalogue
-from pivotlink.indexer.engines.store import Hits
+from pivotlink.indexer.engines.query import Hits
 from pivotlink.retriever.results import Ranking, best_of_each_entity
 from pivotlink.textio.arrays import map_array
 from pivotlink.textio.progress import batches_with_progress

@@ -12,7 +12,7 @@ from pivotlink.alignment.spaces.csls import best_columns
 from pivotlink.alignment.spelling.examples import unsegmented_words
 from pivotlink.alignment.spelling.model import PAPER_NETWORK, SpellingModel
 from pivotlink.indexer.catalogue.catalogue import Catalogue
-from pivotlink.indexer.engines.store import Hits
+from pivotlink.indexer.engines.query import Hits
 from pivotlink.retriever.baselines.cache import prepared
 from pivotlink.retriever.baselines.name_sums import (
     WORD_VECTORS_FILE,

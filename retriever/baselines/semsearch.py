@@ -10,7 +10,7 @@ from pivotlink.alignment.neighbours import Neighbours, RowVectors, write_neighbo
 from pivotlink.alignment.spaces.aligned_space import AlignedSpace
 from pivotlink.alignment.unit_vectors import unit
 from pivotlink.indexer.catalogue.catalogue import Catalogue
-from pivotlink.indexer.engines.store import Hits
+from pivotlink.indexer.engines.query import Hits
 from pivotlink.retriever.baselines.cache import prepared
 from pivotlink.retriever.baselines.name_sums import (
     WORD_VECTORS_FILE,

@@ -11,7 +11,7 @@ from pivotlink.alignment.runtime import together
 from pivotlink.alignment.spaces.csls import WordSpace
 from pivotlink.indexer.catalogue.analysis import MAX_INITIALS, initials_key
 from pivotlink.indexer.catalogue.catalogue import ENTITY_KIND, REMOVED_KIND, Catalogue
-from pivotlink.indexer.engines.store import MAX_TOP, Hits
+from pivotlink.indexer.engines.query import MAX_TOP, Hits
 from pivotlink.retriever.default.evidence import Candidates
 from pivotlink.retriever.default.lattice import lattice_queries
 from pivotlink.retriever.default.pivots import PivotFinder, Pivots

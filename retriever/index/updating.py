@@ -24,7 +24,8 @@ from pivotlink.indexer.catalogue.update import (
     dead_entities,
     write_compacted,
 )
-from pivotlink.indexer.engines.store import Store, Update
+from pivotlink.indexer.engines.generation import Draft
+from pivotlink.indexer.engines.store import Store
 from pivotlink.indexer.sources.facts import FACT_SCHEMA, Reading, describes, table_rows
 from pivotlink.indexer.sources.formats import read_sources
 from pivotlink.indexer.sources.options import SourceOptions
@@ -77,7 +78,7 @@ def update_index(
 
 
 def _read_changes(
-    draft: Update,
+    draft: Draft,
     base: Catalogue,
     sources: Sequence[FilePath],
     remove: Sequence[str],
@@ -150,7 +151,7 @@ def ids_in(files: Sequence[FilePath], options: SourceOptions) -> list[str]:
 
 
 def _write(
-    draft: Update, base: Catalogue, changes: Changes, must_erase: bool
+    draft: Draft, base: Catalogue, changes: Changes, must_erase: bool
 ) -> tuple[dict[str, Any], bool]:
     """Write the changed catalogue. Return its figures, and whether it extends the base."""
     manifest, leaving = draft.base.manifest, len(base.names_of(changes.gone))

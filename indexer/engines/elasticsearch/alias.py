@@ -50,12 +50,7 @@ def remove_leftovers(connection: Connection) -> None:
     """Delete every generation but the published one."""
     found, current = other_indices(connection, None), published(connection)
     if unused := found.difference(indices(connection, current.generation) if current else ()):
-        connection.call(lambda es: es.indices.delete(index=list(unused), ignore_unavailable=True))
-
-
-def delete_generation(connection: Connection, generation: str, patient: bool = True) -> None:
-    both = list(indices(connection, generation))
-    connection.call(lambda es: es.indices.delete(index=both, ignore_unavailable=True), patient)
+        connection.delete_indices(list(unused))
 
 
 @contextmanager

@@ -149,6 +149,9 @@ class Connection:
         clone = {"index": source, "target": target, "settings": {"index": writable}}
         self.call(lambda es: es.indices.clone(**clone, timeout="4m"), unless=_EXISTS)
 
+    def delete_indices(self, indices: list[str], patient: bool = True) -> None:
+        self.call(lambda es: es.indices.delete(index=indices, ignore_unavailable=True), patient)
+
     def count(self, index: str) -> int:
         return self.call(lambda es: self.whole(es.count(index=index).body))["count"]
 

@@ -11,7 +11,7 @@ from pivotlink.indexer.engines.elasticsearch.chunks import CHUNK_FIELDS, Chunks,
 from pivotlink.indexer.engines.elasticsearch.connection import Connection, Refused
 from pivotlink.indexer.engines.elasticsearch.lease import Lease
 from pivotlink.indexer.engines.elasticsearch.mirror import Mirror, cache_errors
-from pivotlink.indexer.engines.generation import Generation, GenerationDraft
+from pivotlink.indexer.engines.generation import Draft, Generation
 from pivotlink.indexer.engines.query import Query
 from pivotlink.indexer.engines.ranking import Ranked
 from pivotlink.indexer.engines.store import damaged, seal, stamp
@@ -53,7 +53,7 @@ class ServerSnapshot(Generation):
             return self._names.search(queries, limit, types)
 
 
-class ServerDraft(GenerationDraft):
+class ServerDraft(Draft):
     def __init__(
         self,
         connection: Connection,
@@ -71,15 +71,9 @@ class ServerDraft(GenerationDraft):
         self._shards = connection.shards or (old_record["shards"] if old_record else 1)
         self._may_be_published = False
 
-    def start_afresh(self) -> None:
-        alias.delete_generation(self._connection, self.generation)
-        super().start_afresh()
-
-    def publish(self, manifest: dict[str, Any]) -> None:
+    def _publish(self, manifest: dict[str, Any]) -> None:
         connection, both = self._connection, [self._names, self._files_index]
         self._lease.renew()
-        if not self._has_added:
-            self.add_names([], 0)
         with cache_errors():
             chunks = self._upload()
         remote.score_factor(connection, self._files_index)
@@ -109,9 +103,10 @@ class ServerDraft(GenerationDraft):
         """Remove the draft's indices, unless the alias may have moved to them."""
         if not self._may_be_published:
             with suppress(EngineError):  # the next build removes what this leaves
-                alias.delete_generation(self._connection, self.generation, patient=False)
+                self._connection.delete_indices([self._names, self._files_index], patient=False)
 
     def _add(self, batches: Iterator["pa.RecordBatch"], total: int) -> None:
+        self._lease.renew()
         connection, count, segments = self._connection, self._name_count + total, 1
         if self._kept:
             self._layout = {key: self._kept.record[key] for key in ("shards", "built_names")}

@@ -61,7 +61,7 @@ class Lease:
             self._renewer.join()
             with suppress(EngineError, OSError):  # the next build then takes the lease over
                 if self._is_ours(self._read(patient=False)):
-                    self._connection.call(lambda es: es.indices.delete(index=self._index), False)
+                    self._connection.delete_indices([self._index], patient=False)
                 self._local_holders.unlink()
         finally:
             self._local_lock.release()

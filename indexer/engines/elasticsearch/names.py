@@ -12,9 +12,8 @@ import orjson
 from elasticsearch import Elasticsearch
 
 from pivotlink.indexer.engines.elasticsearch.connection import Connection
-from pivotlink.indexer.engines.query import Max, Query, Sum, Term
+from pivotlink.indexer.engines.query import MAX_TOP, Max, Query, Sum, Term
 from pivotlink.indexer.engines.ranking import Ranked
-from pivotlink.indexer.engines.store import MAX_TOP
 from pivotlink.textio.errors import EngineError
 
 if TYPE_CHECKING:

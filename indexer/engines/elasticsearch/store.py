@@ -1,7 +1,7 @@
 """An index on Elasticsearch or OpenSearch."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from pivotlink.indexer.engines.elasticsearch.alias import (
@@ -13,35 +13,22 @@ from pivotlink.indexer.engines.elasticsearch.connection import Connection
 from pivotlink.indexer.engines.elasticsearch.generation import ServerDraft, ServerSnapshot
 from pivotlink.indexer.engines.elasticsearch.lease import Lease
 from pivotlink.indexer.engines.elasticsearch.mirror import Mirror
-from pivotlink.indexer.engines.store import IndexReplaced, damaged, no_index
+from pivotlink.indexer.engines.store import IndexReplaced, Store, damaged, no_index
 
 
-class ServerStore:
+class ServerStore(Store):
     def __init__(self, url: str) -> None:
         self._connection = Connection(url, ", or name a folder with --index, which needs no server")
-
-    def building(self) -> AbstractContextManager[ServerDraft]:
-        return self._drafting(is_update=False)
-
-    def updating(self) -> AbstractContextManager[ServerDraft]:
-        return self._drafting(is_update=True)
-
-    def manifest(self) -> dict[str, Any]:
-        return self._record()["manifest"]
-
-    def open(self) -> ServerSnapshot:
-        return self._open(reread=False)
 
     def verify(self) -> None:
         while True:
             with suppress(IndexReplaced):
-                return self._open(reread=True).verify()
+                return self.open(reread=True).verify()
 
     @contextmanager
     def _drafting(self, is_update: bool) -> Iterator[ServerDraft]:
         connection = self._connection
-        if not published(connection) and is_update:
-            raise no_index(connection.url)
+        published(connection)  # refuses a name that is not ours
         mirror = Mirror(connection.url)
         with Lease(connection, mirror.root) as lease, mirror.drafts() as folder:
             remove_leftovers(connection)
@@ -53,7 +40,7 @@ class ServerStore:
             finally:
                 draft.discard()
 
-    def _open(self, reread: bool) -> ServerSnapshot:
+    def open(self, reread: bool = False) -> ServerSnapshot:
         connection, mirror = self._connection, Mirror(self._connection.url)
         # Reading the record under the lock keeps a slow reader from pruning a newer generation.
         with mirror.locked():

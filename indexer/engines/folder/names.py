@@ -1,7 +1,8 @@
 """The names in a tantivy index, whose segments each hold a run of name numbers in order.
 
-tantivy would merge segments in any order, so each is written as an index of its own, and the
-list of them is ours. Recent additions share the last segment, which every update writes anew.
+tantivy breaks ties by segment, but lists segments by size and merges them in any order, which drops
+tied names that a server returns. So each is written as an index of its own, and the list of them in
+`meta.json` is ours. Recent additions share the last segment, which every update writes anew.
 """
 
 import json
@@ -102,10 +103,6 @@ def _write_segment(folder: Path, rows: Iterable[tuple[str, list[str] | None]]) -
         segment = _write_index(scratch, rows)
         for file in scratch.glob(f"{_stem(segment)}.*"):
             file.rename(folder / file.name)
-    # No document is ever fetched, yet their store takes a quarter of the room. Any other will do.
-    with _scratch(folder) as scratch:
-        blank = _write_index(scratch, [("", None)])
-        (scratch / f"{_stem(blank)}.store").replace(folder / f"{_stem(segment)}.store")
     return segment
 
 

@@ -8,11 +8,11 @@ tantivy, numpy and pyarrow are imported late: reading the manifest must be quick
 
 import re
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pivotlink.indexer.engines.store import damaged, no_index, unseal
+from pivotlink.indexer.engines.store import Store, damaged, no_index, unseal
 from pivotlink.textio.errors import PivotlinkError
 
 if TYPE_CHECKING:
@@ -25,25 +25,9 @@ _GENERATION = re.compile(r"generation-[0-9a-f]{32}")
 _CLUTTER = {_LOCK, ".DS_Store", "lost+found"}
 
 
-class FolderStore:
+class FolderStore(Store):
     def __init__(self, path: Path) -> None:
         self._path = path
-
-    def building(self) -> AbstractContextManager["FolderDraft"]:
-        return self._drafting(is_update=False)
-
-    def updating(self) -> AbstractContextManager["FolderDraft"]:
-        self._record()  # without an index, no folder is made
-        return self._drafting(is_update=True)
-
-    def manifest(self) -> dict[str, Any]:
-        return self._record()["manifest"]
-
-    def open(self) -> "FolderSnapshot":
-        return self._open(reread=False)
-
-    def verify(self) -> None:
-        self._open(reread=True)
 
     @contextmanager
     def _drafting(self, is_update: bool) -> Iterator["FolderDraft"]:
@@ -60,7 +44,7 @@ class FolderStore:
             if self._current() == draft.root.name:
                 draft.note_whole()
 
-    def _open(self, reread: bool) -> "FolderSnapshot":
+    def open(self, reread: bool = False) -> "FolderSnapshot":
         from pivotlink.indexer.engines.folder.generation import FolderSnapshot
 
         while True:

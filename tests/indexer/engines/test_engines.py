@@ -16,8 +16,8 @@ from hypothesis import strategies as st
 
 from pivotlink.indexer.engines import batches, open_store
 from pivotlink.indexer.engines.folder import names as embedded
-from pivotlink.indexer.engines.query import MAX_TERMS, Max, Sum, Term
-from pivotlink.indexer.engines.store import FORMAT_VERSION, MAX_TOP, IndexReplaced
+from pivotlink.indexer.engines.query import MAX_TERMS, MAX_TOP, Max, Sum, Term
+from pivotlink.indexer.engines.store import FORMAT_VERSION, IndexReplaced
 from pivotlink.textio.errors import PivotlinkError
 
 VOCABULARY = [f"w{number}" for number in range(12)]
@@ -335,7 +335,6 @@ def test_an_update_can_start_afresh(where):
     update(where, removed=[0])
     with open_store(where).updating() as draft:
         (draft.folder / "abandoned").write_bytes(b"2")
-        draft.add_names([batch(["oslo"], first=2)], 1)
         draft.start_afresh()
         assert draft.base.search([Term("bergen")], 5)[0].names.tolist() == [1]
         (draft.folder / "new").write_bytes((draft.base.folder / "old").read_bytes())

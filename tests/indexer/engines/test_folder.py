@@ -167,10 +167,10 @@ def test_opening_while_a_build_finishes_gives_the_new_index(tmp_path, monkeypatc
     def rebuild_then_open(*arguments):
         monkeypatch.undo()
         build(tmp_path, "bergen", "oslo")
-        folder_generation.check_files(*arguments)
+        return folder_generation.find_damage(*arguments)
 
     build(tmp_path, "oslo")
-    monkeypatch.setattr(folder_generation, "check_files", rebuild_then_open)
+    monkeypatch.setattr(folder_generation, "find_damage", rebuild_then_open)
     assert found(tmp_path, "oslo") == [1]
 
 
