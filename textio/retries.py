@@ -9,7 +9,9 @@ _Result = TypeVar("_Result")
 
 
 class Passing(Exception):
-    """A failure that another try may get past."""
+    """A failure that another try may get past, though not before `least_pause` seconds."""
+
+    least_pause = 0.0
 
 
 def retried(
@@ -21,7 +23,7 @@ def retried(
     return Retrying(
         retry=retry_if_exception_type(Passing),
         stop=stop_after_attempt(len(pauses) + 1),
-        wait=lambda state: (*pauses, 0)[state.attempt_number - 1],
+        wait=lambda state: max((*pauses, 0)[state.attempt_number - 1], _failure(state).least_pause),
         before_sleep=lambda state: announce(_failure(state), state.upcoming_sleep),
         reraise=True,
     )(step)

@@ -1,13 +1,18 @@
 """Downloading large files: resumed, retried, and given their name only when whole."""
 
+import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
 import httpx
 from filelock import FileLock, Timeout
+from urllib3.exceptions import InvalidHeader
+from urllib3.util import Retry
 
+from pivotlink.textio.certificates import accept_own_authority
 from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.progress import log, progress
 from pivotlink.textio.retries import Passing, retried
@@ -15,6 +20,8 @@ from pivotlink.textio.retries import Passing, retried
 RETRY_WAITS = (1.0, 2.0, 5.0, 15.0, 30.0)  # seconds; counted anew once a try gets further
 
 _TIMEOUT_SECONDS = 60
+_LONGEST_WAIT = 3600
+_ASK_FOR_CONTACT = "Wikimedia asks who downloads, so set PIVOTLINK_CONTACT to your email or URL"
 _PASSING_STATUSES = {408, 425, 429, 500, 502, 503, 504}
 _CONTENT_RANGE = re.compile(r"bytes (\d+)-\d+/(\d+)")
 
@@ -78,10 +85,22 @@ class _PartFile:
 
 
 def _client() -> httpx.Client:
-    agent = f"pivotlink/{version('pivotlink')} (downloads dumps for entity linking)"
+    agent = f"pivotlink/{version('pivotlink')} ({_contact() or 'dumps for entity linking'})"
     # Ranges and sizes count the bytes of the file itself, so it must not be encoded in transit.
     headers = {"User-Agent": agent, "Accept-Encoding": "identity"}
-    return httpx.Client(headers=headers, follow_redirects=True, timeout=_TIMEOUT_SECONDS)
+    trust = httpx.create_ssl_context()
+    if os.environ.get("SSL_CERT_FILE") or os.environ.get("SSL_CERT_DIR"):
+        accept_own_authority(trust)
+    return httpx.Client(
+        headers=headers, verify=trust, follow_redirects=True, timeout=_TIMEOUT_SECONDS
+    )
+
+
+def _contact() -> str:
+    contact = os.environ.get("PIVOTLINK_CONTACT", "").strip()
+    if not (contact.isascii() and contact.isprintable()):
+        raise PivotlinkError("PIVOTLINK_CONTACT must be an email address or a URL, in ASCII")
+    return contact
 
 
 def _fetch_with_retries(client: httpx.Client, url: str, part: _PartFile) -> bool:
@@ -94,7 +113,9 @@ def _fetch_with_retries(client: httpx.Client, url: str, part: _PartFile) -> bool
         except (Passing, httpx.TransportError) as error:
             if part.size > furthest:
                 return None
-            raise Passing(str(error) or type(error).__name__) from None
+            raise (
+                error if isinstance(error, Passing) else Passing(str(error) or "no answer")
+            ) from None
 
     def announce(cause: Passing, pause: float) -> None:
         log.warning("%s: %s; trying again in %g s", part.target.name, cause, pause)
@@ -131,14 +152,26 @@ def _fetch(client: httpx.Client, url: str, part: _PartFile) -> bool:
             size = _size_when_whole(response)
             part.restart(_validator(response))
         else:
-            answer = f"the server answered {status} {response.reason_phrase}"
-            raise Passing(answer) if status in _PASSING_STATUSES else httpx.HTTPError(answer)
+            raise _refusal(response)
         _append(response, part, size)
     if size is not None and part.size != size:
         raise Passing(f"got {part.size:,} bytes of {size:,}")
     if not part.size:
         raise Passing("the server sent an empty file")
     return True
+
+
+def _refusal(response: httpx.Response) -> Exception:
+    answer = f"the server answered {response.status_code} {response.reason_phrase}"
+    if response.status_code not in _PASSING_STATUSES:
+        hint = f"; {_ASK_FOR_CONTACT}" if response.status_code == 403 and not _contact() else ""
+        return httpx.HTTPError(answer + hint)
+    busy = Passing(answer)
+    with suppress(InvalidHeader):
+        busy.least_pause = Retry().parse_retry_after(response.headers.get("Retry-After", "0"))
+    if busy.least_pause > _LONGEST_WAIT:
+        return httpx.HTTPError(f"{answer}; it asks for a pause of over an hour, so try again later")
+    return busy
 
 
 def _size_when_whole(response: httpx.Response) -> int | None:

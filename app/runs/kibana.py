@@ -10,10 +10,10 @@ import httpx
 from pivotlink.indexer.engines.elasticsearch.connection import (
     HOW_TO_SIGN_IN,
     authority,
-    certificate_failure,
     credentials,
 )
 from pivotlink.runs.saved_objects import SavedObject, as_ndjson
+from pivotlink.textio.certificates import accept_own_authority, certificate_failure
 from pivotlink.textio.errors import EngineError, PivotlinkError
 from pivotlink.textio.printing import printable
 from pivotlink.textio.progress import log
@@ -114,6 +114,7 @@ def _authorization() -> str:
 def _trust() -> ssl.SSLContext:
     """Kibana often has a public certificate where the cluster has its own, so both are trusted."""
     context = httpx.create_ssl_context(trust_env=False)
-    for file in authority().values():
+    if file := authority():
         context.load_verify_locations(file)
+        accept_own_authority(context)
     return context

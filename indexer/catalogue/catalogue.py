@@ -6,7 +6,6 @@ adds comes last, and what it removes stays, as entities of `REMOVED_KIND` and wo
 """
 
 from collections.abc import Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -62,6 +61,7 @@ class Catalogue:
         self.word_lookup = Lookup(folder, "words", base)
         self.minor_words = self.find_words(MINOR_WORDS)
         self._typed: dict[str, np.ndarray] = {}
+        self._type_counts: list[tuple[str, int]] | None = None
 
     def find_entities(self, ids: Sequence[str]) -> dict[str, int]:
         """Return the numbers of the ids that are here, as written or as the same IRI."""
@@ -103,13 +103,14 @@ class Catalogue:
         names = self.names_of(np.array([entity]))
         return tuple(self.texts(names[self.name_roles[names] == ALIAS_ROLE]))
 
-    @cached_property
+    @property
     def type_counts(self) -> list[tuple[str, int]]:
-        counts = pc.value_counts(
-            pc.list_flatten(self.entities["types"].filter(self.kinds != REMOVED_KIND))
-        )
-        pairs = zip(*(column.to_pylist() for column in counts.flatten()), strict=True)
-        return sorted(pairs, key=lambda pair: (-pair[1], pair[0]))
+        # Python 3.11's `cached_property` takes a lock, which a fork could leave held.
+        if self._type_counts is None:
+            types = pc.list_flatten(self.entities["types"].filter(self.kinds != REMOVED_KIND))
+            pairs = zip(*(one.to_pylist() for one in pc.value_counts(types).flatten()), strict=True)
+            self._type_counts = sorted(pairs, key=lambda pair: (-pair[1], pair[0]))
+        return self._type_counts
 
     def find_words(self, forms: Sequence[str]) -> np.ndarray:
         """Return each folded word's number, or -1."""

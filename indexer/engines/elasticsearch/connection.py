@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, cast
 from urllib.parse import unquote, urlsplit
 
-from elastic_transport import Transport, TransportError
+from elastic_transport import NodeConfig, Transport, TransportError, Urllib3HttpNode
 from elasticsearch import (
     ApiError,
     ConnectionTimeout,
@@ -20,8 +20,8 @@ from elasticsearch import (
 )
 from elasticsearch.helpers import streaming_bulk
 from elasticsearch.serializer import OrjsonSerializer
-from urllib3.util.ssl_match_hostname import CertificateError
 
+from pivotlink.textio.certificates import accept_own_authority, certificate_failure
 from pivotlink.textio.errors import EngineError, PivotlinkError
 from pivotlink.textio.progress import log
 from pivotlink.textio.retries import Passing, retried
@@ -94,15 +94,27 @@ class Connection:
             log.warning("The credentials go to %s unencrypted; prefer https", self.server)
         port = parts.port or (443 if is_secure else 80)
         host = f"[{parts.hostname}]" if ":" in str(parts.hostname) else parts.hostname
-        self._client = Elasticsearch(
+        trust: dict[str, Any] = {}
+        if is_secure and (file := authority()):
+            trust = {"ca_certs": file, "node_class": _OwnAuthority}
+        self._new_client = partial(
+            Elasticsearch,
             f"{parts.scheme}://{host}:{port}{parts.path}",
             transport_class=_EitherProduct,
             serializer=OrjsonSerializer(),
             max_retries=0,  # the client's own retries do not pause
             request_timeout=_TIMEOUT,
             **self._credentials,
-            **(authority() if is_secure else {}),
+            **trust,
         )
+        self._clients: dict[int, Elasticsearch] = {}
+
+    @property
+    def _client(self) -> Elasticsearch:
+        """A forked process gets its own. Its parent's sockets and their locks are never touched."""
+        if (process := os.getpid()) not in self._clients:
+            self._clients[process] = self._new_client()
+        return self._clients[process]
 
     @property
     def product(self) -> str:
@@ -146,7 +158,7 @@ class Connection:
         # A clone starts from the last commit, which would not have the merges since.
         self.call(lambda es: es.indices.flush(index=source))
         writable = {"blocks.write": False, "auto_expand_replicas": False, "number_of_replicas": 0}
-        clone = {"index": source, "target": target, "settings": {"index": writable}}
+        clone: dict[str, Any] = {"index": source, "target": target, "settings": {"index": writable}}
         self.call(lambda es: es.indices.clone(**clone, timeout="4m"), unless=_EXISTS)
 
     def delete_indices(self, indices: list[str], patient: bool = True) -> None:
@@ -295,6 +307,14 @@ def _kinds(error: dict[str, Any]) -> Iterator[str]:
             yield from _kinds(cause)
 
 
+class _OwnAuthority(Urllib3HttpNode):
+    """Given a context of ours, the client would add the public authorities to it."""
+
+    def __init__(self, config: NodeConfig) -> None:
+        super().__init__(config)
+        accept_own_authority(self.pool.conn_kw["ssl_context"])
+
+
 class _EitherProduct(Transport):
     """Lets the official client talk to OpenSearch, which rejects Elastic's media types.
 
@@ -380,19 +400,13 @@ def credentials() -> dict[str, Any]:
     return {"basic_auth": b64encode(os.fsencode(f"{user}:{password}")).decode()} if user else {}
 
 
-def certificate_failure(error: BaseException | None) -> str:
-    """Return why the server's certificate was refused, if that is behind an error."""
-    while error and not isinstance(error, ssl.SSLCertVerificationError | CertificateError):
-        error = error.__cause__ or error.__context__
-    return getattr(error, "verify_message", "it is for another host") if error else ""
-
-
-def authority() -> dict[str, Any]:
+def authority() -> str | None:
+    """Return the file of the user's own certificate authority, if there is one."""
     if not (setting := os.environ.get("PIVOTLINK_ES_CA_CERT")):
-        return {}
+        return None
     file = Path(setting).expanduser()
     try:
         ssl.create_default_context(cafile=file)
     except OSError:
         raise PivotlinkError("PIVOTLINK_ES_CA_CERT must name a readable PEM file") from None
-    return {"ca_certs": str(file)}
+    return str(file)

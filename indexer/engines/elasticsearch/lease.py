@@ -111,7 +111,7 @@ class Lease:
         condition: dict[str, Any] = {"op_type": "create"}
         if over:
             condition = {"if_seq_no": over["_seq_no"], "if_primary_term": over["_primary_term"]}
-        claim = {"index": self._index, "id": "lease", "document": self._holder} | condition
+        claim = condition | {"index": self._index, "id": "lease", "document": self._holder}
         return self._connection.call(lambda es: es.index(**claim), patient, 409) is not None
 
     def _taken(self) -> EngineError:

@@ -195,6 +195,8 @@ class NameSearcher:
         index = tantivy.Index.open(str(folder))
         index.config_reader("manual")
         self._schema, self._searcher = index.schema, index.searcher()
+        for field in _FIELDS:  # its first use takes a lock, which a fork could leave held
+            self._searcher.doc_freq(field["name"], "")
 
     def _translate(self, queries: Sequence[Query]) -> list[Native]:
         schema, term, boosted = self._schema, Native.term_query, Native.boost_query

@@ -1,5 +1,7 @@
 import logging
 import threading
+import time
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
@@ -19,10 +21,11 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         server = self.server
         server.requests.append((self.path, self.headers["Range"]))
+        server.agent = self.headers["User-Agent"]
         if self.path == "/moved":
             return self.answer(302, {"Location": "/file"})
         if server.statuses or any(word in self.path for word in server.lacks):
-            return self.answer(server.statuses.pop(0) if server.statuses else 404, {})
+            return self.answer(server.statuses.pop(0) if server.statuses else 404, server.refusing)
         unchanged = self.headers["If-Range"] in server.headers.values() or not server.if_range
         size = len(server.data)
         if not (self.headers["Range"] and server.ranges and unchanged):
@@ -49,11 +52,13 @@ class Handler(BaseHTTPRequestHandler):
 def server(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("no_proxy", "*")
+    monkeypatch.delenv("PIVOTLINK_CONTACT", raising=False)
     monkeypatch.setattr(downloads, "RETRY_WAITS", (0, 0))
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.url = f"http://127.0.0.1:{server.server_port}"
         server.data, server.headers = DATA, {"ETag": '"one"'}
         server.requests, server.cuts, server.statuses, server.lacks = [], [], [], []
+        server.refusing = {}
         server.ranges, server.if_range, server.longest_range = True, True, len(DATA)
         threading.Thread(target=server.serve_forever, args=[0.005]).start()
         yield server
@@ -125,6 +130,35 @@ def test_only_passing_errors_are_retried_and_passwords_stay_hidden(server):
     server.url = server.url.replace("//", "//me:secret@")
     with pytest.raises(PivotlinkError, match=r"http://127.0.0.1:\d+/file: .*403 Forbidden"):
         download(server)
+
+
+@pytest.mark.parametrize(("asked", "pause"), [("120", 120), ("date", 600), ("soon", 0), ("-5", 0)])
+def test_a_busy_server_is_left_alone_for_as_long_as_it_asks(server, monkeypatch, asked, pause):
+    pauses = []
+    monkeypatch.setattr(time, "sleep", pauses.append)
+    date = formatdate(time.time() + 600, usegmt=True)
+    server.statuses, server.refusing = [429], {"Retry-After": asked.replace("date", date)}
+    download(server)
+    assert pauses == [pytest.approx(pause, rel=0.1)]
+
+
+def test_a_pause_of_a_day_is_not_sat_out(server):
+    server.statuses, server.refusing = [503], {"Retry-After": "86400"}
+    with pytest.raises(PivotlinkError, match="over an hour"):
+        download(server)
+
+
+def test_the_users_contact_is_asked_for_and_sent(server, monkeypatch):
+    server.statuses = [403]
+    with pytest.raises(PivotlinkError, match="set PIVOTLINK_CONTACT"):
+        download(server)
+    assert "@" not in server.agent
+    monkeypatch.setenv("PIVOTLINK_CONTACT", "me@example.org\nX-Other: 1")
+    with pytest.raises(PivotlinkError, match="PIVOTLINK_CONTACT must be"):
+        download(server)
+    monkeypatch.setenv("PIVOTLINK_CONTACT", "me@example.org")
+    download(server)
+    assert server.agent.endswith(" (me@example.org)")
 
 
 def test_a_login_page_is_not_saved_as_data(server):

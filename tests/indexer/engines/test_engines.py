@@ -1,6 +1,7 @@
 """What both engines promise: the same hits, and an index changed whole or not at all."""
 
 import math
+import multiprocessing
 import random
 import uuid
 from collections import Counter, defaultdict
@@ -197,6 +198,23 @@ def test_a_long_batch_keeps_its_order_around_queries_without_hits(snapshot):
     for query, hits in zip(queries, snapshot.search(queries, 3), strict=True):
         CATALOGUE.check(snapshot, hits, query, 3)
     assert snapshot.search([], 3) == []
+
+
+INHERITED = {}
+
+
+def best_names(word):
+    return INHERITED["snapshot"].search([Term(word)], 50, ["City"])[0].names.tolist()
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="no fork")
+def test_forked_workers_and_their_parent_each_get_their_own_answers(snapshot, monkeypatch):
+    monkeypatch.setitem(INHERITED, "snapshot", snapshot)
+    expected = list(map(best_names, VOCABULARY)) * 4  # which leaves a connection open
+    with multiprocessing.get_context("fork").Pool(2) as pool:
+        in_workers = pool.map_async(best_names, VOCABULARY * 4, chunksize=1)
+        assert in_workers.get(timeout=60) == expected
+    assert best_names(VOCABULARY[0]) == expected[0]
 
 
 def test_words_are_never_syntax(snapshot):
