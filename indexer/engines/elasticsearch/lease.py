@@ -108,10 +108,10 @@ class Lease:
 
     def _write(self, over: dict[str, Any] | None, patient: bool = True) -> bool:
         """Claim the lease, unless it has changed since `over` was read."""
-        condition: dict[str, Any] = {"op_type": "create"}
+        claim: dict[str, Any] = {"op_type": "create"}
         if over:
-            condition = {"if_seq_no": over["_seq_no"], "if_primary_term": over["_primary_term"]}
-        claim = condition | {"index": self._index, "id": "lease", "document": self._holder}
+            claim = {"if_seq_no": over["_seq_no"], "if_primary_term": over["_primary_term"]}
+        claim.update(index=self._index, id="lease", document=self._holder)
         return self._connection.call(lambda es: es.index(**claim), patient, 409) is not None
 
     def _taken(self) -> EngineError:
