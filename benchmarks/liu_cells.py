@@ -12,8 +12,8 @@ from report import QALD_LANGUAGES
 
 from pivotlink.alignment.lexicon.dictionaries import read_pairs
 from pivotlink.alignment.lexicon.lexicon import Lexicon
-from pivotlink.alignment.lexicon.word_links import english_title
 from pivotlink.alignment.spaces.csls import WordSpace
+from pivotlink.alignment.spelling.word_links import english_title
 from pivotlink.evaluation.labelled import Question, read_labelled
 from pivotlink.evaluation.recall import score_recall
 from pivotlink.indexer.engines import open_store

@@ -13,8 +13,8 @@ from safetensors.torch import save_file
 from threadpoolctl import threadpool_limits
 
 from pivotlink.alignment.lexicon.lexicon import Lexicon
-from pivotlink.alignment.lexicon.word_links import english_title
 from pivotlink.alignment.runtime import on_all_cores
+from pivotlink.alignment.spelling.word_links import english_title
 from pivotlink.indexer.engines import open_store
 from pivotlink.retriever.default.candidates import CandidateFinder
 from pivotlink.retriever.default.evidence import Evidence

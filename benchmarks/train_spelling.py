@@ -10,9 +10,9 @@ import click
 import numpy as np
 import report  # noqa: F401
 
-from pivotlink.alignment.lexicon.word_links import english_title
 from pivotlink.alignment.spelling.examples import Example
 from pivotlink.alignment.spelling.model import DEFAULT_NETWORK, PAPER_NETWORK, SpellingModel
+from pivotlink.alignment.spelling.word_links import english_title
 from pivotlink.textio.files import cache_folder, read_json_lines
 from training.spelling_examples import mine_examples, respelled
 from training.spelling_networks import train_spelling

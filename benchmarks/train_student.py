@@ -17,7 +17,7 @@ from sentence_transformers import SentenceTransformer
 from pivotlink.alignment.encoder.conversion import teacher_fingerprint
 from pivotlink.alignment.encoder.model import Encoder
 from pivotlink.alignment.encoder.student import student_file
-from pivotlink.alignment.lexicon.word_links import english_title, link_words
+from pivotlink.alignment.spelling.word_links import english_title, link_words
 from pivotlink.retriever.index.defaults import MODEL
 from pivotlink.textio.tokens import capitalised, split_words
 from training.basis import fit_basis

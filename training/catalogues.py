@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pivotlink.alignment.lexicon.word_links import english_title
+from pivotlink.alignment.spelling.word_links import english_title
 from pivotlink.alignment.unit_vectors import unit
 from pivotlink.indexer.catalogue.catalogue import Catalogue
 from pivotlink.indexer.engines import open_store

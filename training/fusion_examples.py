@@ -6,7 +6,7 @@ import string
 
 import numpy as np
 
-from pivotlink.alignment.lexicon.word_links import english_title
+from pivotlink.alignment.spelling.word_links import english_title
 from pivotlink.indexer.catalogue.analysis import MINOR_WORDS
 from pivotlink.indexer.catalogue.catalogue import Catalogue
 from pivotlink.textio.tokens import spaced_out, without_qualifier

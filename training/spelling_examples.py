@@ -4,8 +4,8 @@ import random
 import string
 from collections.abc import Iterable
 
-from pivotlink.alignment.lexicon.word_links import WordLists, link_words
 from pivotlink.alignment.spelling.examples import Example, unsegmented_words
+from pivotlink.alignment.spelling.word_links import WordLists, link_words
 from pivotlink.textio.tokens import without_qualifier
 
 _MAX_WORD_CHARS = 24

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from pivotlink.alignment.lexicon.dictionaries import read_pairs
-from pivotlink.alignment.lexicon.word_links import WordLists, english_title, link_words
+from pivotlink.alignment.spelling.word_links import WordLists, english_title, link_words
 from pivotlink.textio.files import FilePath
 from pivotlink.textio.tokens import search_words, without_qualifier
 

@@ -6,7 +6,7 @@ from itertools import islice
 import pyarrow as pa
 
 from pivotlink.alignment.lexicon.dictionaries import read_pairs
-from pivotlink.alignment.lexicon.word_links import english_title
+from pivotlink.alignment.spelling.word_links import english_title
 from pivotlink.indexer.wikipedia.tables import english_titles
 from pivotlink.indexer.wikipedia.titles import Site
 from pivotlink.linker.wikime.scratch import Scratch

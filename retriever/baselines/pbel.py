@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import xxhash
 
-from pivotlink.alignment.lexicon.word_links import english_title
 from pivotlink.alignment.spaces.csls import best_columns
 from pivotlink.alignment.spelling.examples import unsegmented_words
 from pivotlink.alignment.spelling.model import PAPER_NETWORK, SpellingModel
+from pivotlink.alignment.spelling.word_links import english_title
 from pivotlink.indexer.catalogue.catalogue import Catalogue
 from pivotlink.indexer.engines.query import Hits
 from pivotlink.retriever.baselines.cache import prepared

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from pivotlink.alignment.lexicon.dictionaries import read_pairs
-from pivotlink.alignment.lexicon.word_links import english_title
 from pivotlink.alignment.spelling.examples import title_examples
+from pivotlink.alignment.spelling.word_links import english_title
 from pivotlink.retriever.baselines.pbel_folder import NETWORK_FILE, PBEL_FOLDER, seal
 from pivotlink.textio.errors import PivotlinkError, require_extra
 from pivotlink.textio.files import FilePath
