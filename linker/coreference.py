@@ -7,19 +7,19 @@ from collections.abc import Sequence
 import numpy as np
 from rapidfuzz.distance import Prefix
 
-from pivotlink.linker.mentions import Link, Mention
+from pivotlink.linker.mentions import Link, TextMention
 from pivotlink.linker.reading import ReadDocument, Reader
 from pivotlink.linker.types import TYPES
 
 _PERSON = TYPES.index("PER")
 # A short form follows a person unless its own context makes a person this unlikely.
 _LEAST_PERSON = 0.05
-_NEAREST = 20
-_ANY_NAMESAKE, _FADING = 0.1, 0.5
+_MOST_ON_A_SIDE = 20
+_LEAST_WEIGHT, _DISTANCE_DISCOUNT = 0.1, 0.5
 
 
 def antecedents(
-    reader: Reader, read: ReadDocument, mentions: Sequence[Mention], links: Sequence[Link]
+    reader: Reader, read: ReadDocument, mentions: Sequence[TextMention], links: Sequence[Link]
 ) -> dict[int, int]:
     """Map short mentions to the full ones that they stand for. `links` are made without this."""
     forms = [
@@ -48,16 +48,16 @@ def antecedents(
             continue
         (name,) = names[row]
         if mention.text.isupper() and len(name) > 2 and name in acronyms:
-            sides = _around(acronyms[name], mention, mentions)
+            sides = _before_and_after(acronyms[name], mention, mentions)
         elif np.exp(mention.types[_PERSON]) >= _LEAST_PERSON:
             initial = next((form for form in forms[row] if form != name), "")
             sides = [
                 [
                     other
                     for other in side
-                    if forms[other][0].startswith(initial) and _names(name, names[other])
+                    if forms[other][0].startswith(initial) and _is_part_of(name, names[other])
                 ]
-                for side in _around(people.get(name[:2], []), mention, mentions)
+                for side in _before_and_after(people.get(name[:2], []), mention, mentions)
             ]
         else:
             continue
@@ -66,31 +66,36 @@ def antecedents(
     return found
 
 
-def _around(rows: list[int], mention: Mention, mentions: Sequence[Mention]) -> list[list[int]]:
+def _before_and_after(
+    rows: list[int], mention: TextMention, mentions: Sequence[TextMention]
+) -> list[list[int]]:
     """Return the rows before the mention and those after it, the nearest first."""
     place = bisect_left(rows, mention.span, key=lambda other: mentions[other].span)
-    return [rows[max(0, place - _NEAREST) : place][::-1], rows[place : place + _NEAREST]]
+    return [
+        rows[max(0, place - _MOST_ON_A_SIDE) : place][::-1],
+        rows[place : place + _MOST_ON_A_SIDE],
+    ]
 
 
-def _names(word: str, full_name: list[str]) -> bool:
+def _is_part_of(word: str, full_name: list[str]) -> bool:
     # In Latin letters a first name with an ending is usually another name: Daniel, Daniela.
     inflected = full_name[-1:] if word.isascii() else full_name
     return word in full_name or any(_same_name(word, other) for other in inflected)
 
 
-def _likeliest(short: Mention, nearest_first: list[int], links: Sequence[Link]) -> int:
+def _likeliest(short: TextMention, nearest_first: list[int], links: Sequence[Link]) -> int:
     """The nearest namesake, unless the short form alone much more often means another."""
     alone: dict[int | None, float] = dict(
         zip(short.ranking.entities.tolist(), short.ranking.scores.tolist(), strict=True)
     )
     weights = [
-        (alone.get(links[other].entity(0), 0) + _ANY_NAMESAKE) * _FADING**distance
+        (alone.get(links[other].entity(0), 0) + _LEAST_WEIGHT) * _DISTANCE_DISCOUNT**distance
         for distance, other in enumerate(nearest_first)
     ]
     return nearest_first[int(np.argmax(weights))]
 
 
-def _initials(read: ReadDocument, mention: Mention) -> str:
+def _initials(read: ReadDocument, mention: TextMention) -> str:
     return "".join(word.form[0] for word in read.words[slice(*mention.run)] if len(word.form) > 3)
 
 

@@ -7,12 +7,13 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 
 from pivotlink.alignment.unit_vectors import cosines, unit
-from pivotlink.linker.mentions import Mention
+from pivotlink.linker.mentions import TextMention
 from pivotlink.linker.profiles import Profile, Profiles
 from pivotlink.linker.reading import ReadDocument
 from pivotlink.linker.types import TYPES
 from pivotlink.retriever.index.opening import Index
 
+# The names are the keys of stored rankers; "fame" is an entity's prominence.
 ENTITY_FEATURES = (
     "retrieval",
     "retrieval, strong",
@@ -59,8 +60,8 @@ NONE_FEATURES = (
 
 _WORDS_AROUND = 30
 _MENTIONS_AROUND = 10
-_SURE = 0.35
-_WORDINGS = 20
+_LIKELY_LINK = 0.35
+_MOST_WORDINGS = 20
 _FEWEST_TO_COMPARE = 4
 
 
@@ -69,21 +70,21 @@ class Features(NamedTuple):
     none: np.ndarray  # [NONE_FEATURES]
 
 
-class Featurer:
+class FeatureExtractor:
     def __init__(self, index: Index, profiles: Profiles) -> None:
         self._catalogue, self._profiles, self._words = index.catalogue, profiles, profiles.words
         # From 1 at 10,000 names to 0 at a million.
-        self._small = float(np.clip(3 - np.log10(len(index.catalogue.name_entities)) / 2, 0, 1))
+        self._smallness = float(np.clip(3 - np.log10(len(index.catalogue.name_entities)) / 2, 0, 1))
 
-    def of_document(self, read: ReadDocument, mentions: Sequence[Mention]) -> list[Features]:
+    def of_document(self, read: ReadDocument, mentions: Sequence[TextMention]) -> list[Features]:
         # For each entity, the surest link to it by each wording, with the wording's length.
         elsewhere: dict[int, dict[str, tuple[float, int]]] = {}
-        for mention in mentions:
-            if len(mention.ranking.entities):
-                wordings = elsewhere.setdefault(int(mention.ranking.entities[0]), {})
-                if len(wordings) < _WORDINGS:
-                    wordings[mention.text.casefold()] = mention.ranking.scores[0], _length(mention)
-        sure = [m for m in mentions if len(m.ranking.scores) and m.ranking.scores[0] >= _SURE]
+        answered = [mention for mention in mentions if len(mention.ranking.entities)]
+        for one in answered:
+            wordings = elsewhere.setdefault(int(one.ranking.entities[0]), {})
+            if len(wordings) < _MOST_WORDINGS:
+                wordings[one.text.casefold()] = one.ranking.scores[0], _word_count(one)
+        sure = [mention for mention in answered if mention.ranking.scores[0] >= _LIKELY_LINK]
         starts = np.array(sorted(mention.span[0] for mention in sure))
         sure.sort(key=lambda mention: mention.span)
         features = []
@@ -94,19 +95,19 @@ class Featurer:
             others = {
                 int(other.ranking.entities[0]): float(other.ranking.scores[0])
                 for other in near
-                if other.text.casefold() != text and _apart(other, mention)
+                if other.text.casefold() != text and _do_not_overlap(other, mention)
             }
             linked = np.zeros((2, len(mention.ranking.entities)))
             for row, entity in enumerate(mention.ranking.entities.tolist()):
                 for wording, (chance, length) in elsewhere.get(entity, {}).items():
                     if wording != text:
-                        kind = int(length > _length(mention))
+                        kind = int(length > _word_count(mention))
                         linked[kind, row] = max(linked[kind, row], chance)
             features.append(self._of_mention(read, mention, others, linked))
         return features
 
     def _of_mention(
-        self, read: ReadDocument, mention: Mention, others: dict[int, float], linked: np.ndarray
+        self, read: ReadDocument, mention: TextMention, others: dict[int, float], linked: np.ndarray
     ) -> Features:
         first, end = mention.run
         around = read.meaning_rows[max(0, first - _WORDS_AROUND) : end + _WORDS_AROUND]
@@ -131,15 +132,15 @@ class Featurer:
         # Priors choose among the candidates. Only in a large catalogue does their level also say
         # how likely the name is to be there at all.
         usual = priors @ softmax(logits)
-        prominence, aliases, bare = priors - usual[:, None]
-        large = 1 - self._small
+        prominence, aliases, namesakes = priors - usual[:, None]
+        large = 1 - self._smallness
         none = [
             1,
             in_text,
             one_word,
             logsumexp(logits) - logits.max(),
-            self._small,
-            self._small * in_text,
+            self._smallness,
+            self._smallness * in_text,
         ]
         none += [large * usual[0] * factor for factor in (1, in_text, place)]
         none += [large * usual[1] * in_text, *(large * in_text * np.exp(mention.types))]
@@ -148,12 +149,12 @@ class Featurer:
             np.maximum(logits - 3, 0),
             np.minimum(logits + 3, 0),
             logits * in_text,
-            logits * self._small,
+            logits * self._smallness,
             *(prominence * factor for factor in (1, in_text, place, one_word)),
             aliases,
             aliases * in_text,
             # A bare name with many qualified namesakes is often just a list of them.
-            bare,
+            namesakes,
             priors[2] * np.exp(-3 * priors[1]) * large,
             kind,
             kind * in_text,
@@ -164,7 +165,7 @@ class Featurer:
         return Features(np.array(columns).T, np.array(none))
 
     def _context_columns(
-        self, read: ReadDocument, mention: Mention, own: list[Profile], context: np.ndarray
+        self, read: ReadDocument, mention: TextMention, own: list[Profile], context: np.ndarray
     ) -> list[np.ndarray]:
         if not len(context):
             return [np.zeros(len(own))] * 4
@@ -178,9 +179,10 @@ class Featurer:
         compared = own + self._profiles.background
         about_topic = np.array([profile.about_vector for profile in compared]) @ topic
         name_topic = np.array([profile.name_vector for profile in own]) @ topic
+        about_words = self._translated_in([profile.about_words for profile in compared], context)
         return [
-            self._overlap([profile.name_words for profile in own], context),
-            self._above_background(own, self._overlap([p.about_words for p in compared], context)),
+            self._translated_in([profile.name_words for profile in own], context),
+            self._above_background(own, about_words),
             5 * (name_topic - name_topic.mean()),
             5 * self._above_background(own, about_topic),
         ]
@@ -214,16 +216,16 @@ class Featurer:
             self._shared_words(names, np.setdiff1d(their_abouts, shared)),
         ]
 
-    def _overlap(self, lists: list[np.ndarray], context: np.ndarray) -> np.ndarray:
+    def _translated_in(self, lists: list[np.ndarray], context: np.ndarray) -> np.ndarray:
         """How many of each list's English words have a translation in the context."""
         words, which = np.unique(np.concatenate(lists), return_inverse=True)
         nearest = cosines(self._words.meanings(words), context).max(axis=1)
         evidence = np.clip(4 * (nearest - self._words.hubness(words)), 0, 1) ** 2
-        return _totals(lists, (evidence * self._words.weights(words))[which])
+        return _log_sum_of_each(lists, (evidence * self._words.weights(words))[which])
 
     def _shared_words(self, lists: list[np.ndarray], wanted: np.ndarray) -> np.ndarray:
         words = np.concatenate(lists)
-        return _totals(lists, np.isin(words, wanted) * self._words.weights(words))
+        return _log_sum_of_each(lists, np.isin(words, wanted) * self._words.weights(words))
 
     def _above_background(self, own: list[Profile], values: np.ndarray) -> np.ndarray:
         """Take off what an unrelated description gets; no description gets zero."""
@@ -231,14 +233,14 @@ class Featurer:
         return (values[: len(own)] - usual) * [len(profile.about_words) > 0 for profile in own]
 
 
-def _totals(lists: list[np.ndarray], values: np.ndarray) -> np.ndarray:
+def _log_sum_of_each(lists: list[np.ndarray], values: np.ndarray) -> np.ndarray:
     owners = np.repeat(np.arange(len(lists)), [len(words) for words in lists])
     return np.log1p(np.bincount(owners, values, len(lists)))
 
 
-def _apart(one: Mention, other: Mention) -> bool:
+def _do_not_overlap(one: TextMention, other: TextMention) -> bool:
     return one.span[1] <= other.span[0] or other.span[1] <= one.span[0]
 
 
-def _length(mention: Mention) -> int:
+def _word_count(mention: TextMention) -> int:
     return mention.run[1] - mention.run[0]

@@ -14,7 +14,7 @@ from pivotlink.retriever.results import Ranking
 _FLOOR = 1e-9
 
 
-class Mention(NamedTuple):
+class TextMention(NamedTuple):
     span: Span  # in characters
     run: Span  # in words
     text: str
@@ -45,7 +45,9 @@ class Link(NamedTuple):
         return float(self.ranking.chance_of_none if none else self.ranking.scores[0])
 
 
-def make_mention(read: ReadDocument, span: Span, ranking: Ranking) -> Mention:
+def make_mention(read: ReadDocument, span: Span, ranking: Ranking) -> TextMention:
     first, end = run = read.words_in(span)
     types = read.types[first:end].mean(axis=0) if end > first else np.zeros(len(TYPES))
-    return Mention(span, run, read.document.text[span[0] : span[1]], ranking, log_softmax(types))
+    return TextMention(
+        span, run, read.document.text[span[0] : span[1]], ranking, log_softmax(types)
+    )

@@ -9,8 +9,8 @@ from pivotlink.linker import spotting
 from pivotlink.linker.bert.reranking import Reranker, rerank
 from pivotlink.linker.coreference import antecedents
 from pivotlink.linker.documents import Document
-from pivotlink.linker.features import Featurer, Features
-from pivotlink.linker.mentions import Link, Mention, make_mention
+from pivotlink.linker.features import FeatureExtractor, Features
+from pivotlink.linker.mentions import Link, TextMention, make_mention
 from pivotlink.linker.options import CANDIDATES, LinkOptions
 from pivotlink.linker.profiles import Profiles
 from pivotlink.linker.ranker import Ranker
@@ -29,7 +29,7 @@ class DocumentLinker:
         self.reader = Reader(retriever)
         same_vectors = self.reader.tagger_encoder is retriever.index.vectors.encoder
         self.profiles = Profiles(retriever.index, infer_types=same_vectors)
-        self.featurer = Featurer(retriever.index, self.profiles)
+        self.extractor = FeatureExtractor(retriever.index, self.profiles)
 
     def link(
         self, documents: Sequence[Document], options: LinkOptions, depth: int = CANDIDATES
@@ -38,7 +38,7 @@ class DocumentLinker:
         with self.retriever.single_threaded():
             read = self.reader.read(documents)
             links = [
-                self._link(one, self._spotted(one, mentions), options.explain)
+                self._link_document(one, self._chosen_spans(one, mentions), options.explain)
                 for one, mentions in zip(read, self.mentions(read, options, depth), strict=True)
             ]
         if self._reranker is None:
@@ -49,7 +49,7 @@ class DocumentLinker:
 
     def mentions(
         self, read: Sequence[ReadDocument], options: LinkOptions, depth: int = CANDIDATES
-    ) -> list[list[Mention]]:
+    ) -> list[list[TextMention]]:
         """Return each document's given or proposed spans, with their candidates."""
         spans = [
             spotting.propose(one, self.catalogue)
@@ -72,27 +72,29 @@ class DocumentLinker:
             for one, own in zip(read, spans, strict=True)
         ]
 
-    def _spotted(self, read: ReadDocument, mentions: list[Mention]) -> list[Mention]:
+    def _chosen_spans(self, read: ReadDocument, mentions: list[TextMention]) -> list[TextMention]:
         if read.document.spans is not None:
             return mentions
         features = spotting.span_features(read, mentions, self.catalogue)
         return spotting.choose(mentions, features @ self.ranker.span)
 
     def followers(
-        self, read: ReadDocument, mentions: list[Mention], features: list[Features]
+        self, read: ReadDocument, mentions: list[TextMention], features: list[Features]
     ) -> dict[int, int]:
         """Map the short forms among the mentions to the mentions that they stand for."""
-        return antecedents(self.reader, read, mentions, self._alone(mentions, features))
+        return antecedents(self.reader, read, mentions, self._link_each(mentions, features))
 
-    def _link(self, read: ReadDocument, mentions: list[Mention], explain: bool) -> list[Link]:
-        links = self._alone(mentions, self.featurer.of_document(read, mentions), explain)
+    def _link_document(
+        self, read: ReadDocument, mentions: list[TextMention], explain: bool
+    ) -> list[Link]:
+        links = self._link_each(mentions, self.extractor.of_document(read, mentions), explain)
         followed = antecedents(self.reader, read, mentions, links)
         return [
             links[followed.get(row, row)]._replace(span=link.span) for row, link in enumerate(links)
         ]
 
-    def _alone(
-        self, mentions: list[Mention], features: list[Features], explain: bool = False
+    def _link_each(
+        self, mentions: list[TextMention], features: list[Features], explain: bool = False
     ) -> list[Link]:
         rankings = [
             self._in_context(*pair, explain) for pair in zip(mentions, features, strict=True)
@@ -102,7 +104,7 @@ class DocumentLinker:
             for mention, ranking in zip(mentions, rankings, strict=True)
         ]
 
-    def _in_context(self, mention: Mention, features: Features, explain: bool) -> Ranking:
+    def _in_context(self, mention: TextMention, features: Features, explain: bool) -> Ranking:
         ranking, chances = mention.ranking, self.ranker.chances(features)
         if explain:
             reasons = [
@@ -112,7 +114,7 @@ class DocumentLinker:
         order = np.argsort(-chances[:-1].astype(np.float32), kind="stable")
         return ranking.reordered(order, chances)._replace(chance_of_none=chances[-1])
 
-    def _kind(self, mention: Mention, ranking: Ranking) -> str:
+    def _kind(self, mention: TextMention, ranking: Ranking) -> str:
         """The catalogue's type for a likely entity; else its description's and the context's."""
         if mention.run[0] == mention.run[1] or not len(ranking.entities):
             return "MISC"  # any name has some candidate, however poor

@@ -10,7 +10,7 @@ from scipy.special import expit
 
 from pivotlink.linker.documents import Document
 from pivotlink.linker.features import FIRST_OF_CONTEXT, Features
-from pivotlink.linker.mentions import Mention
+from pivotlink.linker.mentions import TextMention
 from pivotlink.linker.options import LinkOptions
 from pivotlink.linker.pipeline import DocumentLinker
 from pivotlink.linker.ranker import Ranker
@@ -39,7 +39,7 @@ class Choice(NamedTuple):
 
 def _retrieved(
     linker: DocumentLinker, labelled: Sequence[Labelled], step: str, spot: bool
-) -> Iterator[tuple[Labelled, ReadDocument, list[Mention]]]:
+) -> Iterator[tuple[Labelled, ReadDocument, list[TextMention]]]:
     for batch in batches_with_progress(labelled, _BATCH, step, "documents"):
         read = linker.reader.read([Document(d.text, d.lang) if spot else d for d, _ in batch])
         yield from zip(batch, read, linker.mentions(read, LinkOptions()), strict=True)
@@ -47,7 +47,7 @@ def _retrieved(
 
 def choices(linker: DocumentLinker, labelled: Sequence[Labelled]) -> Iterator[Choice]:
     for (_, golds), read, mentions in _retrieved(linker, labelled, "Reading examples", spot=False):
-        features = linker.featurer.of_document(read, mentions)
+        features = linker.extractor.of_document(read, mentions)
         followers = linker.followers(read, mentions, features)
         for row, (mention, gold) in enumerate(zip(mentions, golds, strict=True)):
             entities = mention.ranking.entities.tolist()

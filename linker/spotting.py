@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from pivotlink.indexer.catalogue.catalogue import Catalogue
 from pivotlink.linker.documents import Span
-from pivotlink.linker.mentions import Mention
+from pivotlink.linker.mentions import TextMention
 from pivotlink.linker.reading import BEGIN, END, INSIDE, OUTSIDE, SINGLE, ReadDocument
 from pivotlink.retriever.retriever import MAX_MENTION_CHARS
 from pivotlink.textio.tokens import is_unspaced
@@ -29,12 +29,12 @@ SPAN_FEATURES = (
     "tagged in a small catalogue",
 )
 
-_LONGEST = 12
+_MOST_WORDS = 12
 _PROPOSED, _PROPOSED_IF_EXACT = np.log(0.04), np.log(0.002)
 _ACCEPTED = 0.4
 # In catalogues up to these sizes a match is rare, so worth a look whatever the tagger says.
 _MOST_NAMES_FOR_EXACT, _MOST_NAMES_FOR_TRANSLATED = 200_000, 20_000
-_TRANSLATES = 0.755
+_TRANSLATION_COSINE = 0.755
 
 
 def propose(read: ReadDocument, catalogue: Catalogue) -> list[Span]:
@@ -44,7 +44,7 @@ def propose(read: ReadDocument, catalogue: Catalogue) -> list[Span]:
     runs.update(
         run
         for run in read.exact
-        if size <= _MOST_NAMES_FOR_EXACT or _tagged(read, run) > _PROPOSED_IF_EXACT
+        if size <= _MOST_NAMES_FOR_EXACT or _name_log_chance(read, run) > _PROPOSED_IF_EXACT
     )
     if size <= _MOST_NAMES_FOR_TRANSLATED:
         runs.update(_translated_runs(read))
@@ -54,7 +54,7 @@ def propose(read: ReadDocument, catalogue: Catalogue) -> list[Span]:
 
 
 def span_features(
-    read: ReadDocument, mentions: Sequence[Mention], catalogue: Catalogue
+    read: ReadDocument, mentions: Sequence[TextMention], catalogue: Catalogue
 ) -> np.ndarray:
     small = max(0.0, 1 - np.log(len(catalogue.name_entities)) / 15)
     rows = []
@@ -64,7 +64,7 @@ def span_features(
         found = float(np.clip(mention.logits[0], -6, 6)) if len(ranking.entities) else -6
         prominence = ranking.scores @ catalogue.prominence[ranking.entities] / 10
         exact = mention.run in read.exact
-        tagged = max(_tagged(read, mention.run), -8)
+        tagged = max(_name_log_chance(read, mention.run), -8)
         odds = tagged - np.log1p(-min(np.exp(tagged), 0.999))
         named = np.log1p(-np.exp(read.tags[first:end, OUTSIDE]).clip(max=0.999)).mean()
         before = np.exp(read.tags[first - 1, [BEGIN, INSIDE]]).sum() if first else 0
@@ -77,7 +77,7 @@ def span_features(
     return np.array(rows, np.float32).reshape(-1, len(SPAN_FEATURES))
 
 
-def choose(mentions: Sequence[Mention], logits: np.ndarray) -> list[Mention]:
+def choose(mentions: Sequence[TextMention], logits: np.ndarray) -> list[TextMention]:
     """Keep the likeliest spans that do not overlap, in the order of the text."""
     taken: set[int] = set()
     chosen = []
@@ -89,7 +89,7 @@ def choose(mentions: Sequence[Mention], logits: np.ndarray) -> list[Mention]:
     return sorted(chosen, key=lambda mention: mention.span)
 
 
-def _tagged(read: ReadDocument, run: Span) -> float:
+def _name_log_chance(read: ReadDocument, run: Span) -> float:
     first, last = run[0], run[1] - 1
     if run[1] < len(read.words) and _without_suffix(read, (first, last + 2)) == run:
         return max(_chance_of_tags(read, first, last), _chance_of_tags(read, first, last + 1))
@@ -108,15 +108,15 @@ def _chance_of_tags(read: ReadDocument, first: int, last: int) -> float:
 
 def _tagged_runs(read: ReadDocument) -> Iterator[Span]:
     for first in np.flatnonzero(read.tags[:, OUTSIDE] < np.log(0.97)).tolist():
-        stop = min(first + _LONGEST, read.passages[read.passage_rows[first]].words.stop)
+        stop = min(first + _MOST_WORDS, read.passages[read.passage_rows[first]].words.stop)
         for end in range(first + 1, stop + 1):
-            if _tagged(read, (first, end)) > _PROPOSED:
+            if _name_log_chance(read, (first, end)) > _PROPOSED:
                 yield first, end
 
 
 def _translated_runs(read: ReadDocument) -> Iterator[Span]:
     """Runs that start and end with a word that translates to a catalogue word."""
-    close = np.flatnonzero(read.closeness >= _TRANSLATES).tolist()
+    close = np.flatnonzero(read.closeness >= _TRANSLATION_COSINE).tolist()
     for place, first in enumerate(close):
         for count, last in enumerate(close[place : place + 4]):
             if last - first - count <= 1 and read.passage_rows[last] == read.passage_rows[first]:

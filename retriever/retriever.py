@@ -69,7 +69,7 @@ class Retriever:
 
     def word_meanings(self, words: Sequence[str]) -> dict[str, Near]:
         """Return each word's vector and its nearest catalogue words."""
-        meanings = self.methods.default.finder.pivot_finder.meanings
+        meanings = self.methods.default.word_meanings
         return self._in_batches(lambda batch: map(meanings(batch).__getitem__, batch), words)
 
     @contextmanager

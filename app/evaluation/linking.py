@@ -82,7 +82,7 @@ class _Scorer:
         method: AnyMethod,
     ) -> None:
         self._session, self._threshold = session, threshold
-        self._linker, self._retrieves = session.linker_for(method), method == "default"
+        self._linker, self._has_retriever = session.linker_for(method), method == "default"
         self.golds = Golds(session.catalogue, [id_ for one in documents for id_ in one.entities])
         self.rows: dict[str, list[_Counts]] = defaultdict(list)
         self.wrong: list[dict[str, Any]] = []
@@ -96,7 +96,7 @@ class _Scorer:
             for one in batch
             for start, end in one.document.spans or ()
         ]
-        firsts = iter(self._session.retriever.rank(requests, 1) if self._retrieves else ())
+        firsts = iter(self._session.retriever.rank(requests, 1) if self._has_retriever else ())
         for one, links in zip(batch, linked, strict=True):
             for link, gold in zip(links, one.golds, strict=True):
                 first = next(firsts, None)

@@ -15,7 +15,7 @@ from pivotlink.indexer.engines.query import MAX_TOP, Hits
 from pivotlink.retriever.default.evidence import Candidates
 from pivotlink.retriever.default.lattice import lattice_queries
 from pivotlink.retriever.default.pivots import PivotFinder, Pivots
-from pivotlink.retriever.default.units import Kind, Mention, analyse_mention
+from pivotlink.retriever.default.units import AnalysedMention, Kind, analyse_mention
 from pivotlink.retriever.index.opening import Index
 from pivotlink.retriever.results import Request
 from pivotlink.textio.tokens import romanise
@@ -44,7 +44,7 @@ def effort_for(top: int) -> Effort:
 
 
 class Found(NamedTuple):
-    mention: Mention
+    mention: AnalysedMention
     pivots: list[Pivots]
     candidates: Candidates
 
@@ -55,14 +55,14 @@ class CandidateFinder:
         self.pivot_finder = PivotFinder(index.catalogue, index.vectors, space)
         self._common = frozenset(index.catalogue.words[:_COMMON_WORDS].to_pylist())
 
-    def analyse(self, text: str) -> Mention:
+    def analyse(self, text: str) -> AnalysedMention:
         knows_word = self._index.vectors.encoder.knows_word
         return analyse_mention(text, lambda word: word.lower() in self._common or knows_word(word))
 
     def find(
         self,
         requests: Sequence[Request],
-        mentions: Sequence[Mention],
+        mentions: Sequence[AnalysedMention],
         top: int,
         types: Sequence[str],
     ) -> Iterator[Found]:
@@ -120,7 +120,7 @@ class CandidateFinder:
             yield Found(mention, pivots[row], found)
 
     def _pivots(
-        self, requests: Sequence[Request], mentions: Sequence[Mention]
+        self, requests: Sequence[Request], mentions: Sequence[AnalysedMention]
     ) -> list[list[Pivots]]:
         units = [unit for mention in mentions for unit in mention.units]
         lexicons = [
@@ -132,7 +132,7 @@ class CandidateFinder:
         return [list(islice(found, len(mention.units))) for mention in mentions]
 
     def _whole_meanings(
-        self, mentions: Sequence[Mention], pivots: list[list[Pivots]]
+        self, mentions: Sequence[AnalysedMention], pivots: list[list[Pivots]]
     ) -> np.ndarray:
         wholes = [_whole(own) for own in pivots]
         # A lone word was encoded with one capital, which would spoil an acronym.
@@ -151,7 +151,7 @@ class CandidateFinder:
             ]
         )
 
-    def _translated(self, mention: Mention, pivots: list[Pivots]) -> np.ndarray:
+    def _translated(self, mention: AnalysedMention, pivots: list[Pivots]) -> np.ndarray:
         """The names that a dictionary gives for the whole mention."""
         catalogue = self._index.catalogue
         names = [
@@ -159,7 +159,7 @@ class CandidateFinder:
         ]
         return np.concatenate([np.empty(0, np.int64), *names])
 
-    def _by_initials(self, mention: Mention, pivots: list[Pivots]) -> dict[int, float]:
+    def _by_initials(self, mention: AnalysedMention, pivots: list[Pivots]) -> dict[int, float]:
         """The best-known names that the mention, or its English form, may abbreviate."""
         catalogue, whole = self._index.catalogue, _whole(pivots)
         dotted = all(len(form) == 1 for form in mention.forms)

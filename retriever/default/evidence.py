@@ -16,7 +16,7 @@ from pivotlink.alignment.spelling.sounds import Sounds, coarse, sounds
 from pivotlink.alignment.unit_vectors import cosines
 from pivotlink.indexer.catalogue.catalogue import CATEGORY_KIND, LABEL_ROLE, LENT_ROLE, Catalogue
 from pivotlink.retriever.default.pivots import Pivots
-from pivotlink.retriever.default.units import Kind, Mention
+from pivotlink.retriever.default.units import AnalysedMention, Kind
 from pivotlink.retriever.index.vectors import CatalogueVectors
 from pivotlink.textio.arrays import among
 from pivotlink.textio.tokens import clean, is_unspaced, romanise
@@ -88,7 +88,7 @@ class EvidenceGatherer:
         self._most_prominence = float(catalogue.prominence.max())
         self._log_size = float(np.log1p(len(catalogue.name_entities)))
 
-    def gather(self, mention: Mention, pivots: list[Pivots], found: Candidates) -> Evidence:
+    def gather(self, mention: AnalysedMention, pivots: list[Pivots], found: Candidates) -> Evidence:
         words, layout, zones = self._lay_out(found.names)
         heard = self._vectors.word_sounds.take(words)
         letters, consonants = (column.to_pylist() for column in heard.columns)
@@ -185,7 +185,7 @@ class EvidenceGatherer:
             math.log(len(pivots.unit.slots)),
         ]
 
-    def _slots(self, mention: Mention, pivots: list[Pivots]) -> np.ndarray:
+    def _slots(self, mention: AnalysedMention, pivots: list[Pivots]) -> np.ndarray:
         own = {
             p.unit.slots.start: p
             for p in pivots
@@ -219,7 +219,7 @@ class EvidenceGatherer:
         return np.stack(columns, axis=1, dtype=np.float32)
 
     def _names(
-        self, mention: Mention, found: Candidates, agree: np.ndarray, keys: list[list[str]]
+        self, mention: AnalysedMention, found: Candidates, agree: np.ndarray, keys: list[list[str]]
     ) -> np.ndarray:
         catalogue, vectors, names = self._catalogue, self._vectors, found.names
         entities, roles = catalogue.name_entities[names], catalogue.name_roles[names]

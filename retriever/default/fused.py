@@ -12,7 +12,7 @@ from pivotlink.alignment.spaces.csls import WordSpace
 from pivotlink.retriever.default.candidates import CandidateFinder, Found, permitted
 from pivotlink.retriever.default.evidence import NAME_SIGNALS, Evidence, EvidenceGatherer
 from pivotlink.retriever.default.lattice import weighted_options
-from pivotlink.retriever.default.units import Kind, Mention
+from pivotlink.retriever.default.units import AnalysedMention, Kind
 from pivotlink.retriever.index.opening import Index
 from pivotlink.retriever.results import NOTHING, Ranking, Request, best_of_each_entity
 from pivotlink.textio.shipped import shipped_model
@@ -28,6 +28,7 @@ class FusedMethod:
     def __init__(self, index: Index, lexicons: Sequence[Lexicon], space: WordSpace | None) -> None:
         self._catalogue = index.catalogue
         self.finder = CandidateFinder(index, lexicons, space)
+        self.word_meanings = self.finder.pivot_finder.meanings  # the linker shares their cache
         self._gatherer = EvidenceGatherer(index.catalogue, index.vectors)
         self._network = start_session(FUSION_NETWORK)
 
@@ -68,7 +69,7 @@ class FusedMethod:
         return ranking._replace(pivots=self._shown_pivots(found), reasons=rounded)
 
     def _rank_symbols(
-        self, request: Request, mention: Mention, top: int, types: Sequence[str]
+        self, request: Request, mention: AnalysedMention, top: int, types: Sequence[str]
     ) -> Ranking:
         """A mention with no units can only be a name spelled just like it."""
         catalogue = self._catalogue

@@ -58,20 +58,20 @@ class Slot(NamedTuple):
     in_brackets: bool
 
 
-class Mention(NamedTuple):
+class AnalysedMention(NamedTuple):
     text: str
     forms: list[str]
     slots: list[Slot]
     units: list[Unit]
 
 
-def analyse_mention(typed: str, is_common: IsCommon) -> Mention:
+def analyse_mention(typed: str, is_common: IsCommon) -> AnalysedMention:
     """Cut a mention into units. `is_common` tells which strings are likely to be words."""
     text = _usual_case(clean(typed.replace("_", " ")))
     if _NO_VALUE.fullmatch(text):
-        return Mention(text, [], [], [])
+        return AnalysedMention(text, [], [], [])
     if _SMALL_NUMBERS.fullmatch(text):
-        return Mention(text, search_words(text), [], [])
+        return AnalysedMention(text, search_words(text), [], [])
     words = split_words(text)
     head_end = len(without_qualifier(text))
     slots: list[Slot] = []
@@ -104,7 +104,7 @@ def analyse_mention(typed: str, is_common: IsCommon) -> Mention:
     capitals = [w.form[0] for w in words if text[w.start].isupper() and not typed.islower()]
     if 3 <= len(capitals) <= MAX_INITIALS and len(words) < len("".join(w.form for w in words)):
         units.append(Unit(Kind.INITIALS, romanise("".join(capitals)) or "_", "", range(len(slots))))
-    return Mention(text, search_words(text), slots, units)
+    return AnalysedMention(text, search_words(text), slots, units)
 
 
 def _usual_case(text: str) -> str:
