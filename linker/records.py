@@ -1,51 +1,55 @@
 """The shapes of JSON Lines input, checked so that a mistake is named with its line."""
 
-from typing import Any
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ValidationError
 
 from pivotlink.linker.documents import Document, check_document
 from pivotlink.textio.errors import PivotlinkError
 
-
-def text_field(record: dict[str, Any], name: str, required: bool = True) -> str | None:
-    value = record.get(name)
-    if isinstance(value, int | float) and not isinstance(value, bool):
-        return str(value)
-    if isinstance(value, str) or (value is None and not required):
-        return value
-    if name not in record:
-        raise PivotlinkError(f'there is no "{name}"; the fields are {", ".join(record) or "none"}')
-    raise PivotlinkError(f'"{name}" must be text')
+Text = Annotated[str, BeforeValidator(lambda one: str(one) if type(one) in (int, float) else one)]
 
 
-def text_list(record: dict[str, Any], name: str) -> list[str]:
-    value = record.get(name)
-    if not isinstance(value, list):
-        raise PivotlinkError(f'"{name}" must be a list')
-    return [text_field({name: item}, name) or "" for item in value]
+class Record(BaseModel, strict=True, defer_build=True):
+    lang: Text | None = None
+
+    @classmethod
+    def of(cls, record: dict[str, Any]) -> Self:
+        try:
+            return cls.model_validate(record)
+        except ValidationError as error:
+            fault = error.errors()[0]
+        name = ".".join(map(str, fault["loc"]))
+        if fault["type"] == "missing":
+            fields = ", ".join(fault["input"]) or "none"
+            raise PivotlinkError(f'there is no "{name}"; the fields are {fields}')
+        raise PivotlinkError(f'"{name}": {fault["msg"].lower()}')
+
+    @property
+    def language(self) -> str | None:
+        return (self.lang or "").strip().lower() or None
 
 
-def language(record: dict[str, Any]) -> str | None:
-    return (text_field(record, "lang", required=False) or "").strip().lower() or None
+class NameRecord(Record):
+    mention: Text
+    context: Text | None = None
+
+
+class Span(BaseModel, strict=True, defer_build=True):
+    start: int
+    end: int
+
+
+class TextRecord(Record):
+    text: Text
+    mentions: list[Span] | None = None
 
 
 def read_document(record: dict[str, Any], lang: str | None = None) -> Document:
     """Return a line's text, with its spans if it has "mentions"."""
-    spans, mentions = None, record.get("mentions")
-    if mentions is not None:
-        try:
-            spans = [(mention["start"], mention["end"]) for mention in mentions]
-        except (KeyError, TypeError):
-            spans = None
-        if (
-            not isinstance(mentions, list)
-            or spans is None
-            or not all(type(offset) is int for span in spans for offset in span)
-        ):
-            raise PivotlinkError(
-                '"mentions" must be a list of objects with a whole "start" and "end"'
-            )
-    own_lang = language(record)
-    document = Document(text_field(record, "text") or "", own_lang or lang, spans)
+    own = TextRecord.of(record)
+    spans = None if own.mentions is None else [(one.start, one.end) for one in own.mentions]
+    document = Document(own.text, own.language or lang, spans)
     try:
         check_document(document)
     except PivotlinkError as error:

@@ -71,7 +71,7 @@ def retrieve(
     from pivotlink.batch.resuming.answers import RETRIEVALS, Answers
     from pivotlink.batch.resuming.output import chosen_format, printing_to
     from pivotlink.linker.documents import Name, check_name
-    from pivotlink.linker.records import text_field
+    from pivotlink.linker.records import NameRecord
     from pivotlink.runs.outcome import Outcome
     from pivotlink.runs.recorder import current_recorder
 
@@ -80,11 +80,8 @@ def retrieve(
         raise click.UsageError("--explain needs --format table or jsonl")
 
     def parse(record: dict[str, Any]) -> Name:
-        mention = text_field(record, "mention") or ""
-        own_lang, own_context = (
-            text_field(record, name, required=False) for name in ("lang", "context")
-        )
-        check_name(name := Name(mention, own_lang or lang, own_context or context))
+        own = NameRecord.of(record)
+        check_name(name := Name(own.mention, own.lang or lang, own.context or context))
         return name
 
     lines: Iterable[Line[Name]] = (

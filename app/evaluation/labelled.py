@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from pivotlink.linker.documents import Document, Name, check_name, in_context
-from pivotlink.linker.records import language, read_document, text_field, text_list
+from pivotlink.linker.records import NameRecord, Record, Text, read_document
 from pivotlink.textio.errors import InputError, PivotlinkError
 from pivotlink.textio.files import FilePath, read_json_lines
 
@@ -69,38 +69,43 @@ def read_as_documents(paths: Sequence[FilePath], encoding: str | None) -> list[L
     return documents
 
 
-def _gold(mention: dict[str, Any]) -> Gold:
-    entity, kind = (text_field(mention, name, required=False) for name in ("gold", "type"))
-    if not isinstance(hard := mention.get("hard"), bool | None):
-        raise PivotlinkError('"hard" must be true or false')
-    return Gold("gold" in mention, entity, kind, hard)
+class _Entities(Record):
+    entities: list[Text]
+
+
+class _Keywords(_Entities):
+    keywords: list[Text]
+    context: Text | None = None
+    text: Text | None = None
+
+
+class _Mention(NameRecord):
+    gold: Text | None
+    text: Text | None = None
+
+
+class _Marks(Record):
+    gold: Text | None = None
+    type: Text | None = None
+    hard: bool | None = None
 
 
 def parse_labelled(record: dict[str, Any]) -> Question | LabelledDocument:
-    if "keywords" not in record and "mention" not in record:
-        document = read_document(record)
-        if document.spans is None:
-            return LabelledDocument(record.get("id"), document, [], text_list(record, "entities"))
-        golds = list(map(_gold, record["mentions"]))
-        return LabelledDocument(
-            record.get("id"), document, golds, [gold.entity for gold in golds if gold.entity]
-        )
-    context, text = (text_field(record, name, required=False) for name in ("context", "text"))
+    id_ = record.get("id")
+    own: _Keywords | _Mention
     if "keywords" in record:
-        keywords, entities = text_list(record, "keywords"), text_list(record, "entities")
-    elif "gold" not in record:
-        raise PivotlinkError('a "mention" needs a "gold": an entity, or null')
+        own = _Keywords.of(record)
+        keywords, entities = own.keywords, own.entities
+    elif "mention" in record:
+        own = _Mention.of(record)
+        keywords, entities = [own.mention], [own.gold] if own.gold else []
+    elif (document := read_document(record)).spans is None:
+        return LabelledDocument(id_, document, [], _Entities.of(record).entities)
     else:
-        gold = text_field(record, "gold", required=False)
-        keywords, entities = [text_field(record, "mention") or ""], [gold] if gold else []
+        marks = map(_Marks.of, record["mentions"])
+        golds = [Gold("gold" in m.model_fields_set, m.gold, m.type, m.hard) for m in marks]
+        return LabelledDocument(id_, document, golds, [one.entity for one in golds if one.entity])
     for keyword in keywords:
-        check_name(Name(keyword, context=context or text))
-    return Question(
-        record.get("id"),
-        language(record),
-        keywords,
-        entities,
-        context,
-        text,
-        "keywords" not in record,
-    )
+        check_name(Name(keyword, context=own.context or own.text))
+    is_mention = isinstance(own, _Mention)
+    return Question(id_, own.language, keywords, entities, own.context, own.text, is_mention)
