@@ -4,6 +4,10 @@ from importlib.util import find_spec
 from os import PathLike
 
 
+def file_name(path: str | PathLike[str]) -> str:
+    return "standard input" if path == "-" else str(path)
+
+
 class PivotlinkError(Exception):
     """Something that the user can put right; the message says how."""
 
@@ -12,7 +16,7 @@ class InputError(PivotlinkError):
     """A file that cannot be read as what it should be."""
 
     def __init__(self, path: str | PathLike[str], cause: str, line: int | None = None) -> None:
-        name = "standard input" if path == "-" else path
+        name, self.cause, self.line = file_name(path), cause, line
         super().__init__(f"{name}, line {line}: {cause}" if line else f"{name}: {cause}")
 
 

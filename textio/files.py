@@ -33,11 +33,11 @@ class EncodingError(InputError):
     """Bytes that are not text in the encoding in which they were read."""
 
     def __init__(self, path: FilePath, encoding: str | None, line: int) -> None:
-        self.cause, self.line = f"not {encoding or 'UTF-8'} text", line
+        self.fault = f"not {encoding or 'UTF-8'} text"
         advice = "name its encoding with --encoding (Windows programs often write cp1252 or utf-16)"
         if not Path(str(path)).suffix:
             advice += ". A workbook must be a file, with a suffix such as .xlsx"
-        super().__init__(path, f"{self.cause}; {advice}", line)
+        super().__init__(path, f"{self.fault}; {advice}", line)
 
 
 def cache_folder(*parts: str) -> Path:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from pivotlink.textio.errors import InputError
+from pivotlink.textio.errors import InputError, file_name
 from pivotlink.textio.files import MAX_LINE_CHARS, FilePath, open_packed
 
 MAX_PIPE_BYTES = 10_000_000_000
@@ -43,7 +43,7 @@ def copy_pipe(path: FilePath, file: Path) -> FilePath:
                 copy.write(piece)
     except OSError as error:
         raise InputError(path, f"cannot be copied to {file.parent}: {error.strerror}") from None
-    return NamedCopy("standard input" if path == "-" else str(path), file)
+    return NamedCopy(file_name(path), file)
 
 
 def _pieces(path: FilePath) -> Iterator[bytes]:

@@ -22,10 +22,6 @@ _PACKED_PIECE = 1 << 15
 class BrokenFileError(InputError):
     """The file cannot be read or unpacked past this point. What came before it is sound."""
 
-    def __init__(self, path: str | PathLike[str], cause: str, line: int | None = None) -> None:
-        super().__init__(path, cause, line)
-        self.cause = cause
-
 
 def failure_cause(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror:

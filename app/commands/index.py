@@ -71,6 +71,7 @@ def source_options(command: Command) -> Command:
 @click.option(
     "--name-vectors",
     metavar="N|all",
+    type=lambda text: ALL if text == "all" else click.IntRange(0)(text),
     help=f"How many names to encode whole.  [default: {NAME_VECTORS}; all with a GPU]",
 )
 def index(
@@ -79,22 +80,17 @@ def index(
     options: "SourceOptions",
     model: str,
     word_vectors: int,
-    name_vectors: str | None,
+    name_vectors: int | None,
 ) -> None:
     """Index catalogue files: tables, lists, or dumps of DBpedia, Wikipedia and Wikidata.
 
     The old index answers until the new one is whole. If a build is interrupted, run it again:
     what was encoded is kept.
     """
-    budget = None
-    if name_vectors is not None:
-        if name_vectors != "all" and not name_vectors.isdecimal():
-            raise click.UsageError("--name-vectors takes a whole number, or all")
-        budget = ALL if name_vectors == "all" else int(name_vectors)
 
     from pivotlink.retriever.index.building import build_index
     from pivotlink.textio.progress import log
 
-    built = build_index(sources, where, options, model, word_vectors, budget)
+    built = build_index(sources, where, options, model, word_vectors, name_vectors)
     log.info(f"Indexed {built['entities']:,} entities with {built['names']:,} names.")
     log.info("Next: pivotlink retrieve MENTION --index %s", shlex.quote(where))

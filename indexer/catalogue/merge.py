@@ -21,7 +21,7 @@ from pivotlink.indexer.sources.formats import read_sources
 from pivotlink.indexer.sources.iris import canonical_id, name_from_id
 from pivotlink.indexer.sources.options import SourceOptions
 from pivotlink.indexer.sources.tables.columns import HOW_TO_NAME
-from pivotlink.textio.errors import PivotlinkError
+from pivotlink.textio.errors import PivotlinkError, file_name
 from pivotlink.textio.files import FilePath
 from pivotlink.textio.progress import log, progress
 
@@ -90,14 +90,11 @@ def merge_sources(
         working_database(Path(scratch), "merge") as db,
     ):
         db.execute(sql.SET_UP)
-        _load(db, complete(read_sources(sources, reading, Path(scratch))))
+        for facts in filter(len, complete(read_sources(sources, reading, Path(scratch)))):
+            db.from_arrow(facts).insert_into("facts")
         _merge(db)
-        counts = {
-            figure: db.execute(f"SELECT count(*) FROM {rows}").fetchall()[0][0]
-            for figure, rows in sql.COUNTED.items()
-        }
         report = MergeReport(
-            **counts,
+            **{name: _answer(db, f"SELECT count(*) FROM {of}") for name, of in sql.COUNTED.items()},
             repaired_lines=reading.repaired_lines,
             malformed_lines=reading.malformed_lines,
             malformed_places=reading.malformed_places,
@@ -107,14 +104,12 @@ def merge_sources(
             for query, schema, path in (
                 (sql.ENTITY_ROWS, ENTITY_SCHEMA, entities),
                 (sql.NAME_ROWS, NAME_SCHEMA, names),
+                (sql.DETAIL_ROWS, FACT_SCHEMA, entities.with_name(DETAILS_FILE)),
             ):
                 with pa.ipc.new_file(str(path), schema) as writer:
                     for batch in db.sql(query).to_arrow_reader(BATCH_ROWS):
                         writer.write_batch(batch.cast(schema))
-                        bar.update(len(batch))
-        with pa.ipc.new_file(str(entities.with_name(DETAILS_FILE)), FACT_SCHEMA) as writer:
-            for batch in db.sql(sql.DETAIL_ROWS).to_arrow_reader(BATCH_ROWS):
-                writer.write_batch(batch.cast(FACT_SCHEMA))
+                        bar.update(len(batch) if schema is not FACT_SCHEMA else 0)
     return report
 
 
@@ -153,16 +148,14 @@ def working_database(
         raise
 
 
-def _load(db: duckdb.DuckDBPyConnection, batches: Iterator[pa.Table]) -> None:
-    for batch in batches:
-        if len(batch):
-            db.from_arrow(batch).insert_into("facts")
+def _answer(db: duckdb.DuckDBPyConnection, query: str) -> Any:
+    return db.execute(query).fetchall()[0][0]
 
 
 def _merge(db: duckdb.DuckDBPyConnection) -> None:
     with progress("Merging", 2 + len(sql.STEPS), "steps") as bar:
         db.execute(wiki_sql.JOIN_PAGE_NUMBERS)
-        if db.execute(wiki_sql.COUNT_TRANSLATIONS).fetchall()[0][0]:
+        if _answer(db, wiki_sql.COUNT_TRANSLATIONS):
             db.execute(wiki_sql.FOLLOW_TRANSLATIONS)
         _map_ids(db, spelling_sql.UNUSUAL_IDS, canonical_id, "spellings")
         if db.execute(spelling_sql.ANY_PREFIXED).fetchall():
@@ -172,7 +165,7 @@ def _merge(db: duckdb.DuckDBPyConnection) -> None:
         _map_ids(db, "SELECT id FROM unnamed", name_from_id, "spelled_out")
         bar.update()
         # Lists and joined text cannot spill to disk, so they are made a share at a time.
-        passes = db.execute(sql.COUNT_GATHERED).fetchall()[0][0] // FACTS_PER_PASS + 1
+        passes = _answer(db, sql.COUNT_GATHERED) // FACTS_PER_PASS + 1
         for share in range(passes):
             for query in sql.GATHER:
                 db.execute(query, {"passes": passes, "share": share})
@@ -193,18 +186,17 @@ def _map_ids(
 
 
 def _check(db: duckdb.DuckDBPyConnection, report: MergeReport, sources: Sequence[FilePath]) -> None:
-    files = ", ".join("standard input" if path == "-" else str(path) for path in sources)
+    files = ", ".join(map(file_name, sources))
     if not report.entities:
         raise PivotlinkError(f"no entities in {files}: nothing there has a label or description")
-    named_by_id = db.execute(sql.COUNT_NAMED_BY_PLAIN_ID).fetchall()[0][0]
-    if named_by_id == report.entities:
+    if _answer(db, sql.COUNT_NAMED_BY_PLAIN_ID) == report.entities:
         raise PivotlinkError(f"there are ids but no names in {files}; {HOW_TO_NAME}")
     if report.entities_without_label:
         log.warning(
             "No label for %s of %s entities, such as %r: an alias or the id stands in",
             f"{report.entities_without_label:,}",
             f"{report.entities:,}",
-            db.execute(sql.FIRST_WITHOUT_LABEL).fetchall()[0][0],
+            _answer(db, sql.FIRST_WITHOUT_LABEL),
         )
     if report.foreign_pages_unmatched:
         log.warning(

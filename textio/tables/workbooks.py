@@ -47,7 +47,7 @@ def read_sheets(path: FilePath, choose: Callable[[list[str]], list[str]]) -> lis
         content = stream.read(MAX_BYTES + 1)
     if (size := len(content)) > MAX_BYTES:
         raise InputError(path, f"a workbook of over {MAX_BYTES:,} bytes; save the sheet as .csv")
-    if _unpacked_size(content) > FREE_BYTES + MAX_RATIO * size:
+    if unpacked_size(path, content) > FREE_BYTES + MAX_RATIO * size:
         raise InputError(path, f"unpacks to over {MAX_RATIO} times its size; {_ADVICE}")
     limits = (
         min(MEMORY + MEMORY_PER_BYTE * size, MAX_MEMORY),
@@ -101,13 +101,17 @@ def _too_large(path: FilePath) -> InputError:
     return InputError(path, f"{cause}; {_ADVICE}")
 
 
-def _unpacked_size(content: bytes) -> int:
+def unpacked_size(path: FilePath, content: bytes) -> int:
     """Return what a zip file claims to hold. One that lies meets the worker's limits."""
+    if not content.startswith(b"PK\x03\x04"):
+        return len(content)
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            for part in archive.infolist():
+                archive.open(part).close()
             return sum(part.file_size for part in archive.infolist())
-    except (zipfile.BadZipFile, NotImplementedError, ValueError):
-        return len(content)
+    except (zipfile.BadZipFile, OSError, RuntimeError, ValueError) as error:
+        raise InputError(path, f"not a readable workbook ({error})") from None
 
 
 def _cell_text(value: object) -> str:

@@ -3,7 +3,6 @@
 import logging
 import tempfile
 import threading
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -21,6 +20,7 @@ from pivotlink.textio.pipes import NamedCopy
 from pivotlink.textio.printing import printable
 from pivotlink.textio.progress import log
 from pivotlink.textio.tables.reading import TABLE_SUFFIXES
+from pivotlink.textio.tables.workbooks import unpacked_size
 
 MAX_UNPACKED_BYTES = 100_000_000
 MAX_ROWS = 100_000
@@ -82,14 +82,16 @@ def opened(upload: Upload) -> Iterator[OpenTable]:
         try:
             yield OpenTable(_read(path, upload), Path(folder), warnings)
         except EncodingError as error:  # the page has a list in place of the option
-            raise InputError(path, f"{error.cause}; choose its encoding", error.line) from None
+            raise InputError(path, f"{error.fault}; choose its encoding", error.line) from None
         finally:
             _notes.reset(listening)
     warnings[:] = dict.fromkeys(warnings)
 
 
 def _read(path: FilePath, upload: Upload) -> SourceTable:
-    if _unpacked_size(path) > MAX_UNPACKED_BYTES:
+    with open_bytes(path) as stream:
+        content = stream.read(MAX_UNPACKED_BYTES + 1)
+    if max(len(content), unpacked_size(path, content)) > MAX_UNPACKED_BYTES:
         raise HTTPException(413, f"the file holds over {MAX_UNPACKED_BYTES:,} bytes; {TOO_LARGE}")
     expected = [upload.heading] if upload.heading else []
     source = SourceTable(path, expected, upload.encoding, upload.sheet)
@@ -99,20 +101,6 @@ def _read(path: FilePath, upload: Upload) -> SourceTable:
     if source.height - source.header_line > MAX_ROWS:
         raise HTTPException(413, f"the table has over {MAX_ROWS:,} rows; {TOO_LARGE}")
     return source
-
-
-def _unpacked_size(path: FilePath) -> int:
-    with open_bytes(path) as stream:
-        size = len(stream.read(MAX_UNPACKED_BYTES + 1))
-    try:
-        if not zipfile.is_zipfile(path):
-            return size
-        with zipfile.ZipFile(path) as archive:
-            for part in archive.infolist():
-                archive.open(part).close()
-            return sum(part.file_size for part in archive.infolist())
-    except (zipfile.BadZipFile, OSError, RuntimeError, ValueError) as error:
-        raise InputError(path, f"not a readable workbook ({error})") from None
 
 
 def _keep_for_sender(record: logging.LogRecord) -> bool:

@@ -4,7 +4,7 @@ import ast
 import json
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import reduce
 
 import pyarrow as pa
@@ -40,20 +40,26 @@ _NOT_A_LIST = (ValueError, SyntaxError, AttributeError, TypeError, RecursionErro
 class CellReader:
     """Turns batches of one table's rows into facts."""
 
-    def __init__(
-        self,
-        path: FilePath,
-        header: Sequence[str],
-        roles: Roles,
-        reading: Reading,
-        clashes: Clashes,
-    ) -> None:
-        self._path, self._header, self._roles, self._reading = path, header, roles, reading
-        self._clashes = clashes
-        self._warned_of_points, self._is_at_top = False, True
-        reading.columns_seen.update(map(column_key, header))
+    _header: list[str]
+    _roles: Roles
 
-    def facts(self, batch: RowBatch) -> Iterator[pa.Table]:
+    def __init__(self, path: FilePath, reading: Reading) -> None:
+        self._path, self._reading, self._clashes = path, reading, Clashes()
+        self._warned_of_points, self._is_at_top = False, True
+
+    def read(self, batches: Iterable[tuple[list[str], Roles, RowBatch]]) -> Iterator[pa.Table]:
+        """Yield the facts of a whole table. In JSON Lines, the header may grow on the way."""
+        count = 0
+        for self._header, self._roles, batch in batches:
+            self._reading.columns_seen.update(map(column_key, self._header))
+            for facts in self._facts(batch):
+                count += len(facts)
+                yield facts
+        self._clashes.check(self._path)
+        if not count:
+            raise InputError(self._path, "the table has a header but no rows")
+
+    def _facts(self, batch: RowBatch) -> Iterator[pa.Table]:
         """Yield what the rows say. Empty rows, totals and a repeated header say nothing."""
         roles = self._roles
         columns = list(map(_blank_as_null, batch.columns))

@@ -8,8 +8,7 @@ import pyarrow as pa
 
 from pivotlink.indexer.sources.facts import Reading
 from pivotlink.indexer.sources.tables.cells import CellReader
-from pivotlink.indexer.sources.tables.clashes import Clashes
-from pivotlink.indexer.sources.tables.columns import SINGLE_ROLES, assign_roles
+from pivotlink.indexer.sources.tables.columns import SINGLE_ROLES, Roles, assign_roles
 from pivotlink.textio.errors import InputError
 from pivotlink.textio.files import FilePath, batched, numbered_content, parse_json_object
 from pivotlink.textio.tables.reading import RowBatch
@@ -20,10 +19,13 @@ MAX_KEYS = 1_000
 
 
 def read_records(path: FilePath, reading: Reading) -> Iterator[pa.Table]:
-    """Yield the facts of a JSON Lines file."""
+    """Return the facts of a JSON Lines file."""
+    return CellReader(path, reading).read(_batches(path, reading))
+
+
+def _batches(path: FilePath, reading: Reading) -> Iterator[tuple[list[str], Roles, RowBatch]]:
     lines = numbered_content(path, reading.options.encoding)
     header: list[str] = []
-    clashes = Clashes()
     for texts in batched(lines, BATCH_ROWS, lambda line: len(line[1])):
         batch = [(number, parse_json_object(text, path, number)) for number, text in texts]
         header = list(dict.fromkeys([*header, *(key for _, record in batch for key in record)]))
@@ -34,9 +36,7 @@ def read_records(path: FilePath, reading: Reading) -> Iterator[pa.Table]:
         roles = assign_roles(path, header, reading.options)
         role_at = {place: role for role, places in roles.items() for place in places}
         columns = [_column(path, batch, key, role_at[place]) for place, key in enumerate(header)]
-        rows = RowBatch([line for line, _ in batch], columns)
-        yield from CellReader(path, header, roles, reading, clashes).facts(rows)
-    clashes.check(path)
+        yield header, roles, RowBatch([line for line, _ in batch], columns)
     if not header:
         raise InputError(path, "the file is empty")
 

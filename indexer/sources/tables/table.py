@@ -6,7 +6,6 @@ import pyarrow as pa
 
 from pivotlink.indexer.sources.facts import Reading
 from pivotlink.indexer.sources.tables.cells import CellReader
-from pivotlink.indexer.sources.tables.clashes import Clashes
 from pivotlink.indexer.sources.tables.columns import DETAIL, HOW_TO_NAME, assign_roles, header_names
 from pivotlink.textio.errors import InputError
 from pivotlink.textio.files import FilePath
@@ -15,7 +14,7 @@ from pivotlink.textio.tables.reading import NoHeaderError, open_table
 
 
 def read_table(path: FilePath, reading: Reading) -> Iterator[pa.Table]:
-    """Yield the facts of a table with a header."""
+    """Return the facts of a table with a header."""
     options = reading.options
     try:
         table = open_table(path, header_names(options), options.encoding, options.sheet)
@@ -29,14 +28,4 @@ def read_table(path: FilePath, reading: Reading) -> Iterator[pa.Table]:
         log.info("%s has no id column: names serve as ids", path)
     if further := [table.header[place] for place in roles[DETAIL] if table.header[place]]:
         log.info("%s: %s will count as description", path, ", ".join(further))
-
-    clashes = Clashes()
-    cells = CellReader(path, table.header, roles, reading, clashes)
-    count = 0
-    for batch in table.batches:
-        for facts in cells.facts(batch):
-            count += len(facts)
-            yield facts
-    clashes.check(path)
-    if not count:
-        raise InputError(path, "the table has a header but no rows")
+    return CellReader(path, reading).read((table.header, roles, rows) for rows in table.batches)
