@@ -159,7 +159,7 @@ def _lines(
 
 
 def _rows(path: FilePath, table: Table, field: str) -> _Records:
-    header, header_line = [column_key(name) for name in table.header], len(table.preamble) + 1
+    header, header_line = [column_key(name) for name in table.header], table.header_line
     if header.count(field) > 1:
         raise InputError(path, f"two columns are named {field}", header_line)
     for line, cells in table.verbatim:

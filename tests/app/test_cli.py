@@ -170,7 +170,7 @@ def test_a_mention_without_gold_is_not_skipped_silently(run, tmp_path):
     (tmp_path / "g.jsonl").write_text(
         '{"mention": "a", "gold": "b"}\n{"mention": "a", "entity": "b"}\n'
     )
-    assert 'line 2: a "mention" needs a "gold"' in run("evaluate", "g.jsonl").stderr
+    assert 'line 2: there is no "gold"' in run("evaluate", "g.jsonl").stderr
 
 
 def test_retrieve_takes_wikimes_options(run):

@@ -53,13 +53,15 @@ def cells(table):
         ),
         ("a.txt", "id\tname\r\n007\tNA\r\n".encode("utf-16"), "\t", []),
         ("a.csv", "\ufeffid,name\n007,NA\n".encode("utf-16-be"), ",", []),
+        ("a.csv", "Name,Staff list\nid,name\n007,NA\n", ",", ["Name,Staff list"]),
         ("a.tsv", '"id"\t"name"\n"007"\t"NA"\n', "\t", []),
         ("a.tsv.gz", gzip.compress(b"id\tname\n007\tNA\t\t\n"), "\t", []),
     ],
 )
 def test_the_ways_a_table_is_saved_give_the_same_rows(table_of, name, text, delimiter, preamble):
     table = table_of(name, text)
-    assert (table.header, table.delimiter, table.preamble) == (["id", "name"], delimiter, preamble)
+    assert (table.header, table.delimiter) == (["id", "name"], delimiter)
+    assert table.header_line == len(preamble) + 1
     assert rows_of(table) == [(len(preamble) + 2, ["007", "NA"])]
 
 
@@ -170,7 +172,7 @@ def test_workbook_cells_read_as_they_are_shown(table_of):
     workbook.create_sheet("Places").append(["name"])
 
     table = table_of("a.xlsx", saved(workbook))
-    assert (table.header, table.preamble, table.delimiter) == (["ID", "Name"], ["Staff", ""], None)
+    assert (table.header, table.header_line, table.delimiter) == (["ID", "Name"], 3, None)
     assert rows_of(table) == [(4, ["12", "007"]), (5, ["2.5", "TRUE"]), (6, ["2024-02-01", ""])]
     assert table_of("a.xlsx", saved(workbook), sheet="places").header == ["name"]
     with pytest.raises(InputError, match="it has Sheet, People, Places"):

@@ -1,25 +1,58 @@
 """Which of a table's first rows is its header."""
 
+import re
 from statistics import median_low
+
+# They only settle doubts, where the user has named no column.
+COMMON_HEADINGS = (
+    *("id", "name", "label", "mention", "title", "description", "type", "kind", "category"),
+    *("place", "city", "town", "country", "address", "company", "product", "person", "job"),
+)
+
+_NUMBER = re.compile(r"\W*\d[\d\W]*")  # or a date
 
 
 def filled(cells: list[str]) -> int:
     return sum(bool(cell.strip()) for cell in cells)
 
 
-def header_place(rows: list[list[str]], matches: list[int] | None) -> int | None:
-    """Find the first row with an expected heading, unless it is a note above a fuller header.
+def header_place(rows: list[list[str]], matches: list[int], is_guess: bool) -> int | None:
+    """Find the first row that may be the header, unless it proves a title above a better one.
 
-    `matches` counts each row's expected headings. Where none are expected, the header is the
-    first row that is as full as most.
+    `matches` counts each row's known headings. The header needs one, unless it `is_guess`.
     """
-    if matches is None:
+    places = [place for place, row in enumerate(rows) if filled(row)]
+    if is_guess and places:
         # pandas and R leave the heading of their row numbers blank.
-        sizes = {place: filled(row[1:]) + 1 for place, row in enumerate(rows) if filled(row)}
-        usual = max(median_low(sizes.values()), min(2, max(sizes.values()))) if sizes else 0
-        return next((place for place, size in sizes.items() if size >= usual), None)
-    best, best_matches, best_filled = None, 0, 0
-    for place, cells in enumerate(rows):
-        if matches[place] > best_matches and filled(cells) > best_filled:
-            best, best_matches, best_filled = place, matches[place], filled(cells)
+        sizes = [filled(rows[place][1:]) + 1 for place in places]
+        least = max(median_low(sizes) / 2, min(2, max(sizes)))
+        candidates = [place for place, size in zip(places, sizes, strict=True) if size >= least]
+    else:
+        candidates = [place for place in places if matches[place]]
+    best = None
+    for place in candidates:
+        if best is None:
+            best = place
+            continue
+        gain, growth = matches[place] - matches[best], filled(rows[place]) - filled(rows[best])
+        is_next = not any(best < other < place for other in places)
+        if (gain > 0 and growth > 0) or (
+            is_next and gain >= 0 and growth >= 0 and _is_title(rows[best:], place - best, gain)
+        ):
+            best = place
     return best
+
+
+def _is_title(rows: list[list[str]], below: int, gain: int) -> bool:
+    """Tell whether the first row is a title, and the row at `below`, as full as it, the header."""
+    title, header, body = rows[0], rows[below], rows[below + 1 :]
+    if header == title or any(map(_NUMBER.fullmatch, header)):
+        return False
+    is_set_off = below > 1 and bool(body) and filled(body[0]) > 0
+    is_note = any(cell.rstrip().endswith(":") or _NUMBER.fullmatch(cell) for cell in title[:2])
+    columns = zip(header, *(row for row in body if len(row) >= len(header)), strict=False)
+    heads_numbers = any(
+        heading.strip() and cells[1:] and all(map(_NUMBER.fullmatch, cells))
+        for heading, *cells in columns
+    )
+    return gain > 0 or len(title) < filled(header) or is_set_off or is_note or heads_numbers

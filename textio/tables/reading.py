@@ -26,7 +26,7 @@ from pivotlink.textio.files import (
 from pivotlink.textio.printing import printable
 from pivotlink.textio.progress import log
 from pivotlink.textio.tables.delimited import Row, TabbedLines, csv_rows, has_needless_quotes
-from pivotlink.textio.tables.headers import filled, header_place
+from pivotlink.textio.tables.headers import COMMON_HEADINGS, filled, header_place
 from pivotlink.textio.tables.workbooks import Sheet, read_sheets
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -60,7 +60,7 @@ class Table:
     """
 
     header: list[str]
-    preamble: list[str]  # what stands above the header; a workbook's cells are joined by tabs
+    header_line: int  # 0 if the file has no header, and `header` is made up
     delimiter: str | None  # None for a workbook
     batches: Iterator[RowBatch]
     verbatim: Iterable[Row]  # every row from the top, however many cells it has
@@ -96,7 +96,10 @@ def _keys(headings: tuple[str, ...]) -> frozenset[str]:
 def open_table(
     path: FilePath, expected: Collection[str], encoding: str | None = None, sheet: str | None = None
 ) -> Table:
-    """Open a table whose header has at least one of the `expected` column names, if any are."""
+    """Open a table whose header has at least one of the `expected` column names, if any are.
+
+    Numbers from 1 in place of names say that the table has no header.
+    """
     if format_suffix(path) in WORKBOOK_SUFFIXES:
         return _open_workbook(path, expected, sheet)
     return split_table(path, read_lines(path, encoding), expected)
@@ -112,20 +115,25 @@ def split_table(path: FilePath, lines: Iterator[str], expected: Collection[str])
 
     delimiters = _possible_delimiters(path, top[0])
     records = _RECORD.findall("".join(top))
-    splits = [_best_split(record, delimiters, expected) for record in records]
-    place = _find_header([cells for cells, _ in splits], expected) if expected else None
-    if place is None:
-        mark = _likely_delimiter(records, delimiters)
-        # With one column there is nothing to separate, and "Smith, Ann" is one name.
-        guess = [[] if _SEP_LINE.match(one) else _split(one, mark or "\0") for one in records]
-        splits, place = [(cells, mark or delimiters[0]) for cells in guess], _find_header(guess, ())
-        if expected or place is None:
-            raise NoHeaderError(path, expected, guess[place or 0])
-    header, delimiter = splits[place]
-    heading = records[place]
+    mark = _likely_delimiter(records, delimiters, format_suffix(path) in TABLE_SUFFIXES)
+    # With one column there is nothing to separate, and "Smith, Ann" is one name.
+    guess = [[] if _SEP_LINE.match(record) else _split(record, mark or "\0") for record in records]
+    delimiter, is_declared = mark or delimiters[0], len(delimiters) == 1
+    is_list = not (expected or mark or format_suffix(path) in TABLE_SUFFIXES)
+    if is_list and not any(count_headings(row, COMMON_HEADINGS) for row in guess):
+        expected = ["1"]
+    place: int | None
+    if header := _numbered_header(guess, expected):
+        place, heading = is_declared - 1, ""
+    else:
+        splits = [_best_split(record, delimiters, expected) for record in records]
+        splits = splits if expected else [(cells, delimiter) for cells in guess]
+        if (place := _find_header([cells for cells, _ in splits], expected)) is None:
+            raise NoHeaderError(path, expected, guess[_find_header(guess, ()) or 0])
+        (header, delimiter), heading = splits[place], records[place]
     heights = (len(io.StringIO(record, newline="").readlines()) for record in records[: place + 1])
     *starts, first_line = accumulate(heights, initial=1)
-    _check_width(path, header, starts[-1])
+    _check_width(path, header, header_line := max(starts, default=0))
 
     body = chain(top[first_line - 1 :], lines)
     padded = bool(re.search(f"{re.escape(delimiter)} | {re.escape(delimiter)}", heading))
@@ -136,11 +144,10 @@ def split_table(path: FilePath, lines: Iterator[str], expected: Collection[str])
     else:
         rows = csv_rows(path, body, first_line, delimiter if header[1:] else "\0", padded)
         batches = _batches(path, rows, len(header))
-    preamble = [line.rstrip("\r\n") for line in top[: starts[-1] - 1]]
     names = [name.strip() for name in header]
     verbatim = chain(map(Row, starts, (_split(record, delimiter) for record in records)), rows)
     batches = map(_trimmed, batches) if padded else batches
-    return Table(names, preamble, delimiter, batches, verbatim, None, len(delimiters) == 1)
+    return Table(names, header_line, delimiter, batches, verbatim, None, is_declared)
 
 
 def _possible_delimiters(path: FilePath, first_line: str) -> str:
@@ -160,14 +167,15 @@ def _best_split(record: str, delimiters: str, expected: Collection[str]) -> tupl
     return max(splits, key=lambda split: count_headings(split[0], expected))
 
 
-def _likely_delimiter(records: list[str], delimiters: str) -> str | None:
+def _likely_delimiter(records: list[str], delimiters: str, may_be_padded: bool) -> str | None:
     """Return the delimiter that gives most rows one width, unless there is just one column."""
     records = [record for record in records if record.strip() and not _SEP_LINE.match(record)]
     text = "".join(records)
     shapes = Counter(
         (mark, len(cells))
         for mark in delimiters
-        if mark in "".join(records[:1]) or text.count(mark) > text.count(f"{mark} ")
+        if (may_be_padded and mark in "".join(records[:1]))
+        or text.count(mark) > text.count(f"{mark} ")
         for record in records
         if len(cells := _split(record, mark)) > 1
     )
@@ -176,7 +184,14 @@ def _likely_delimiter(records: list[str], delimiters: str) -> str | None:
 
 
 def _find_header(rows: list[list[str]], expected: Collection[str]) -> int | None:
-    return header_place(rows, [count_headings(row, expected) for row in rows] if expected else None)
+    matches = [count_headings(row, expected or COMMON_HEADINGS) for row in rows]
+    return header_place(rows, matches, is_guess=not expected)
+
+
+def _numbered_header(rows: list[list[str]], expected: Collection[str]) -> list[str] | None:
+    """Make up a header if the columns are asked for by number, which says that there is none."""
+    numbers = [str(number) for number in range(1, max(map(len, rows), default=0) + 1)]
+    return [f"column_{n}" for n in numbers] if expected and {*expected} <= {*numbers} else None
 
 
 def _check_width(path: FilePath, header: list[str], line: int) -> None:
@@ -238,20 +253,23 @@ def _open_workbook(path: FilePath, expected: Collection[str], sheet: str | None)
     for each in read_sheets(path, partial(_chosen_sheets, path, sheet)):
         top = [row.cells for row in islice(each, HEADER_SEARCH_ROWS)]
         fullest = max([fullest, *top], key=filled)
-        if (place := _find_header(top, expected)) is not None:
+        if numbered := _numbered_header(top, expected):
+            found.append((0, each, numbered, 0))
+        elif (place := _find_header(top, expected)) is not None:
             fit = count_headings(top[place], expected) if expected else filled(top[place])
-            found.append((fit, each, top[: place + 1]))
+            found.append((fit, each, top[place], place + 1))
     if not fullest:
         raise InputError(path, "the workbook is empty" if sheet is None else "the sheet is empty")
     if not found:
         raise NoHeaderError(path, expected, fullest)
-    _, best, (*above, header) = max(found, key=lambda candidate: candidate[0])
-    if expected and (others := ", ".join(repr(one.name) for _, one, _ in found if one is not best)):
+    _, best, header, line = max(found, key=lambda candidate: candidate[0])
+    if expected and (
+        others := ", ".join(repr(one.name) for _, one, *_ in found if one is not best)
+    ):
         log.warning("%s: reading sheet %r, not %s; choose with --sheet", path, best.name, others)
-    _check_width(path, header, len(above) + 1)
-    batches = _batches(path, islice(best, len(above) + 1, None), len(header))
-    preamble = ["\t".join(cells).rstrip("\t") for cells in above]
-    return Table([cell.strip() for cell in header], preamble, None, batches, best, best)
+    _check_width(path, header, line)
+    batches = _batches(path, islice(best, line, None), len(header))
+    return Table([cell.strip() for cell in header], line, None, batches, best, best)
 
 
 def _chosen_sheets(path: FilePath, sheet: str | None, names: list[str]) -> list[str]:

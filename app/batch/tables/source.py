@@ -48,11 +48,15 @@ class SourceTable:
         if is_pipe(path) and format_suffix(path) not in WORKBOOK_SUFFIXES:
             weakref.finalize(self, shutil.rmtree, scratch := mkdtemp())
             self._file = copy_pipe(path, Path(scratch, f"table{format_suffix(path)}"))
-        table = open_table(self._file, columns, encoding, sheet)
+        try:
+            table = open_table(self._file, columns, encoding, sheet)
+        except NoHeaderError as error:
+            advice = ". If it has no header, give the column's number, such as 1"
+            raise InputError(path, error.cause + advice * bool(error.columns)) from None
         self._sheet = table.sheet
         self.sheet = table.sheet.name if table.sheet else None
         self.sheets = table.sheet.all_names if table.sheet else []
-        self.header, self.header_line = table.header, len(table.preamble) + 1
+        self.header, self.header_line = table.header, table.header_line
         self.delimiter, self.declares_delimiter = table.delimiter, table.declares_delimiter
         self.choose(columns)
         self.width, self.height = self._measure(table.verbatim)
@@ -82,6 +86,8 @@ class SourceTable:
         return iter(()) if self._sheet else read_lines(self._file, self._encoding, quiet=True)
 
     def _place(self, name: str) -> int:
+        if name.isdecimal() and f"column_{name}" in self.header:
+            name = f"column_{name}"
         alike = [
             place for place, own in enumerate(self.header) if column_key(own) == column_key(name)
         ]

@@ -22,8 +22,8 @@ def read_table(path: FilePath, reading: Reading) -> Iterator[pa.Table]:
         cause = f"no column of ids or names among {error.columns}; {HOW_TO_NAME}"
         raise InputError(path, f"{cause}, or save a plain list of names as .txt") from None
     roles = assign_roles(path, table.header, options)
-    if any(table.preamble):
-        log.info("%s: the header is taken to be line %d", path, len(table.preamble) + 1)
+    if table.header_line > 1:
+        log.info("%s: the header is taken to be line %d", path, table.header_line)
     if not roles["id"]:
         log.info("%s has no id column: names serve as ids", path)
     if further := [table.header[place] for place in roles[DETAIL] if table.header[place]]:

@@ -141,6 +141,17 @@ def test_another_encoding_comes_back_as_utf8_that_excel_recognises():
     assert rows_of(linked(None, "out.csv", encoding="cp1252"), ";")[1][:2] == ["Köln", "€"]
 
 
+def test_a_list_or_table_with_no_header_is_linked_by_column_number():
+    rows = rows_of(linked("Lee, Bo\nLi, Ann\n", "names.txt", column="1"))
+    assert [row[:3] for row in rows] == [["Lee, Bo", "E1", "Lee, Bo"], ["Li, Ann", "E1", "Li, Ann"]]
+    written = linked("1,Oslo\n2,Lima\n", column="2")
+    assert written == b"1,Oslo,E1,Oslo,0.7500,GPE,\n2,Lima,E1,Lima,0.7500,GPE,\n"
+    linked(None, output="out.xlsx", column="2")
+    assert [row[-4] for row in rows_of(linked(None, "out.xlsx", column="2"))] == ["Oslo", "Lima"]
+    linked(None, "out.xlsx", "again.xlsx", column="2")
+    assert [row[7] for row in load_workbook("again.xlsx").active.values] == ["Oslo", "Lima"]
+
+
 def test_a_second_run_in_place_adds_columns_of_its_own():
     first = rows_of(linked("name,town\nAnn,Oslo\n", output="in.csv"))
     Path("in.csv").chmod(0o600)
@@ -229,7 +240,7 @@ def test_new_columns_go_past_formulas_that_have_no_stored_result():
 @pytest.mark.parametrize(
     ("table", "options", "message"),
     [
-        ("Title\nwho;town\nAnn;Oslo\n", {}, "named 'name'; the columns are 'who', 'town'$"),
+        ("Title\nwho;town\nAnn;Oslo\n", {}, "named 'name'; the columns are 'who', 'town'. If"),
         ("name,town\n", {"lang_column": "l"}, "named 'l'; the columns are 'name', 'town'$"),
         ('name,n\nAnn,1\n"Bob,2\n', {}, "line 3: a cell opens with a quote"),
         ("name\n", {"output": "out.pdf"}, "must end in"),

@@ -58,6 +58,19 @@ def workbook(**sheets):
         ("Saved,today,\na,b,c\n1,2,3\n4,5,6\n", ["a", "b", "c"], ["1", "2", "3"]),
         (",who\n0,Ann\n1,Bo\n", ["", "who"], ["0", "Ann"]),
         ("who,job,\nAnn,cook,new\nBo,vet,\n", ["who", "job", ""], ["Ann", "cook", "new"]),
+        (
+            "place,country,\nOslo,Norway,x\nLima,Peru,y\n",
+            ["place", "country", ""],
+            ["Oslo", "Norway", "x"],
+        ),
+        ("wer,was,\nAnn,Koch,x\nBo,Arzt,y\n", ["wer", "was", ""], ["Ann", "Koch", "x"]),
+        ("Staff,March\nname,was\nAnn,Koch\n", ["name", "was"], ["Ann", "Koch"]),
+        ("Stand,1.3.2024\nwer,was\nAnn,Koch\n", ["wer", "was"], ["Ann", "Koch"]),
+        ("Staff,March\n\nwer,was\nAnn,Koch\n", ["wer", "was"], ["Ann", "Koch"]),
+        ("Staff,March\nwer,Alter\nAnn,30\nBo,41\n", ["wer", "Alter"], ["Ann", "30"]),
+        ("name,type\nOslo,City\nPeru,Country\n", ["name", "type"], ["Oslo", "City"]),
+        ("wer,2024\nAnn,5\nBo,6\nCy,7\n", ["wer", "2024"], ["Ann", "5"]),
+        ("wer,was\n\nAnn,Koch\n\nBo,Arzt\n", ["wer", "was"], ["Ann", "Koch"]),
         ("who\nLi, Ann\nWu, Bo\n", ["who"], ["Li, Ann"]),
         ('"full\nname",job\nAnn,cook\n', ["full\nname", "job"], ["Ann", "cook"]),
     ],
@@ -68,9 +81,16 @@ def test_the_header_is_found_unaided(post, text, header, first_row):
 
 
 def test_a_typed_heading_overrules_the_guess(post):
-    text = "Saved,today\nwho,job\nAnn,cook\n"
+    text = "Saved,today\nwer,was\nAnn,cook\n"
     assert post("preview", text).json()["header"] == ["Saved", "today"]
-    assert post("preview", text, heading="JOB").json()["header"] == ["who", "job"]
+    assert post("preview", text, heading="WAS").json()["header"] == ["wer", "was"]
+
+
+@pytest.mark.parametrize("how", [{"file_name": "a.txt"}, {"heading": "1"}])
+def test_a_list_with_no_header_keeps_its_first_name(post, how):
+    assert post("preview", "Oslo\nLima\n", **how).json()["header"] == ["column_1"]
+    found = post("names", "Oslo\nLima\n", column="column_1", **how).json()["names"]
+    assert [one["name"] for one in found] == ["Oslo", "Lima"]
 
 
 def test_a_workbook_offers_its_sheets(post):
