@@ -93,7 +93,7 @@ class Linker:
         weights = Ranker.load(ranker or DEFAULT_RANKER)
         classifier = None
         if reranker is not None:
-            from pivotlink.linker.bert.model import BertReranker
+            from pivotlink.linker.bert.process import BertReranker
 
             classifier = BertReranker(reranker)
         store = open_store(sample_index(model) if index is None else index)

@@ -73,6 +73,6 @@ class Disambiguation:
 
     @cached_property
     def _classifier(self) -> Reranker:
-        from pivotlink.linker.bert.model import BertReranker
+        from pivotlink.linker.bert.process import BertReranker
 
         return BertReranker(self._folder)

@@ -108,7 +108,7 @@ def test_a_reranker_of_format_1_scores_as_it_did():
     """It learned which Mercury goes with which word. The logits are those of release 0.1.0."""
     for module in ("torch", "transformers"):
         pytest.importorskip(module)
-    from pivotlink.linker.bert.model import BertReranker
+    from pivotlink.linker.bert.process import BertReranker
 
     reranker = BertReranker(STORED / "reranker-1")
     pairs = [

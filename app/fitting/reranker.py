@@ -8,9 +8,9 @@ import numpy as np
 from pivotlink.evaluation.labelled import LabelledDocument
 from pivotlink.fitting.ranker import FEWEST_MENTIONS, numbered
 from pivotlink.indexer.catalogue.catalogue import Catalogue
-from pivotlink.linker.bert.model import RERANKER_FOLDER, PairClassifier, untrained_classifier
-from pivotlink.linker.bert.reranking import RERANKED, entity_texts
-from pivotlink.linker.bert.training import Group, fit, options_of
+from pivotlink.linker.bert.groups import Group
+from pivotlink.linker.bert.process import RERANKER_FOLDER, ClassifierProcess, require_torch
+from pivotlink.linker.bert.reranking import RERANKED, entity_texts, options_of
 from pivotlink.linker.documents import passages
 from pivotlink.linker.session import Session
 from pivotlink.options import RerankerPlan
@@ -44,24 +44,26 @@ class _Example(NamedTuple):
 def train_reranker(
     session: Session, documents: Sequence[LabelledDocument], output: FilePath, plan: RerankerPlan
 ) -> RerankerReport:
+    require_torch()
     RERANKER_FOLDER.check_replaceable(output)
     random = np.random.default_rng(plan.seed)
     shuffled = [documents[row] for row in random.permutation(len(documents))]
     training, held_out = _split(list(_examples(session.catalogue, shuffled)))
     training = training[: plan.mentions]
     _check_enough(len(training))
-    classifier = untrained_classifier(plan.model, plan.entity_tokens, plan.seed)
+    classifier = ClassifierProcess()
+    classifier.call("start", plan.model, plan.entity_tokens, plan.seed)
     groups = list(_groups(session, training, plan.negatives, random))
     _check_enough(len(groups))
-    fit(
-        classifier,
+    classifier.call(
+        "fit",
         groups,
         epochs=plan.epochs,
         layers=plan.layers,
         learning_rate=plan.learning_rate,
         seed=plan.seed,
     )
-    classifier.save(output)
+    classifier.call("save", output)
     return RerankerReport(len(groups), len(held_out), *_count_right(session, classifier, held_out))
 
 
@@ -119,13 +121,13 @@ def _groups(
 
 
 def _count_right(
-    session: Session, classifier: PairClassifier, examples: Sequence[_Example]
+    session: Session, classifier: ClassifierProcess, examples: Sequence[_Example]
 ) -> tuple[int, int]:
     retriever = reranker = 0
     for one, candidates in _retrieved(session, examples, "Checking", 8):
         if one.gold in candidates:
             texts = entity_texts(session.catalogue, candidates)
-            logits = classifier.predict([(one.passage, text) for text in texts])
+            logits = classifier.call("predict", [(one.passage, text) for text in texts])
             retriever += int(candidates[0] == one.gold)
             reranker += int(candidates[logits.argmax()] == one.gold)
     return retriever, reranker

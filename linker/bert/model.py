@@ -1,29 +1,19 @@
 """The disambiguator of Liu et al.: a BERT that scores a passage together with an entity's text."""
 
-import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
+import transformers
 
 from pivotlink.alignment.hub import model_folder
 from pivotlink.alignment.runtime import like_sized_batches
+from pivotlink.linker.bert.process import RERANKER_FOLDER
 from pivotlink.textio.errors import PivotlinkError, first_line
 from pivotlink.textio.files import FilePath
-from pivotlink.textio.saved_folder import SavedFolder
-
-try:
-    import torch
-    import transformers
-except ImportError as error:
-    raise PivotlinkError(
-        f"the reranker needs torch and transformers ({error}); "
-        "in pivotlink's folder, run: pip install '.[rerank]'"
-    ) from None
-
-RERANKER_FOLDER = SavedFolder("reranker", "train-reranker", "reranker.json", version=1)
 
 _LONGEST_PAIR = 512
 # Small batches waste little on padding, which a CPU pays for and a GPU hardly does.
@@ -99,20 +89,11 @@ class PairClassifier:
         return [text[: own[-1][1]] if own else "" for text, own in zip(texts, offsets, strict=True)]
 
 
-class BertReranker:
-    """A saved classifier, as a `Reranker`. Threads may share it."""
-
-    def __init__(self, folder: FilePath) -> None:
-        path = Path(folder)
-        with RERANKER_FOLDER.reading(folder) as manifest:
-            if absent := [name for name in manifest["files"] if not (path / name).is_file()]:
-                raise ValueError(f"{absent[0]} is missing")
-            self._classifier = PairClassifier(path, int(manifest["entity_tokens"]), False)
-        self._busy = threading.Lock()  # the tokenizer keeps its truncation as state
-
-    def __call__(self, pairs: Sequence[tuple[str, str]]) -> np.ndarray:
-        with self._busy:
-            return self._classifier.predict(pairs)
+def saved_classifier(folder: FilePath) -> PairClassifier:
+    with RERANKER_FOLDER.reading(folder) as manifest:
+        if absent := [name for name in manifest["files"] if not Path(folder, name).is_file()]:
+            raise ValueError(f"{absent[0]} is missing")
+        return PairClassifier(folder, int(manifest["entity_tokens"]), False)
 
 
 def untrained_classifier(model: str, entity_tokens: int, seed: int) -> PairClassifier:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from pivotlink.indexer.catalogue.catalogue import Catalogue
+from pivotlink.linker.bert.groups import Option
 from pivotlink.linker.mentions import Link
 from pivotlink.linker.reading import ReadDocument
 from pivotlink.textio.tokens import spaced_out
@@ -21,6 +22,14 @@ def entity_texts(catalogue: Catalogue, entities: np.ndarray) -> list[str]:
     return [
         f"{spaced_out(label)}. {description or ''}".strip()
         for label, description in zip(*columns, strict=True)
+    ]
+
+
+def options_of(catalogue: Catalogue, entities: np.ndarray) -> list[Option]:
+    descriptions = catalogue.field("description", entities)
+    return [
+        Option(text, text.removesuffix((description or "").strip()).strip())
+        for text, description in zip(entity_texts(catalogue, entities), descriptions, strict=True)
     ]
 
 

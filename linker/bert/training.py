@@ -1,66 +1,18 @@
 """Trains the pair classifier to pick the gold entity from among the retriever's wrong answers."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 import torch
 import transformers
 
-from pivotlink.indexer.catalogue.catalogue import Catalogue
+from pivotlink.linker.bert.groups import Group, evenly_described
 from pivotlink.linker.bert.model import PairClassifier
-from pivotlink.linker.bert.reranking import entity_texts
 from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.progress import progress
 
 _GROUPS_A_STEP = 4
 _WARM_UP = 0.1
-
-
-class Option(NamedTuple):
-    """An entity's text, and the same without its description."""
-
-    text: str
-    bare: str
-
-    @property
-    def is_described(self) -> bool:
-        return self.text != self.bare
-
-
-class Group(NamedTuple):
-    """A passage and the entities to choose from, of which the first is right."""
-
-    passage: str
-    options: Sequence[Option]
-
-
-def options_of(catalogue: Catalogue, entities: np.ndarray) -> list[Option]:
-    descriptions = catalogue.field("description", entities)
-    return [
-        Option(text, text.removesuffix((description or "").strip()).strip())
-        for text, description in zip(entity_texts(catalogue, entities), descriptions, strict=True)
-    ]
-
-
-def evenly_described(groups: Sequence[Group], random: np.random.Generator) -> list[list[str]]:
-    """Return each group's texts, with descriptions as common among right as among wrong ones.
-
-    Entities that people label are better described than their rivals. That is a fact about the
-    catalogue, and a classifier left to learn it would hardly read the passage.
-    """
-    texts = [[option.text for option in group.options] for group in groups]
-    right = [(row, 0) for row in range(len(groups))]
-    wrong = [(row, place) for row, own in enumerate(texts) for place in range(1, len(own))]
-    sides = [
-        ([(row, place) for row, place in side if groups[row].options[place].is_described], side)
-        for side in (right, wrong)
-    ]
-    share = min(len(described) / len(side) for described, side in sides)
-    for described, side in sides:
-        for row, place in random.permutation(described)[round(share * len(side)) :]:
-            texts[row][place] = groups[row].options[place].bare
-    return texts
 
 
 def fit(

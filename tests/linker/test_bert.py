@@ -15,9 +15,10 @@ transformers = pytest.importorskip("transformers")
 from safetensors.torch import load_file, save_file  # noqa: E402
 
 from pivotlink import Linker  # noqa: E402
-from pivotlink.fitting import reranker as reranker_training  # noqa: E402
-from pivotlink.linker.bert.model import BertReranker, untrained_classifier  # noqa: E402
-from pivotlink.linker.bert.training import Group, Option, evenly_described, fit  # noqa: E402
+from pivotlink.linker.bert.groups import Group, Option, evenly_described  # noqa: E402
+from pivotlink.linker.bert.model import saved_classifier, untrained_classifier  # noqa: E402
+from pivotlink.linker.bert.process import BertReranker, ClassifierProcess  # noqa: E402
+from pivotlink.linker.bert.training import fit  # noqa: E402
 from pivotlink.textio.errors import PivotlinkError  # noqa: E402
 
 SENSES = {"orbit": "planet", "poison": "metal"}
@@ -36,7 +37,9 @@ def one_thread():
     """A model this small spends longer on waking threads than on its sums."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
-    yield
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("OMP_NUM_THREADS", "1")
+        yield
     torch.set_num_threads(threads)
 
 
@@ -136,7 +139,13 @@ def test_examples_have_their_own_passage_and_no_gold_as_a_negative(
     line = json.dumps({"text": first + "Mercury is toxic", "mentions": mentions})
     (tmp_path / "train.jsonl").write_text(f"{line}\n" * 10)
     seen = []
-    monkeypatch.setattr(reranker_training, "fit", lambda _, groups, **__: seen.extend(groups))
+    call = ClassifierProcess.call
+
+    def watch(process, step, *arguments, **options):
+        seen.extend(arguments[0] if step == "fit" else ())
+        return call(process, step, *arguments, **options)
+
+    monkeypatch.setattr(ClassifierProcess, "call", watch)
     run("train-reranker", "train.jsonl", "--index", "three", "--output", "out", "--model", tiny)
     god = ("Mercury (god). A Roman.", "Mercury (god).")
     assert {(" ".join(group.passage.split()), *group.options) for group in seen} == {
@@ -181,14 +190,14 @@ def test_only_the_top_layers_are_trained(classifier):
 def test_a_saved_classifier_scores_many_pairs_as_it_did_each_alone(classifier, saved):
     alone = [classifier.predict([pair])[0] for pair in PAIRS]
     assert np.diff(sorted(alone)).min() > 0.03
-    assert BertReranker(saved)(PAIRS * 30) == pytest.approx(alone * 30, abs=0.015)
-    assert BertReranker(saved)([]).shape == (0,)
+    assert saved_classifier(saved).predict(PAIRS * 30) == pytest.approx(alone * 30, abs=0.015)
+    assert saved_classifier(saved).predict([]).shape == (0,)
 
 
 def test_the_entity_is_cut_and_the_passage_is_not(saved, monkeypatch):
     # The last word moves this model's logit by less than bfloat16's rounding does.
     monkeypatch.setattr("pivotlink.linker.bert.model._has_bfloat16", lambda _: False)
-    reranker, passage, text = BertReranker(saved), "we saw " * 20, "old " * 8
+    reranker, passage, text = saved_classifier(saved).predict, "we saw " * 20, "old " * 8
     orbit, longer, poison = (
         reranker([pair])[0]
         for pair in [
@@ -202,7 +211,7 @@ def test_the_entity_is_cut_and_the_passage_is_not(saved, monkeypatch):
 
 
 def test_a_separator_in_the_text_is_only_text(saved):
-    reranker = BertReranker(saved)
+    reranker = saved_classifier(saved).predict
     assert reranker([("we [SEP]", "metal")]) == reranker([("we [ SEP ]", "metal")])
 
 
@@ -235,7 +244,7 @@ def test_a_failed_save_keeps_the_old_reranker(classifier, saved, monkeypatch):
     with pytest.raises(PivotlinkError, match="No space"):
         classifier.save(saved)
     assert list(saved.parent.iterdir()) == [saved]
-    assert BertReranker(saved)(PAIRS) == pytest.approx(classifier.predict(PAIRS))
+    assert saved_classifier(saved).predict(PAIRS) == pytest.approx(classifier.predict(PAIRS))
 
 
 def from_the_future(folder):
@@ -264,7 +273,7 @@ def without_its_head(folder):
 def test_a_spoilt_folder_is_refused(saved, spoil, cause):
     spoil(saved)
     with pytest.raises(PivotlinkError, match=cause):
-        BertReranker(saved)
+        saved_classifier(saved)
 
 
 def test_pickled_weights_are_not_loaded(tiny, tmp_path):
@@ -283,7 +292,34 @@ def test_a_model_without_a_tokenizer_is_refused(tiny, tmp_path):
 
 def test_without_torch_the_message_names_the_extra(tmp_path):
     program = "import sys; sys.modules['torch'] = None; from pivotlink.cli import main; main()"
+    write_documents(tmp_path / "in.jsonl", 40)
     command = [sys.executable, "-c", program, "train-reranker", "in.jsonl", "--output", "out"]
     result = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
     assert "pip install '.[rerank]'" in result.stderr
     assert "Traceback" not in result.stderr
+
+
+def test_torch_and_faiss_are_never_in_one_process(saved, mercury):
+    """Each brings its own OpenMP, and on macOS the second one aborts."""
+    linking = f"""
+from pivotlink import Linker
+import pivotlink.fitting.reranker
+linker = Linker.open({str(mercury)!r}, reranker={str(saved)!r})
+assert len(linker.retrieve("Mercury", context="we saw Mercury")) == 2
+"""
+    training = "import pivotlink.linker.bert.worker, pivotlink.retriever.baselines.pbel_training"
+    report = "\nimport sys; print(*{'torch', 'faiss'} & set(sys.modules))"
+    for program, library in ((linking, "faiss"), (training, "torch")):
+        loaded = subprocess.check_output([sys.executable, "-c", program + report], text=True)
+        assert loaded.split() == [library]
+
+
+def test_an_interrupted_call_does_not_answer_the_next(classifier, saved, monkeypatch):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    reranker = BertReranker(saved)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("pickle.load", interrupt)
+        reranker(PAIRS[:1])
+    assert reranker(PAIRS[1:]) == pytest.approx(classifier.predict(PAIRS[1:]), abs=0.015)

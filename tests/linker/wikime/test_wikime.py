@@ -14,6 +14,7 @@ CORPUS = runpy.run_path(str(Path(__file__).parents[3] / "benchmarks" / "wikime_c
 
 @pytest.fixture(scope="module")
 def world(tmp_path_factory):
+    pytest.importorskip("gensim")
     return CORPUS["write_world"](tmp_path_factory.mktemp("wiki[1]"), 150, 200, 600)
 
 
