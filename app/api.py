@@ -228,7 +228,8 @@ class Linker:
     ) -> list[Mention]:
         """Find and link a text's mentions, or link exactly the given (start, end) `spans`.
 
-        `method` is "default" or a `WikiME`. `options` are the fields of `LinkOptions`.
+        `method` is "default" or a `WikiME`. `options` are those of `LinkOptions`: `threshold`,
+        `runners_up`, `types`, `classes` and `explain`.
         """
         own = arguments.as_spans(spans)
         check_document(Document(arguments.as_text(text), spans=own))
