@@ -9,7 +9,7 @@ from pivotlink.alignment.spaces.csls import WordSpace
 from pivotlink.alignment.spelling.fallback import WithCharacters
 from pivotlink.retriever.baselines.pbel import Pbel, PbelSettings
 from pivotlink.retriever.baselines.semsearch import SemSearch
-from pivotlink.retriever.baselines.trans import TransMatch, TransSearch
+from pivotlink.retriever.baselines.trans import Trans, match_exactly, search_by_bm25
 from pivotlink.retriever.default.fused import FusedMethod
 from pivotlink.retriever.index.opening import Index
 from pivotlink.retriever.paper import PaperMethod, PaperSettings
@@ -37,9 +37,9 @@ class Methods:
             case PaperSettings():
                 return self._paper(choice)
             case "trans-match":
-                return TransMatch(self._index, self._lexicons_alone(choice))
+                return Trans(self._index, self._lexicons_alone(choice), match_exactly)
             case "trans-search":
-                return TransSearch(self._index, self._lexicons_alone(choice))
+                return Trans(self._index, self._lexicons_alone(choice), search_by_bm25)
             case "semsearch":
                 return self._semsearch
             case "pbel":

@@ -76,26 +76,24 @@ class SavedFolder:
                 new.mkdir()
                 yield new
                 files = sorted(file.name for file in new.iterdir())
-                manifest = {
-                    "format": f"pivotlink {self.kind}",
-                    "version": self.version,
-                    "files": files,
-                }
-                (new / self.manifest_name).write_text(
-                    json.dumps(manifest | notes, indent=1), "utf-8"
-                )
+                manifest = {"format": self._format, "version": self.version, "files": files} | notes
+                (new / self.manifest_name).write_text(json.dumps(manifest, indent=1), "utf-8")
                 for name in files:  # safetensors ignores the umask and shuts other users out
                     shutil.copymode(new / self.manifest_name, new / name)
                 _swap(new, path, Path(scratch, "old"))
         except OSError as error:
             raise PivotlinkError(f"cannot write {folder}: {error.strerror or error}") from None
 
+    @property
+    def _format(self) -> str:
+        return f"pivotlink {self.kind}"
+
     def _found_manifest(self, folder: Path) -> dict[str, Any] | None:
         try:
             manifest = json.loads((folder / self.manifest_name).read_bytes())
         except (OSError, ValueError, RecursionError):
             return None
-        if not isinstance(manifest, dict) or manifest.get("format") != f"pivotlink {self.kind}":
+        if not isinstance(manifest, dict) or manifest.get("format") != self._format:
             return None
         files = manifest.get("files", [])
         sound = isinstance(files, list) and all(isinstance(name, str) for name in files)

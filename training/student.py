@@ -14,11 +14,11 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize, scaled_dot_product_attention
 
-from pivotlink.alignment.encoder.student import MARKER_LAYERS
 from pivotlink.alignment.unit_vectors import quantise
 from pivotlink.textio.progress import log
 from training.basis import main_axes
 
+MARKER_LAYERS = 9
 _AXES = 256
 # Pulls a refitted matrix towards the teacher's, for the sake of text unlike the examples.
 _RIDGE = 0.02

@@ -15,8 +15,6 @@ from safetensors.numpy import load_file
 
 from pivotlink.textio.shipped import shipped_model
 
-MARKER_LAYERS = 9
-
 
 def student_file(fingerprint: str) -> Path:
     """Return where the student of the model with these weights is, if it has one."""

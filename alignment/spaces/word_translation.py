@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -76,20 +77,16 @@ def align(
 
 def precision(space: AlignedSpace, gold: Mapping[int, list[int]]) -> dict[str, dict[int, float]]:
     """Return the share of source rows with a right English row among their k nearest."""
-    nearest: dict[str, list[list[int]]] = {}
+    hits: dict[str, list[np.ndarray]] = {}
+    answers = iter(gold.values())
     for cosines, scores in space.similarities(list(gold)):
+        right = list(islice(answers, len(scores)))
         for measure, values in (("csls", scores), ("cosine", cosines)):
-            nearest.setdefault(measure, []).extend(best_columns(values, max(CUTOFFS))[0].tolist())
-    answers = [set(rows) for rows in gold.values()]
+            nearest = best_columns(values, max(CUTOFFS))[0]
+            hits.setdefault(measure, []).extend(map(np.isin, nearest, right))
     return {
-        measure: {
-            k: sum(
-                not right.isdisjoint(rows[:k]) for right, rows in zip(answers, found, strict=True)
-            )
-            / len(answers)
-            for k in CUTOFFS
-        }
-        for measure, found in nearest.items()
+        measure: {k: float(np.array(rows)[:, :k].any(axis=1).mean()) for k in CUTOFFS}
+        for measure, rows in hits.items()
     }
 
 

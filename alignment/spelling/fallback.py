@@ -26,9 +26,7 @@ class WithCharacters:
             if not found[row] and not word.isdigit():
                 close = unit(self._model.embed([fold(word) or "_"])) @ self._english_vectors.T
                 (columns,), (scores,) = best_columns(close, count)
-                found[row] = [
-                    (english[c], s) for c, s in zip(columns, scores.tolist(), strict=True)
-                ]
+                found[row] = list(zip([english[c] for c in columns], scores.tolist(), strict=True))
         return found
 
     @cached_property

@@ -1,7 +1,6 @@
 """The disambiguator of Liu et al.: a BERT that scores a passage together with an entity's text."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -25,19 +24,18 @@ class PairClassifier:
 
     def __init__(self, source: FilePath, entity_tokens: int, pretrained_only: bool) -> None:
         """Load a folder; one that is `pretrained_only` may lack the output layer."""
-        with _quiet_transformers():
-            self.model, loading = transformers.AutoModelForSequenceClassification.from_pretrained(
-                source,
-                num_labels=1,
-                dtype=torch.float32,
-                use_safetensors=True,
-                trust_remote_code=False,
-                ignore_mismatched_sizes=pretrained_only,
-                output_loading_info=True,
-            )
-            self._tokenizer: Any = transformers.AutoTokenizer.from_pretrained(
-                source, trust_remote_code=False, split_special_tokens=True
-            )
+        self.model, loading = transformers.AutoModelForSequenceClassification.from_pretrained(
+            source,
+            num_labels=1,
+            dtype=torch.float32,
+            use_safetensors=True,
+            trust_remote_code=False,
+            ignore_mismatched_sizes=pretrained_only,
+            output_loading_info=True,
+        )
+        self._tokenizer: Any = transformers.AutoTokenizer.from_pretrained(
+            source, trust_remote_code=False, split_special_tokens=True
+        )
         # transformers makes up for missing weights and vocabularies, with nonsense as the result.
         if loading["missing_keys"] and not pretrained_only:
             raise ValueError(f"the weights lack {min(loading['missing_keys'])}")
@@ -71,10 +69,7 @@ class PairClassifier:
             return self.logits(pairs).cpu().numpy() if pairs else np.empty(0, np.float32)
 
     def save(self, folder: FilePath) -> None:
-        with (
-            RERANKER_FOLDER.writing(folder, entity_tokens=self.entity_tokens) as new,
-            _quiet_transformers(),
-        ):
+        with RERANKER_FOLDER.writing(folder, entity_tokens=self.entity_tokens) as new:
             self.model.save_pretrained(new)
             self._tokenizer.save_pretrained(new)
 
@@ -114,18 +109,3 @@ def _has_bfloat16(device: str) -> bool:
     if device == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-
-
-@contextmanager
-def _quiet_transformers() -> Iterator[None]:
-    """Hold back transformers' bars, and its warning that a new output layer is untrained."""
-    notes = transformers.logging
-    verbosity, bars = notes.get_verbosity(), notes.is_progress_bar_enabled()
-    notes.set_verbosity_error()
-    notes.disable_progress_bar()
-    try:
-        yield
-    finally:
-        notes.set_verbosity(verbosity)
-        if bars:
-            notes.enable_progress_bar()

@@ -1,9 +1,10 @@
 """Fits the ranking SVM on the dataset, and turns its scores into chances with one for NIL."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import minimize
 
 from pivotlink.linker.features import Features
 from pivotlink.linker.ranker import Ranker
@@ -17,7 +18,6 @@ from pivotlink.linker.wikime.features import (
     read_mentions,
 )
 from pivotlink.linker.wikime.space import Space
-from pivotlink.linker.wikime.svm import fit_ranking_svm
 from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.progress import with_progress
 
@@ -86,6 +86,20 @@ def fit_ranker(examples: Examples, features: int = len(TITLE_FEATURES)) -> Ranke
         weights = np.pad(fit_ranking_svm(lists), (0, len(TITLE_FEATURES) - features))
         ranker = _calibrated(weights, [one.choice for one in seen])
     return ranker
+
+
+def fit_ranking_svm(lists: Iterable[tuple[np.ndarray, int]], cost: float = 1) -> np.ndarray:
+    """Return weights that put the right row of each table of features above its other rows.
+
+    This is the linear ranking SVM with squared hinge loss, of Lee and Lin (2014).
+    """
+    gaps = np.concatenate([rows[right] - np.delete(rows, right, axis=0) for rows, right in lists])
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        short = np.maximum(1 - gaps @ weights, 0)
+        return weights @ weights / 2 + cost * short @ short, weights - 2 * cost * short @ gaps
+
+    return minimize(loss, np.zeros(gaps.shape[1]), jac=True, method="L-BFGS-B").x
 
 
 def _calibrated(weights: np.ndarray, choices: Sequence[Choice]) -> Ranker:

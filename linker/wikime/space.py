@@ -7,7 +7,7 @@ import numpy as np
 
 from pivotlink.alignment.unit_vectors import quantise, unit
 from pivotlink.indexer.catalogue.lookup import Lookup, hash_keys, write_lookup
-from pivotlink.textio.arrays import map_array
+from pivotlink.textio.arrays import map_array, write_array
 
 _BLOCK = 50_000
 
@@ -39,8 +39,6 @@ def write_vectors(
 ) -> None:
     """Write the projections of a table's `rows` as int8, and zeros for a row of -1."""
     shape = (len(rows), project(table[:1]).shape[1])
-    stored = np.lib.format.open_memmap(path, "w+", np.int8, shape)
-    for start in range(0, len(rows), _BLOCK):
-        block = rows[start : start + _BLOCK]
-        stored[start : start + _BLOCK] = quantise(project(table[block])) * (block >= 0)[:, None]
-    stored.flush()
+    blocks = np.split(rows, range(_BLOCK, len(rows), _BLOCK))
+    parts = (quantise(project(table[block])) * (block >= 0)[:, None] for block in blocks)
+    write_array(path, parts, shape, np.int8)

@@ -39,7 +39,7 @@ INSERT INTO pairs SELECT r.target, min(p.english) FROM pairs p JOIN source_redir
 WHERE r.target NOT IN (SELECT title FROM pairs)
 GROUP BY r.target HAVING count(DISTINCT p.english) = 1
 """
-_FOLLOW_ENGLISH_REDIRECTS = """
+FOLLOW_ENGLISH_REDIRECTS = """
 UPDATE pairs SET english = r.target FROM english_redirects r WHERE r.title = pairs.english;
 DELETE FROM pairs WHERE english IN (SELECT title FROM english_pages WHERE is_disambiguation);
 """
@@ -78,10 +78,6 @@ def pair_titles(scratch: Scratch) -> int:
         log.warning(f"{unclear:,} titles have several English titles, and are left unpaired")
     db.execute("DELETE FROM pairs WHERE english IS NULL")
     return len(db.table("pairs"))
-
-
-def follow_english_redirects(scratch: Scratch) -> None:
-    scratch.db.execute(_FOLLOW_ENGLISH_REDIRECTS)
 
 
 def pair_links(scratch: Scratch, sources: Sources) -> None:

@@ -85,7 +85,7 @@ class Training:
         read_wikipedia(
             scratch, "english", sources.english, sources.keep_partial, words=True, anchors=False
         )
-        title_pairs.follow_english_redirects(scratch)
+        scratch.db.execute(title_pairs.FOLLOW_ENGLISH_REDIRECTS)
         title_pairs.pair_links(scratch, sources)
 
         log.info("Counting anchors")

@@ -25,7 +25,9 @@ def prepared(
 
     def prepare(draft: Path) -> None:
         log.info(f"Preparing this index for {method}, once, in {folder}")
-        _drop_oldest(folder.parent)
+        entries = [one for one in folder.parent.iterdir() if one.is_dir() and not one.suffix]
+        for old in sorted(entries, key=lambda one: -one.stat().st_mtime)[_KEPT - 1 :]:
+            shutil.rmtree(old, ignore_errors=True)
         write(draft)
 
     built_once(folder, prepare)
@@ -35,9 +37,3 @@ def prepared(
         raise PivotlinkError(
             f"{folder} is damaged ({first_line(error)}). It is only a cache; you can delete it"
         ) from None
-
-
-def _drop_oldest(cache: Path) -> None:
-    entries = [entry for entry in cache.iterdir() if entry.is_dir() and not entry.suffix]
-    for entry in sorted(entries, key=lambda entry: -entry.stat().st_mtime)[_KEPT - 1 :]:
-        shutil.rmtree(entry, ignore_errors=True)

@@ -1,7 +1,7 @@
 """TRANS: each word takes its likeliest translation, and the result is looked up or searched."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -10,6 +10,9 @@ from pivotlink.retriever.index.opening import Index
 from pivotlink.retriever.paper import Pivot, search_pivots
 from pivotlink.retriever.results import Ranking, Request, best_of_each_entity
 from pivotlink.textio.tokens import search_words
+
+_Wordings = list[tuple[str, ...]]
+_Find = Callable[[Index, _Wordings, int, Sequence[str]], list[Ranking]]
 
 
 def translate_word(word: str, lexicons: Sequence[Lexicon]) -> tuple[str, ...]:
@@ -21,15 +24,17 @@ def translate_word(word: str, lexicons: Sequence[Lexicon]) -> tuple[str, ...]:
     return max(shares, key=shares.__getitem__, default=(word,))
 
 
-class _Trans:
-    def __init__(self, index: Index, lexicons: Sequence[Lexicon]) -> None:
-        self._index, self._lexicons = index, lexicons
+class Trans:
+    """`find` is `match_exactly` or `search_by_bm25`."""
+
+    def __init__(self, index: Index, lexicons: Sequence[Lexicon], find: _Find) -> None:
+        self._index, self._lexicons, self._find = index, lexicons, find
 
     def rank(
         self, requests: Sequence[Request], top: int, types: Sequence[str], explain: bool
     ) -> list[Ranking]:
         translations = [self._translate(request) for request in requests]
-        rankings = self._find(translations, top, types)
+        rankings = self._find(self._index, translations, top, types)
         if not explain:
             return rankings
         return [
@@ -44,36 +49,25 @@ class _Trans:
         words = search_words(request.mention)
         return tuple(english for word in words for english in translate_word(word, lexicons))
 
-    def _find(
-        self, translations: list[tuple[str, ...]], top: int, types: Sequence[str]
-    ) -> list[Ranking]:
-        raise NotImplementedError
+
+def match_exactly(
+    index: Index, translations: _Wordings, top: int, types: Sequence[str]
+) -> list[Ranking]:
+    """Find the entities that have the translation as a label or alias, the best known first."""
+    catalogue = index.catalogue
+    allowed = catalogue.of_types(types)[1] if types else None
+    rankings = []
+    for words in translations:
+        names = catalogue.exact_names(words).astype(np.int64)
+        if allowed is not None:
+            names = names[allowed[catalogue.name_entities[names]]]
+        entities, scores = catalogue.name_entities[names], np.ones(len(names))
+        best = best_of_each_entity(entities, np.arange(len(names)), scores)[:top]
+        rankings.append(Ranking(entities[best], names[best], scores[best]))
+    return rankings
 
 
-class TransMatch(_Trans):
-    """Finds the entities that have the translation as a label or alias, the best known first."""
-
-    def _find(
-        self, translations: list[tuple[str, ...]], top: int, types: Sequence[str]
-    ) -> list[Ranking]:
-        catalogue = self._index.catalogue
-        allowed = catalogue.of_types(types)[1] if types else None
-        rankings = []
-        for words in translations:
-            names = catalogue.exact_names(words).astype(np.int64)
-            if allowed is not None:
-                names = names[allowed[catalogue.name_entities[names]]]
-            entities, scores = catalogue.name_entities[names], np.ones(len(names))
-            best = best_of_each_entity(entities, np.arange(len(names)), scores)[:top]
-            rankings.append(Ranking(entities[best], names[best], scores[best]))
-        return rankings
-
-
-class TransSearch(_Trans):
-    """Searches for the translation by BM25."""
-
-    def _find(
-        self, translations: list[tuple[str, ...]], top: int, types: Sequence[str]
-    ) -> list[Ranking]:
-        pivots = [[Pivot(words, 1.0)] for words in translations]
-        return search_pivots(self._index, pivots, top, types)
+def search_by_bm25(
+    index: Index, translations: _Wordings, top: int, types: Sequence[str]
+) -> list[Ranking]:
+    return search_pivots(index, [[Pivot(words, 1.0)] for words in translations], top, types)

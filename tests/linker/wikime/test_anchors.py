@@ -7,10 +7,10 @@ import pytest
 from pivotlink import Linker, PivotlinkError, count_anchors
 from pivotlink.linker.ranker import Ranker
 from pivotlink.linker.wikime.features import TITLE_FEATURES, features_in_turn, read_mentions
+from pivotlink.linker.wikime.fitting import fit_ranking_svm
 from pivotlink.linker.wikime.model import open_anchors
 from pivotlink.linker.wikime.space import Space, write_vectors, write_words
 from pivotlink.linker.wikime.spotting import Spotter, write_plain_phrases
-from pivotlink.linker.wikime.svm import fit_ranking_svm
 
 PAGES = {
     "Cielo": "[[Marte (pianeta)|Marte]], [[Quarto pianeta|Marte]], [[Pianeta 4|marte]].",
