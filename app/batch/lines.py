@@ -11,20 +11,16 @@ from pivotlink.textio.errors import InputError, PivotlinkError
 from pivotlink.textio.files import (
     EncodingError,
     FilePath,
+    batched,
     format_suffix,
     parse_json_object,
     read_lines,
     without_fences,
 )
 from pivotlink.textio.progress import log, progress
+from pivotlink.textio.tables.headers import column_key
 from pivotlink.textio.tables.kinds import text_kind
-from pivotlink.textio.tables.reading import (
-    TABLE_SUFFIXES,
-    Table,
-    column_key,
-    open_table,
-    split_table,
-)
+from pivotlink.textio.tables.reading import TABLE_SUFFIXES, Table, open_table, split_table
 from pivotlink.textio.tokens import has_surrogates
 
 _BATCH_CHARS = 30_000
@@ -71,10 +67,14 @@ class AnsweredLines(Generic[_Item, _Result]):
     ) -> None:
         self._lines, self._blank, self._answer = lines, blank, answer
         self._bad_lines = 0
+        self._failure: InputError | None = None
 
     def __iter__(self) -> Iterator[tuple[dict[str, Any], _Item, _Result]]:
+        batches = batched(
+            self._readable(), sys.maxsize, lambda line: len(str(line.item)), _BATCH_CHARS
+        )
         with progress("Answering", None, "lines") as bar:
-            for batch in _in_batches(self._lines):
+            for batch in batches:
                 items = [self._blank if line.item is None else line.item for line in batch]
                 for line, item, result in zip(batch, items, self._answer(items), strict=True):
                     head = {"id": line.id}
@@ -85,6 +85,15 @@ class AnsweredLines(Generic[_Item, _Result]):
                     yield head, item, result
                 sys.stdout.flush()
                 bar.update(len(batch))
+        if self._failure:
+            raise self._failure
+
+    def _readable(self) -> Iterator[Line[_Item]]:
+        """If reading fails, what was read until then is still answered."""
+        try:
+            yield from self._lines
+        except InputError as error:
+            self._failure = error
 
     def check(self) -> None:
         """Fail if any line was bad. This comes last, so that the output is kept."""
@@ -92,25 +101,6 @@ class AnsweredLines(Generic[_Item, _Result]):
             raise PivotlinkError(
                 f"{self._bad_lines} line(s) could not be read; the others were answered"
             )
-
-
-def _in_batches(lines: Iterable[Line[_Item]]) -> Iterator[list[Line[_Item]]]:
-    """Yield lists of bounded size. If reading fails, what was read until then comes first."""
-    batch: list[Line[_Item]] = []
-    size = 0
-    try:
-        for line in lines:
-            batch.append(line)
-            size += len(str(line.item))
-            if size >= _BATCH_CHARS:
-                yield batch
-                batch, size = [], 0
-    except InputError:
-        if batch:
-            yield batch
-        raise
-    if batch:
-        yield batch
 
 
 def _records(path: FilePath, field: str, encoding: str | None, whole: bool) -> _Records:

@@ -7,6 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from pivotlink.indexer.sources.facts import Reading
+from pivotlink.indexer.sources.options import SourceOptions
 from pivotlink.indexer.sources.rdf.statements import read_rdf
 from pivotlink.indexer.sources.tables.columns import header_names
 from pivotlink.indexer.sources.tables.json_lines import read_records
@@ -25,40 +26,50 @@ from pivotlink.textio.files import (
 )
 from pivotlink.textio.pipes import copy_pipe, is_pipe
 from pivotlink.textio.progress import log
+from pivotlink.textio.tables.headers import column_key
 from pivotlink.textio.tables.kinds import JSON_SUFFIXES, text_kind
-from pivotlink.textio.tables.reading import HEADER_SEARCH_ROWS, TABLE_SUFFIXES, column_key
+from pivotlink.textio.tables.reading import HEADER_SEARCH_ROWS, TABLE_SUFFIXES
 
 Reader = Callable[[FilePath, Reading], Iterator[pa.Table]]
 
 _DUMP_PART = re.compile(r"\.xml-p\d+p\d+.*")  # enwiki-latest-pages-articles1.xml-p1p41242.bz2
 _SQL = re.compile(rb"^(-- \w+( database)? dump|/\*M?!\d+|CREATE TABLE .*\(|INSERT INTO .*\()", re.M)
-_MARKUP = re.compile(rb"<mediawiki |\A\W*<(\?xml |!doctype |html)", re.IGNORECASE)
+_MARKUP = re.compile(rb"\A\W*<(mediawiki|\?xml |!doctype |!--|html)", re.IGNORECASE)
 _RDF = re.compile(r"(<\S+>|_:\S+)\s+<\S+>|@prefix\s|PREFIX\s+\S*:")
-_CHECKSUM = re.compile(rb"[0-9a-f]{32,128} [ *]\S|(MD5|SHA\d+) \(.*\) = ")
+_CHECKSUM = re.compile(rb"\A([0-9a-f]{32,128} [ *]\S|(MD5|SHA\d+) \(.*\) = )")
 _COMPANION = re.compile(r"(readme|licen[cs]e|copying)(\.txt|\.md)?|.*\.(md5|sha\d+)", re.I)
 
 
-def read_by_content(path: FilePath, reading: Reading) -> Iterator[pa.Table]:
-    """Read text whose name does not tell its format."""
-    if is_wikidata(path, reading.options.encoding):
-        return read_wikidata(path, reading)
-    top = take(without_fences(read_lines(path, reading.options.encoding)), HEADER_SEARCH_ROWS)
+def _by_content(path: FilePath, options: SourceOptions) -> Reader:
+    """Choose for text whose name does not tell its format."""
+    with open_bytes(path) as stream:
+        start = stream.read(1024)
+    for pattern, reader in (
+        (_MARKUP, read_articles),
+        (_SQL, read_sql_dump),
+        (_CHECKSUM, _pass_over),
+    ):
+        if pattern.search(start):
+            return reader
+    if is_wikidata(path, options.encoding):
+        return read_wikidata
+    top = take(without_fences(read_lines(path, options.encoding)), HEADER_SEARCH_ROWS)
     content = [text for line in top if (text := line.strip()) and not text.startswith("#")]
     if content and _RDF.match(content[0]):
-        return read_rdf(path, reading)
-    kind = text_kind(path, content, header_names(reading.options))
+        return read_rdf
+    kind = text_kind(path, content, header_names(options))
     if kind == "json":
-        return read_records(path, reading)
+        return read_records
     is_table = kind == "table" or any("\t" in line for line in content)  # no name holds a tab
-    return (read_table if is_table else read_names)(path, reading)
+    return read_table if is_table else read_names
 
 
-READERS: dict[str, Reader] = {
+READERS: dict[str, Reader | None] = {
     **dict.fromkeys(TABLE_SUFFIXES, read_table),
     **dict.fromkeys((".nt", ".ttl", ".nq", ".tql"), read_rdf),
     ".xml": read_articles,
     ".sql": read_sql_dump,
-    **dict.fromkeys((*JSON_SUFFIXES, ".txt", ""), read_by_content),
+    **dict.fromkeys((*JSON_SUFFIXES, ".txt", "")),  # the content decides
 }
 
 
@@ -76,8 +87,7 @@ def read_sources(
     for place, path in enumerate(dict.fromkeys(sources)):
         if is_pipe(path):
             path = copy_pipe(path, scratch / f"piped-{place}{_suffix(path)}")
-        reader = READERS[_suffix(path)]
-        readers[path] = _dump_reader(path) or reader if reader is read_by_content else reader
+        readers[path] = READERS[_suffix(path)] or _by_content(path, reading.options)
     reading.lending_languages = survey_dumps(
         [path for path, reader in readers.items() if reader is read_articles],
         [path for path, reader in readers.items() if reader is read_sql_dump],
@@ -91,17 +101,6 @@ def read_sources(
 
 def _suffix(path: FilePath) -> str:
     return ".xml" if _DUMP_PART.search(Path(path).name) else format_suffix(path)
-
-
-def _dump_reader(path: FilePath) -> Reader | None:
-    """Recognise a MediaWiki dump whose name does not tell, such as one from a pipe."""
-    with open_bytes(path) as stream:
-        start = stream.read(1024)
-    if _MARKUP.search(start):
-        return read_articles
-    if _CHECKSUM.match(start):
-        return _pass_over
-    return read_sql_dump if _SQL.search(start) else None
 
 
 def _is_companion(path: FilePath) -> bool:

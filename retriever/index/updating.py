@@ -35,7 +35,7 @@ from pivotlink.retriever.index.opening import encoder_of
 from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.files import FilePath
 from pivotlink.textio.progress import log
-from pivotlink.textio.tables.reading import column_key
+from pivotlink.textio.tables.headers import column_key
 from pivotlink.textio.tokens import search_words
 
 # Once this share of the names has come or gone since the last build, an update builds again from

@@ -1,8 +1,12 @@
 """Which of a table's first rows is its header."""
 
 import re
+import unicodedata
+from collections.abc import Collection
+from functools import lru_cache
 from statistics import median_low
 
+MAX_COLUMNS = 16_384  # as many as Excel has
 # They only settle doubts, where the user has named no column.
 COMMON_HEADINGS = (
     *("id", "name", "label", "mention", "title", "description", "type", "kind", "category"),
@@ -12,17 +16,38 @@ COMMON_HEADINGS = (
 _NUMBER = re.compile(r"\W*\d[\d\W]*")  # or a date
 
 
+def column_key(name: str) -> str:
+    """Return what column names are compared by: `Alt_Label` and `alt label` are the same."""
+    return re.sub(r"[\s_\-\ufeff\u200b]", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def count_headings(cells: list[str], headings: Collection[str]) -> int:
+    return len(_keys(tuple(headings)).intersection(map(column_key, cells[:MAX_COLUMNS])))
+
+
+@lru_cache(maxsize=4)
+def _keys(headings: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(map(column_key, headings))
+
+
+def numbered_header(rows: list[list[str]], expected: Collection[str]) -> list[str] | None:
+    """Make up a header if the columns are asked for by number, which says that there is none."""
+    numbers = [str(number) for number in range(1, max(map(len, rows), default=0) + 1)]
+    return [f"column_{n}" for n in numbers] if expected and {*expected} <= {*numbers} else None
+
+
 def filled(cells: list[str]) -> int:
     return sum(bool(cell.strip()) for cell in cells)
 
 
-def header_place(rows: list[list[str]], matches: list[int], is_guess: bool) -> int | None:
+def find_header(rows: list[list[str]], expected: Collection[str]) -> int | None:
     """Find the first row that may be the header, unless it proves a title above a better one.
 
-    `matches` counts each row's known headings. The header needs one, unless it `is_guess`.
+    The header has one of the `expected` headings, if any are.
     """
+    matches = [count_headings(row, expected or COMMON_HEADINGS) for row in rows]
     places = [place for place, row in enumerate(rows) if filled(row)]
-    if is_guess and places:
+    if not expected and places:
         # pandas and R leave the heading of their row numbers blank.
         sizes = [filled(rows[place][1:]) + 1 for place in places]
         least = max(median_low(sizes) / 2, min(2, max(sizes)))

@@ -6,7 +6,8 @@ from typing import Literal
 
 from pivotlink.textio.errors import InputError
 from pivotlink.textio.files import FilePath, format_suffix
-from pivotlink.textio.tables.reading import MAX_COLUMNS, TABLE_SUFFIXES, count_headings
+from pivotlink.textio.tables.headers import MAX_COLUMNS, count_headings
+from pivotlink.textio.tables.reading import TABLE_SUFFIXES
 
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 

@@ -3,11 +3,10 @@
 import csv
 import io
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import partial
 from itertools import accumulate, chain, islice
 from typing import NamedTuple
 
@@ -26,14 +25,21 @@ from pivotlink.textio.files import (
 from pivotlink.textio.printing import printable
 from pivotlink.textio.progress import log
 from pivotlink.textio.tables.delimited import Row, TabbedLines, csv_rows, has_needless_quotes
-from pivotlink.textio.tables.headers import COMMON_HEADINGS, filled, header_place
+from pivotlink.textio.tables.headers import (
+    COMMON_HEADINGS,
+    MAX_COLUMNS,
+    column_key,
+    count_headings,
+    filled,
+    find_header,
+    numbered_header,
+)
 from pivotlink.textio.tables.workbooks import Sheet, read_sheets
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".psv", *WORKBOOK_SUFFIXES)
 DELIMITERS = ",\t;|"
 HEADER_SEARCH_ROWS = 50
-MAX_COLUMNS = 16_384  # as many as Excel has
 BATCH_CELLS = 200_000
 LISTED_COLUMNS = 40
 
@@ -79,20 +85,6 @@ class NoHeaderError(InputError):
         super().__init__(path, cause if names else "no row near the top looks like a header")
 
 
-def column_key(name: str) -> str:
-    """Return what column names are compared by: `Alt_Label` and `alt label` are the same."""
-    return re.sub(r"[\s_\-\ufeff\u200b]", "", unicodedata.normalize("NFKC", name).casefold())
-
-
-def count_headings(cells: list[str], headings: Collection[str]) -> int:
-    return len(_keys(tuple(headings)).intersection(map(column_key, cells[:MAX_COLUMNS])))
-
-
-@lru_cache(maxsize=4)
-def _keys(headings: tuple[str, ...]) -> frozenset[str]:
-    return frozenset(map(column_key, headings))
-
-
 def open_table(
     path: FilePath, expected: Collection[str], encoding: str | None = None, sheet: str | None = None
 ) -> Table:
@@ -123,13 +115,13 @@ def split_table(path: FilePath, lines: Iterator[str], expected: Collection[str])
     if is_list and not any(count_headings(row, COMMON_HEADINGS) for row in guess):
         expected = ["1"]
     place: int | None
-    if header := _numbered_header(guess, expected):
+    if header := numbered_header(guess, expected):
         place, heading = is_declared - 1, ""
     else:
         splits = [_best_split(record, delimiters, expected) for record in records]
         splits = splits if expected else [(cells, delimiter) for cells in guess]
-        if (place := _find_header([cells for cells, _ in splits], expected)) is None:
-            raise NoHeaderError(path, expected, guess[_find_header(guess, ()) or 0])
+        if (place := find_header([cells for cells, _ in splits], expected)) is None:
+            raise NoHeaderError(path, expected, guess[find_header(guess, ()) or 0])
         (header, delimiter), heading = splits[place], records[place]
     heights = (len(io.StringIO(record, newline="").readlines()) for record in records[: place + 1])
     *starts, first_line = accumulate(heights, initial=1)
@@ -181,17 +173,6 @@ def _likely_delimiter(records: list[str], delimiters: str, may_be_padded: bool) 
     )
     best = max(shapes, key=lambda shape: (shapes[shape], shape[1]), default=None)
     return best[0] if best and 2 * shapes[best] >= len(records) else None
-
-
-def _find_header(rows: list[list[str]], expected: Collection[str]) -> int | None:
-    matches = [count_headings(row, expected or COMMON_HEADINGS) for row in rows]
-    return header_place(rows, matches, is_guess=not expected)
-
-
-def _numbered_header(rows: list[list[str]], expected: Collection[str]) -> list[str] | None:
-    """Make up a header if the columns are asked for by number, which says that there is none."""
-    numbers = [str(number) for number in range(1, max(map(len, rows), default=0) + 1)]
-    return [f"column_{n}" for n in numbers] if expected and {*expected} <= {*numbers} else None
 
 
 def _check_width(path: FilePath, header: list[str], line: int) -> None:
@@ -253,9 +234,9 @@ def _open_workbook(path: FilePath, expected: Collection[str], sheet: str | None)
     for each in read_sheets(path, partial(_chosen_sheets, path, sheet)):
         top = [row.cells for row in islice(each, HEADER_SEARCH_ROWS)]
         fullest = max([fullest, *top], key=filled)
-        if numbered := _numbered_header(top, expected):
+        if numbered := numbered_header(top, expected):
             found.append((0, each, numbered, 0))
-        elif (place := _find_header(top, expected)) is not None:
+        elif (place := find_header(top, expected)) is not None:
             fit = count_headings(top[place], expected) if expected else filled(top[place])
             found.append((fit, each, top[place], place + 1))
     if not fullest:

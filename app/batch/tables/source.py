@@ -14,10 +14,10 @@ from pivotlink.textio.files import FilePath, format_suffix, read_lines, text_enc
 from pivotlink.textio.pipes import copy_pipe, is_pipe
 from pivotlink.textio.progress import log
 from pivotlink.textio.tables.delimited import Row
+from pivotlink.textio.tables.headers import column_key
 from pivotlink.textio.tables.reading import (
     WORKBOOK_SUFFIXES,
     NoHeaderError,
-    column_key,
     open_table,
     split_table,
 )

@@ -20,7 +20,7 @@ from pivotlink.batch.tables.xml_parts import Edit, Element, XmlPart, encoded, re
 from pivotlink.textio.errors import InputError
 from pivotlink.textio.files import format_suffix, open_bytes
 from pivotlink.textio.pipes import is_pipe
-from pivotlink.textio.tables.reading import MAX_COLUMNS
+from pivotlink.textio.tables.headers import MAX_COLUMNS
 
 MAX_ROWS = 1_048_576
 MAX_CELL_CHARS = 32_767

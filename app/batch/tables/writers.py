@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pivotlink.batch.tables.source import SourceRow, SourceTable
 from pivotlink.results import Candidate, Mention
 from pivotlink.textio.printing import inert, print_json_line, print_table, printable
-from pivotlink.textio.tables.reading import column_key
+from pivotlink.textio.tables.headers import column_key
 
 FIELDS = ("id", "label", "confidence", "type", "runners_up")
 

@@ -23,7 +23,8 @@ from pivotlink.indexer.sources.tables.totals import total_rows
 from pivotlink.textio.errors import InputError
 from pivotlink.textio.files import FilePath
 from pivotlink.textio.progress import log
-from pivotlink.textio.tables.reading import RowBatch, column_key
+from pivotlink.textio.tables.headers import column_key
+from pivotlink.textio.tables.reading import RowBatch
 
 MAX_LIST_CHARS = 1_000_000
 

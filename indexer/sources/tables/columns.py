@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pivotlink.indexer.sources.options import ROLES, SourceOptions
 from pivotlink.textio.errors import InputError
 from pivotlink.textio.files import FilePath
-from pivotlink.textio.tables.reading import column_key
+from pivotlink.textio.tables.headers import column_key
 
 # As `column_key` spells them, the most telling first.
 SYNONYMS = {

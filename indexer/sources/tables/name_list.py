@@ -7,7 +7,7 @@ import pyarrow as pa
 from pivotlink.indexer.sources.facts import MAX_NAME_CHARS, Fact, Reading, facts_from_columns
 from pivotlink.textio.errors import InputError
 from pivotlink.textio.files import FilePath, batched, numbered_content
-from pivotlink.textio.tables.reading import column_key
+from pivotlink.textio.tables.headers import column_key
 
 BATCH_NAMES = 25_000
 HEADINGS = ("name", "names", "label", "labels")
