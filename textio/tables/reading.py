@@ -112,7 +112,7 @@ def split_table(path: FilePath, lines: Iterator[str], expected: Collection[str])
     guess = [[] if _SEP_LINE.match(record) else _split(record, mark or "\0") for record in records]
     delimiter, is_declared = mark or delimiters[0], len(delimiters) == 1
     is_list = not (expected or mark or format_suffix(path) in TABLE_SUFFIXES)
-    if is_list and not any(count_headings(row, COMMON_HEADINGS) for row in guess):
+    if is_list and not any(count_headings(row, COMMON_HEADINGS) for row in guess[:2]):
         expected = ["1"]
     place: int | None
     if header := numbered_header(guess, expected):

@@ -54,7 +54,8 @@ def write_delimited(
     same_delimiter, one_column = delimiter == source.delimiter, len(source.header) == 1
     for linked in rows:
         line, cells, text = linked.row
-        if line == 1 and source.declares_delimiter and not same_delimiter:
+        if line == 1 and source.declares_delimiter:
+            write(text if same_delimiter else "")
             continue
         added = _as_text(map(inert, new_cells(source, linked, decimal)), decimal)
         own = text.rstrip("\r\n")

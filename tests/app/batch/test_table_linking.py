@@ -146,6 +146,8 @@ def test_a_list_or_table_with_no_header_is_linked_by_column_number():
     assert [row[:3] for row in rows] == [["Lee, Bo", "E1", "Lee, Bo"], ["Li, Ann", "E1", "Li, Ann"]]
     written = linked("1,Oslo\n2,Lima\n", column="2")
     assert written == b"1,Oslo,E1,Oslo,0.7500,GPE,\n2,Lima,E1,Lima,0.7500,GPE,\n"
+    declared = linked("sep=,\n1,Oslo\n", "sep.csv", column="2")
+    assert declared == b"sep=,\n1,Oslo,E1,Oslo,0.7500,GPE,\n"
     linked(None, output="out.xlsx", column="2")
     assert [row[-4] for row in rows_of(linked(None, "out.xlsx", column="2"))] == ["Oslo", "Lima"]
     linked(None, "out.xlsx", "again.xlsx", column="2")

@@ -88,7 +88,7 @@ def test_a_typed_heading_overrules_the_guess(post):
 
 @pytest.mark.parametrize("how", [{"file_name": "a.txt"}, {"heading": "1"}])
 def test_a_list_with_no_header_keeps_its_first_name(post, how):
-    assert post("preview", "Oslo\nLima\n", **how).json()["header"] == ["column_1"]
+    assert post("preview", "Oslo\nLima\nCity\n", **how).json()["header"] == ["column_1"]
     found = post("names", "Oslo\nLima\n", column="column_1", **how).json()["names"]
     assert [one["name"] for one in found] == ["Oslo", "Lima"]
 
