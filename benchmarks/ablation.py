@@ -1,6 +1,6 @@
 """What each signal is worth: take it away, refit fusion briefly, and measure on the dev files.
 
-Run train_fusion.py first; this refits on the lessons that it keeps.
+It refits on the lessons that `python -m training` keeps in its output folder.
 """
 
 from contextlib import ExitStack
@@ -13,7 +13,6 @@ import numpy as np
 import torch
 from report import data_argument, index_option, names_files, print_header, print_row, records
 from safetensors.torch import load_file
-from train_fusion import stored_lessons
 
 from pivotlink.indexer.engines import open_store
 from pivotlink.indexer.engines.query import Hits
@@ -26,6 +25,7 @@ from pivotlink.retriever.retriever import Retriever
 from pivotlink.textio.files import cache_folder
 from training.fusion import fit, save
 from training.fusion_network import Fusion
+from training.steps.fusion import stored_lessons
 
 SOUNDS = ("letters shared", "consonants shared", "consonant classes shared")
 NONE = np.empty(0, np.int64)
@@ -91,10 +91,15 @@ def without(signal: Signal, index: Index, stack: ExitStack) -> None:
 @click.command(help=__doc__)
 @data_argument
 @index_option
+@click.option("--trained", required=True, type=click.Path(exists=True, path_type=Path))
 @click.option("--every", default=8, help="Use one dev mention in this many.")
-def main(data: Path, index: str, every: int) -> None:
+def main(data: Path, index: str, trained: Path, every: int) -> None:
     torch.set_num_threads(1)
-    opened, lessons, work = Index(open_store(index)), stored_lessons(), cache_folder("benchmarks")
+    opened, lessons, work = (
+        Index(open_store(index)),
+        stored_lessons(trained / "fusion"),
+        cache_folder("benchmarks"),
+    )
     documents = records(
         data / "documents" / f"{name}.dev.jsonl"
         for name in ("nerel.ru", "news100.de", "mintaka.en")
@@ -115,7 +120,7 @@ def main(data: Path, index: str, every: int) -> None:
     print_header(["Without", "Titles R@1", "R@30", "Text R@1", "R@30"])
     for name, signal in SIGNALS.items():
         network = Fusion()
-        network.load_state_dict(load_file(work / "fusion.safetensors"))
+        network.load_state_dict(load_file(trained / "fusion" / "fusion.safetensors"))
         fit(network, lessons, 1, 0.003, signal.erase)
         save(network, lessons[0], work / "ablated.onnx")
         row: list[object] = [name]

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import block_diag
 from scipy.optimize import minimize
-from scipy.special import expit
 
 from pivotlink.linker.documents import Document
 from pivotlink.linker.features import FIRST_OF_CONTEXT, Features
@@ -15,7 +14,6 @@ from pivotlink.linker.options import LinkOptions
 from pivotlink.linker.pipeline import DocumentLinker
 from pivotlink.linker.ranker import Ranker
 from pivotlink.linker.reading import ReadDocument
-from pivotlink.linker.spotting import span_features
 from pivotlink.textio.progress import batches_with_progress
 
 NIL, UNKNOWN = -1, -2
@@ -37,7 +35,7 @@ class Choice(NamedTuple):
     answer: int
 
 
-def _retrieved(
+def retrieved(
     linker: DocumentLinker, labelled: Sequence[Labelled], step: str, spot: bool
 ) -> Iterator[tuple[Labelled, ReadDocument, list[TextMention]]]:
     for batch in batches_with_progress(labelled, _BATCH, step, "documents"):
@@ -46,25 +44,13 @@ def _retrieved(
 
 
 def choices(linker: DocumentLinker, labelled: Sequence[Labelled]) -> Iterator[Choice]:
-    for (_, golds), read, mentions in _retrieved(linker, labelled, "Reading examples", spot=False):
+    for (_, golds), read, mentions in retrieved(linker, labelled, "Reading examples", spot=False):
         features = linker.extractor.of_document(read, mentions)
         followers = linker.followers(read, mentions, features)
         for row, (mention, gold) in enumerate(zip(mentions, golds, strict=True)):
             entities = mention.ranking.entities.tolist()
             if gold != UNKNOWN and entities and row not in followers:
                 yield Choice(features[row], [*entities, gold].index(gold))
-
-
-def span_examples(
-    linker: DocumentLinker, labelled: Sequence[Labelled]
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the features of the spans proposed in fully marked documents, and which are right."""
-    features, right = [], []
-    for (document, _), read, mentions in _retrieved(linker, labelled, "Proposing spans", spot=True):
-        marked = {read.words_in(span) for span in document.spans or ()}
-        features.append(span_features(read, mentions, linker.catalogue))
-        right += [mention.run in marked for mention in mentions]
-    return np.concatenate(features), np.array(right)
 
 
 def fit_choices(examples: Sequence[Choice], start: Ranker, pull: float) -> Ranker:
@@ -90,12 +76,3 @@ def fit_choices(examples: Sequence[Choice], start: Ranker, pull: float) -> Ranke
     ]
     weights = minimize(loss, origin, jac=True, method="L-BFGS-B", bounds=bounds).x
     return start._replace(entity=weights[:split], none=weights[split:])
-
-
-def fit_spans(features: np.ndarray, right: np.ndarray, start: Ranker, pull: float) -> Ranker:
-    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        logits, drift = features @ weights, weights - start.span
-        error = np.logaddexp(0, logits).sum() - logits @ right + pull * drift @ drift / 2
-        return error, (expit(logits) - right) @ features + pull * drift
-
-    return start._replace(span=minimize(loss, start.span, jac=True, method="L-BFGS-B").x)

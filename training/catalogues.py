@@ -1,7 +1,9 @@
 """Smaller catalogues cut from the knowledge base, without its aliases."""
 
 import random
+import tempfile
 from collections.abc import Iterable, Sequence
+from functools import cache
 from itertools import islice
 from pathlib import Path
 
@@ -14,8 +16,9 @@ from pivotlink.indexer.engines import open_store
 from pivotlink.indexer.sources.options import SourceOptions
 from pivotlink.retriever.index.building import build_index
 from pivotlink.retriever.index.opening import Index
-from pivotlink.textio.files import cache_folder
 from pivotlink.textio.tokens import capitalised, search_words, without_qualifier
+from training.fusion_examples import Labelled, stray_cells
+from training.step import SEED
 
 
 def write_subset(
@@ -27,7 +30,7 @@ def write_subset(
     extra: Iterable[tuple[str, str]] = (),
 ) -> Path:
     """Write the entities `ids`, filled up to `size` with others, nine in ten of them popular."""
-    rng = random.Random(0)
+    rng = random.Random(SEED)
     rows = set(catalogue.find_entities(list(ids)).values())
     popular = max(int(np.count_nonzero(catalogue.prominence)), size)
     while len(rows) < size:
@@ -39,7 +42,7 @@ def write_subset(
 
 def write_rows(name: str, rows: Iterable[Sequence[object]]) -> Path:
     lines = ("\t".join(str(cell or "") for cell in row) + "\n" for row in rows)
-    path = cache_folder("benchmarks") / f"{name}.tsv"
+    path = _new_folder() / f"{name}.tsv"
     path.write_text("".join(lines), encoding="utf-8")
     return path
 
@@ -95,6 +98,29 @@ def write_siblings(full: Index, name: str, golds: list[str], rng: random.Random)
 
 
 def small_index(source: Path) -> Index:
-    where = cache_folder("benchmarks") / f"{source.stem}-index"
+    where = _new_folder()
     build_index([source], where, SourceOptions())
     return Index(open_store(where))
+
+
+def sibling_catalogues(
+    full: Index, labelled: Labelled, sizes: list[int], rng: random.Random
+) -> list[tuple[Index, Labelled]]:
+    """Catalogues of well-known entities, where half the mentions find only a sibling."""
+    known = well_known(full, labelled)
+    found = []
+    for number, size in enumerate(sizes):
+        chosen = rng.sample(known, size)
+        source = write_siblings(full, f"siblings-{number}", sorted({g for _, g in chosen}), rng)
+        found.append((small_index(source), chosen + stray_cells(size // 4, rng)))
+    return found
+
+
+def _new_folder() -> Path:
+    return Path(tempfile.mkdtemp(dir=_scratch().name))
+
+
+@cache
+def _scratch() -> tempfile.TemporaryDirectory:
+    """Lasts as long as the process."""
+    return tempfile.TemporaryDirectory()

@@ -21,8 +21,9 @@ def records(files: Iterable[Path]) -> list[Record]:
     return [record for file in files for _, record in read_json_lines(file)]
 
 
-def own_documents() -> list[Record]:
-    return [row for name in ("eastern", "western", "asian") for row in _marked_up(name, "dbr:")]
+def own_documents(most_of_each: int | None = None) -> list[Record]:
+    names = ("eastern", "western", "asian")
+    return [row for name in names for row in _marked_up(name, "dbr:")[:most_of_each]]
 
 
 def product_documents() -> list[Record]:

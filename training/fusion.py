@@ -22,6 +22,7 @@ from pivotlink.retriever.index.opening import Index
 from pivotlink.retriever.results import Request, best_of_each_entity
 from pivotlink.textio.progress import progress
 from training.fusion_network import Fusion
+from training.step import SEED
 
 _HARDEST, _RANDOM = 40, 24
 _BATCH = 32
@@ -58,7 +59,7 @@ def make_lessons(
     session = start_session(network) if network else None
     gatherer = EvidenceGatherer(index.catalogue, index.vectors)
     numbers = index.catalogue.find_entities([gold for _, gold in labelled])
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(SEED)
     analysed = [(finder.analyse(text), numbers.get(gold, -1)) for text, gold in labelled]
     usable = [(mention, gold) for mention, gold in analysed if mention.units]
     for start in range(0, len(usable), 64):
@@ -81,7 +82,7 @@ def fit(
     alter: Callable[[Evidence], None] | None = None,
 ) -> None:
     """Teach the network to pick the right name, or none. `alter` may edit each batch first."""
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(SEED)
     order = sorted(range(len(lessons)), key=lambda row: lessons[row].evidence.pairs.shape[:2])
     batches = [order[start : start + _BATCH] for start in range(0, len(order), _BATCH)]
     steps = passes * len(batches)

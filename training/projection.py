@@ -1,5 +1,7 @@
 """Marks names in Mintaka's translations by aligning their words with the English question's."""
 
+import json
+import os
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +9,10 @@ import numpy as np
 from pivotlink.alignment.unit_vectors import unit
 from pivotlink.linker.documents import Document
 from pivotlink.linker.reading import WORD_CUES, ReadDocument, Reader
+from pivotlink.textio.files import cache_folder
 from training.documents import Record, mintaka_documents
+from training.keys import code_files, file_hashes, value_hash
+from training.step import ROOT
 
 LANGUAGES = ["ar", "de", "es", "fr", "hi", "it", "ja", "pt"]
 
@@ -24,6 +29,22 @@ def word_states(reader: Reader, rows: list[Record]) -> list[tuple[ReadDocument, 
 
 
 def projected_documents(reader: Reader, data: Path) -> list[Record]:
+    """Cached by all that the result depends on, so that refitting the ranker is quick."""
+    code = ["training/projection.py", "training/documents.py", "linker/reading.py"]
+    code += code_files("pivotlink.linker.documents") + code_files(
+        "pivotlink.alignment.encoder.model"
+    )
+    questions = file_hashes(data, ["documents/mintaka.*.train.jsonl"])
+    key = value_hash([questions, file_hashes(ROOT, code), reader.tagger_encoder.fingerprint])
+    saved = cache_folder("training") / f"projected-{key}.json"
+    if not saved.exists():
+        draft = saved.with_suffix(f".{os.getpid()}")
+        draft.write_text(json.dumps(_project_all(reader, data)))
+        draft.replace(saved)
+    return json.loads(saved.read_bytes())
+
+
+def _project_all(reader: Reader, data: Path) -> list[Record]:
     english = mintaka_documents(data)
     by_id = {
         row["id"]: (row, *pair)

@@ -3,13 +3,37 @@
 import random
 import string
 from collections.abc import Iterable
+from pathlib import Path
 
 from pivotlink.alignment.spelling.examples import Example, unsegmented_words
-from pivotlink.alignment.spelling.word_links import WordLists, link_words
+from pivotlink.alignment.spelling.word_links import WordLists, english_title, link_words
 from pivotlink.textio.tokens import without_qualifier
+from training.splits import train_titles
+from training.step import SEED
 
 _MAX_WORD_CHARS = 24
 _MAX_WORDS = 6
+# Large languages are cut and small ones repeated, so that no script drowns the others.
+_MOST_LATIN, _MOST, _FEWEST = 15_000, 110_000, 40_000
+_LATIN = {"de", "es", "fr", "it", "nl", "pt", "ro", "tl"}
+
+
+def mined(data: Path) -> dict[str, list[Example]]:
+    return {
+        language: mine_examples((title, english_title(gold)) for title, gold in titles)
+        for language, titles in train_titles(data).items()
+    }
+
+
+def balanced(by_language: dict[str, list[Example]]) -> list[Example]:
+    rng = random.Random(SEED)
+    examples = []
+    for language, rows in by_language.items():
+        if language in _LATIN:
+            examples += rng.sample(rows, min(len(rows), _MOST_LATIN))
+        else:
+            examples += rng.sample(rows, min(len(rows), _MOST)) * min(4, _FEWEST // len(rows) + 1)
+    return examples + respelled(examples, len(examples) // 15, rng)
 
 
 def mine_examples(titles: Iterable[tuple[str, str]]) -> list[Example]:

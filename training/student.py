@@ -12,14 +12,12 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize, scaled_dot_product_attention
+from torch.nn.functional import scaled_dot_product_attention
 
 from pivotlink.alignment.unit_vectors import quantise
 from pivotlink.textio.progress import log
-from training.basis import main_axes
 
 MARKER_LAYERS = 9
-_AXES = 256
 # Pulls a refitted matrix towards the teacher's, for the sake of text unlike the examples.
 _RIDGE = 0.02
 _BLOCK = 4096
@@ -52,11 +50,11 @@ class _Texts:
 
 @torch.no_grad()
 def derive_student(teacher: Any, texts: Sequence[str], price: float) -> dict[str, np.ndarray]:
-    """Return a sentence-transformers model's student, as `Student` reads it.
+    """Return a sentence-transformers model's student, as `Student` reads it, but for its basis.
 
     A neuron goes if it adds less than `price` to the states' relative squared error.
     """
-    model, dense = teacher[0].auto_model.bfloat16(), teacher[2].linear
+    model = teacher[0].auto_model.bfloat16()
     laid = _Texts(teacher.tokenizer(list(texts)).input_ids)
     right = model.embeddings(laid.ids[None], position_ids=laid.places[None])[0].float()
     ours, markers = right.clone(), []
@@ -84,8 +82,7 @@ def derive_student(teacher: Any, texts: Sequence[str], price: float) -> dict[str
         parts |= {f"{name}.output.{key}": value for key, value in fitted.items()}
         heads = len(parts[f"{name}.attention.output.kept"]) // size
         log.info("Layer %d keeps %d heads and %d neurons", number, heads, len(fitted["kept"]))
-    basis = main_axes(normalize(dense(right).tanh()), _AXES)
-    return parts | {"markers": torch.stack(markers).numpy(), "basis": basis.numpy()}
+    return parts | {"markers": torch.stack(markers).numpy()}
 
 
 def _in_blocks(layer: Callable[[Tensor], Tensor], states: Tensor) -> Tensor:

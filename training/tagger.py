@@ -16,6 +16,7 @@ from pivotlink.linker.documents import Span
 from pivotlink.linker.reading import BEGIN, END, INSIDE, OUTSIDE, SINGLE, TAGS, WORD_CUES
 from pivotlink.linker.types import TYPES
 from pivotlink.textio.progress import progress
+from training.step import SEED
 
 UNLABELLED = -100
 
@@ -66,8 +67,8 @@ def word_labels(
 
 
 def train_tagger(passages: Sequence[Tagged], passes: int, output: Path) -> None:
-    torch.manual_seed(0)
-    rng = np.random.default_rng(0)
+    torch.manual_seed(SEED)
+    rng = np.random.default_rng(SEED)
     tagger = Tagger(passages[0].inputs.shape[1])
     ordered = sorted(passages, key=lambda passage: len(passage.tags) + rng.random())
     batches = [ordered[start : start + _BATCH] for start in range(0, len(ordered), _BATCH)]

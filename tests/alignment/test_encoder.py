@@ -36,25 +36,6 @@ def test_stored_vectors_keep_their_meaning():
     assert shared_encoder(MODEL).fingerprint == "84a0d7a25d63b310"
 
 
-def test_a_fitted_basis_plays_down_what_translations_do_not_share(monkeypatch):
-    pytest.importorskip("torch")
-    from training import basis as basis_training
-
-    monkeypatch.setattr(basis_training, "DIMENSION", 16)
-    rng = np.random.default_rng(0)
-    meanings = np.tile(rng.normal(size=(600, 12)), (2, 1))
-    vectors = unit(np.hstack([meanings, 2.5 * rng.normal(size=(1200, 4))]))
-    pairs = np.arange(1200).reshape(2, -1).T
-
-    def found_first(space):
-        foreign, english = space[pairs[500:].T]
-        return np.mean((foreign @ english.T).argmax(axis=1) == np.arange(100))
-
-    basis = basis_training.fit_basis(vectors, [(pairs[:500], 64)])
-    assert found_first(vectors) < 0.3
-    assert found_first(unit(vectors @ basis)) > 0.8
-
-
 def test_a_text_with_no_tokens_has_a_vector():
     assert np.allclose(np.linalg.norm(shared_encoder(MODEL).encode(["", " "]), axis=1), 1)
 

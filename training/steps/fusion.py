@@ -1,13 +1,10 @@
 """Fit the fusion network that ships, on the full knowledge base and on smaller catalogues."""
 
-import logging
 import random
 from itertools import pairwise
 from pathlib import Path
 
-import click
 import numpy as np
-import report  # noqa: F401
 import torch
 from safetensors.torch import save_file
 from threadpoolctl import threadpool_limits
@@ -18,17 +15,15 @@ from pivotlink.alignment.spelling.word_links import english_title
 from pivotlink.indexer.engines import open_store
 from pivotlink.retriever.default.candidates import CandidateFinder
 from pivotlink.retriever.default.evidence import Evidence
-from pivotlink.retriever.default.fused import FUSION_NETWORK
 from pivotlink.retriever.index.opening import Index
-from pivotlink.textio.files import cache_folder, read_json_lines
+from pivotlink.textio.files import read_json_lines
 from pivotlink.textio.tokens import capitalised
 from training.catalogues import (
     lookalikes,
     nearest_labels,
+    sibling_catalogues,
     small_index,
-    well_known,
     write_rows,
-    write_siblings,
     write_subset,
 )
 from training.documents import (
@@ -47,10 +42,10 @@ from training.fusion_examples import (
     linked_mentions,
     numbered_labels,
     reworded_labels,
-    stray_cells,
 )
 from training.fusion_network import Fusion
 from training.splits import qald_entities, train_titles
+from training.step import SEED, Job
 
 # Popularity does not count these Wikipedias, so their titles are not popular by construction.
 UNCOUNTED = ["te", "hi", "bn", "ta", "tl", "mr", "ur"]
@@ -62,17 +57,17 @@ SMALL += [(size, size // 2 + 20) for size in [400, 300, 250, 200, 150, 100, *ran
 
 SIBLINGS = [800, 500, 300, 300, 200, 200, 100, 100, 100, *range(15, 60, 4)]
 
-Job = tuple[Index, list[Lexicon], Labelled]
+Course = tuple[Index, list[Lexicon], Labelled]
 
 
-def small_job(
+def small_course(
     full: Index,
     labelled: Labelled,
     size: int,
     popularity: bool,
     excluded: set[str],
     rng: random.Random,
-) -> Job:
+) -> Course:
     """A catalogue that lacks a third of the mentions' entities, but has their lookalikes."""
     golds = sorted({gold for _, gold in labelled})
     absent = set(rng.sample(golds, len(golds) // 3))
@@ -92,7 +87,7 @@ def small_job(
     )
 
 
-def shop_job(full: Index, phrases: Labelled, rng: random.Random) -> Job:
+def shop_course(full: Index, phrases: Labelled, rng: random.Random) -> Course:
     """A catalogue of near-duplicates, where only the translated words tell the labels apart."""
     similar = nearest_labels(full, [capitalised(english_title(gold)) for _, gold in phrases], 30)
     rare = full.catalogue.words[300_000:600_000].to_pylist()
@@ -104,21 +99,8 @@ def shop_job(full: Index, phrases: Labelled, rng: random.Random) -> Job:
     return small_index(write_rows(f"shop-{len(phrases)}", rows)), [], mentions
 
 
-def sibling_jobs(
-    full: Index, labelled: Labelled, sizes: list[int], rng: random.Random
-) -> list[Job]:
-    """Catalogues of well-known entities, where half the mentions find only a sibling."""
-    known = well_known(full, labelled)
-    found: list[Job] = []
-    for number, size in enumerate(sizes):
-        chosen = rng.sample(known, size)
-        source = write_siblings(full, f"siblings-{number}", sorted({g for _, g in chosen}), rng)
-        found.append((small_index(source), [], chosen + stray_cells(size // 4, rng)))
-    return found
-
-
-def jobs(data: Path, full: Index) -> list[Job]:
-    rng = random.Random(0)
+def courses(data: Path, full: Index) -> list[Course]:
+    rng = random.Random(SEED)
     excluded, catalogue = qald_entities(data), full.catalogue
     titles = train_titles(data, for_fusion=True)
     for pairs in titles.values():
@@ -138,11 +120,11 @@ def jobs(data: Path, full: Index) -> list[Job]:
     phrases = [
         (rng.choice([title, title.lower()]), gold) for title, gold in rng.sample(phrases, 3000)
     ]
-    found: list[Job] = [(full, [], names + mentions + made + phrases[:1200])]
-    found += [small_job(full, phrases[1200:1600], 2500, False, excluded, rng)]
-    found += [small_job(full, phrases[1600:1700], 350, True, excluded, rng)]
+    found: list[Course] = [(full, [], names + mentions + made + phrases[:1200])]
+    found += [small_course(full, phrases[1200:1600], 2500, False, excluded, rng)]
+    found += [small_course(full, phrases[1600:1700], 350, True, excluded, rng)]
     found += [
-        shop_job(full, phrases[a:b], rng) for a, b in pairwise([1700, 1760, 1900, 2300, 3000])
+        shop_course(full, phrases[a:b], rng) for a, b in pairwise([1700, 1760, 1900, 2300, 3000])
     ]
 
     others = train_titles(data)
@@ -154,10 +136,11 @@ def jobs(data: Path, full: Index) -> list[Job]:
     in_text = linked_mentions(documents, excluded)
     for number, (size, count) in enumerate(SMALL):
         chosen = rng.sample(unseen, count // 2) + rng.sample(in_text, count // 2)
-        found.append(small_job(full, chosen, size, number % 2 == 1, excluded, rng))
+        found.append(small_course(full, chosen, size, number % 2 == 1, excluded, rng))
 
     every_title = [pair for pairs in titles.values() for pair in pairs]
-    found += sibling_jobs(full, every_title + in_text, SIBLINGS, rng)
+    siblings = sibling_catalogues(full, every_title + in_text, SIBLINGS, rng)
+    found += [(index, [], labelled) for index, labelled in siblings]
 
     products = small_index(PRODUCTS / "catalogue.tsv")
     rows = [
@@ -175,9 +158,9 @@ def jobs(data: Path, full: Index) -> list[Job]:
     return found
 
 
-def gather(all_jobs: list[Job], every: int, network: Path | None) -> list[Lesson]:
+def gather(all_courses: list[Course], every: int, network: Path | None) -> list[Lesson]:
     lessons: list[Lesson] = []
-    for index, lexicons, labelled in all_jobs:
+    for index, lexicons, labelled in all_courses:
         finder = CandidateFinder(index, lexicons, None)
 
         def work(
@@ -192,7 +175,7 @@ def gather(all_jobs: list[Job], every: int, network: Path | None) -> list[Lesson
     return lessons
 
 
-def store_lessons(lessons: list[Lesson]) -> None:
+def store_lessons(lessons: list[Lesson], folder: Path) -> None:
     """Keep the lessons, for the ablation to refit on."""
     arrays = {}
     for field, parts in zip(
@@ -202,11 +185,11 @@ def store_lessons(lessons: list[Lesson]) -> None:
     ):
         arrays[f"values{field}"] = np.concatenate([part.ravel() for part in parts])
         arrays[f"shapes{field}"] = np.array([part.shape for part in parts])
-    np.savez(cache_folder("benchmarks") / "fusion-lessons.npz", **arrays)
+    np.savez(folder / "lessons.npz", **arrays)
 
 
-def stored_lessons() -> list[Lesson]:
-    arrays, fields = np.load(cache_folder("benchmarks") / "fusion-lessons.npz"), []
+def stored_lessons(folder: Path) -> list[Lesson]:
+    arrays, fields = np.load(folder / "lessons.npz"), []
     for field in range(10):
         shapes = arrays[f"shapes{field}"]
         parts = np.split(arrays[f"values{field}"], np.cumsum(shapes.prod(axis=1))[:-1])
@@ -214,29 +197,21 @@ def stored_lessons() -> list[Lesson]:
     return [Lesson(Evidence(*row[:-2]), *row[-2:]) for row in zip(*fields, strict=True)]
 
 
-@click.command(help=__doc__)
-@click.argument("data", type=click.Path(exists=True, path_type=Path))
-@click.option("--index", required=True, help="The full knowledge base's index.")
-def main(data: Path, index: str) -> None:
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("pivotlink").setLevel(logging.INFO)
-    torch.manual_seed(0)
+def tiny_courses(data: Path, full: Index) -> list[Course]:
+    return [(full, [], [pair for pairs in train_titles(data).values() for pair in pairs[:3]])]
+
+
+def run(job: Job) -> None:
     torch.set_num_threads(1)
-    all_jobs, network = jobs(data, Index(open_store(index))), Fusion()
-    draft = cache_folder("benchmarks") / "fusion-draft.onnx"
+    all_courses = job.either(courses, tiny_courses)(job.data, Index(open_store(job.index)))
+    network, draft = Fusion(), job.folder / "draft.onnx"
     # Two fits on a part of the mentions find the hard wrong names for the real one.
     for every, teacher in ((16, None), (8, draft)):
-        lessons = gather(all_jobs, every, teacher)
-        fit(network, lessons, 15)
+        lessons = gather(all_courses, every, teacher)
+        fit(network, lessons, job.either(15, 2))
         save(network, lessons[0], draft)
-    lessons = gather(all_jobs, 1, draft)
-    store_lessons(lessons)
-    fit(network, lessons, 20)
-    save(network, lessons[0], FUSION_NETWORK)
-    save_file(network.state_dict(), cache_folder("benchmarks") / "fusion.safetensors")
-    found = np.mean([lesson.right.any() for lesson in lessons])
-    print(f"{len(lessons):,} mentions; the right entity was a candidate for {found:.3f}")
-
-
-if __name__ == "__main__":
-    main()
+    lessons = gather(all_courses, 1, draft)
+    store_lessons(lessons, job.folder)
+    fit(network, lessons, job.either(20, 10))
+    save(network, lessons[0], job.output("retriever/default/data/fusion.onnx"))
+    save_file(network.state_dict(), job.folder / "fusion.safetensors")

@@ -1,0 +1,22 @@
+"""The steps of `python -m training`, in order. Each is a module here with a `run(job)`."""
+
+from training.step import Step
+
+TITLES = ("names/*.train.tsv.gz", "qald/*.jsonl")
+MINTAKA = ("documents/mintaka.*.train.jsonl",)
+TEXT = (*TITLES, *MINTAKA, "documents/indiclink.*.train.jsonl")
+KB = ("kb/*.tsv.xz",)
+STUDENT = "alignment/encoder/data/student-78d562b33cb0625f.safetensors"
+TAGGER = ("linker/data/tagger.onnx", "linker/data/entity-types.safetensors")
+
+STEPS = [
+    Step("student", (STUDENT,), (*TITLES, *MINTAKA), "meanings", alone=True),
+    Step(
+        "spelling", ("alignment/spelling/data/convolution.onnx",), TITLES, "spellings", alone=True
+    ),
+    Step("index", (), KB),
+    Step("fusion", ("retriever/default/data/fusion.onnx",), TEXT, "titles"),
+    Step("tagger", TAGGER, TEXT, "documents"),
+    Step("ranker", ("linker/data/ranker.json",), TEXT, "documents"),
+    Step("bilstm", ("alignment/spelling/data/bilstm.onnx",), TITLES, "paper_spellings", alone=True),
+]
