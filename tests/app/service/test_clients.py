@@ -20,8 +20,11 @@ from pyoxigraph import NamedNode
 
 pytest.importorskip("fastapi")
 
+from fastapi.testclient import TestClient
+
 from pivotlink import Linker
 from pivotlink.sample import SAMPLE
+from pivotlink.service.app import create_app
 from pivotlink.service.clients.spotlight_spans import Offsets
 from pivotlink.service.clients.vocabulary import iri_of
 
@@ -289,6 +292,14 @@ def test_openrefines_frames_and_links_show_the_right_entity(client):
             tab.wait_for_url(lambda url: "#" not in url)
             in_a_cell = manifest["view"]["url"].replace("{{id}}", quote_plus(id_))
             assert f"<title>{escape(label)}<" in httpx.get(in_a_cell, auth=("", TOKEN)).text
+
+
+def test_a_cut_id_with_too_many_endings_shows_no_other_entity(index, monkeypatch):
+    monkeypatch.setattr("pivotlink.service.clients.previews.MOST_ALIKE", 1)
+    own = TestClient(create_app(Linker.open(index)), base_url="http://127.0.0.1")
+    cut = own.get("/reconcile/preview/lang:C").text
+    assert "Vorlang" not in cut and "preview.js" in cut
+    assert "Vorlang</h1>" in own.get("/reconcile/preview/lang:C;").text
 
 
 def test_pyspotlight(url):

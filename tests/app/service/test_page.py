@@ -223,13 +223,16 @@ def test_a_dropped_file_gives_the_command_lines_output(page, catalogue, run):
     assert Path(saved.path()).read_bytes() == Path("cli.csv").read_bytes()
 
 
-def test_a_workbook_comes_back_as_a_workbook(page):
+@pytest.mark.parametrize("suffix", ["xlsx", "xlsm"])
+def test_a_workbook_comes_back_as_a_workbook(page, suffix):
     book = openpyxl.Workbook()
     for row in (["Stadt", "n"], ["Köln", 7]):
         book.active.append(row)
     book.save(saved := io.BytesIO())
-    link_table(page, saved.getvalue(), "orte.xlsx")
-    linked = io.BytesIO(Path(download(page, "Download table").path()).read_bytes())
+    link_table(page, saved.getvalue(), f"orte.{suffix}")
+    file = download(page, "Download table")
+    assert file.suggested_filename == f"orte-linked.{suffix}"
+    linked = io.BytesIO(Path(file.path()).read_bytes())
     assert list(openpyxl.load_workbook(linked).active.values)[1][:3] == ("Köln", 7, "cologne")
 
 
