@@ -1,18 +1,30 @@
 """What a retrieval method is asked, and what it answers."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """Entity numbers, ascending. Requests that share one of these are searched together."""
+
+    entities: np.ndarray
+
+
 class Request(NamedTuple):
-    """`things_only` leaves out classes and categories; `without` hides an entity, for training."""
+    """`things_only` leaves out classes and categories, and `among` all but some entities.
+
+    `without` hides an entity, for training.
+    """
 
     mention: str
     lang: str | None = None
     things_only: bool = False
     without: int = -1
+    among: Selection | None = None
 
 
 class Ranking(NamedTuple):

@@ -18,6 +18,7 @@ from pivotlink.retriever.default.pivots import PivotFinder, Pivots
 from pivotlink.retriever.default.units import AnalysedMention, Kind, analyse_mention
 from pivotlink.retriever.index.opening import Index
 from pivotlink.retriever.results import Request
+from pivotlink.textio.arrays import among
 from pivotlink.textio.tokens import romanise
 
 _RARE_TYPE = 400
@@ -105,6 +106,7 @@ class CandidateFinder:
                 translated,
                 np.array(list(initials), np.int64),
                 few,
+                _selected(catalogue, requests[row]),
             ]
             # Memory grows with units, slots and names together, so a very long mention gets fewer.
             room = _MOST_CELLS // (len(mention.units) * (len(mention.slots) + 32))
@@ -189,7 +191,14 @@ def permitted(
     )
     if allowed is not None:
         keep &= allowed[entities]
+    if request.among is not None:
+        keep &= among(entities, request.among.entities)
     return names[keep]
+
+
+def _selected(catalogue: Catalogue, request: Request) -> np.ndarray:
+    entities = np.empty(0, np.int64) if request.among is None else request.among.entities
+    return catalogue.names_of(entities[:_RARE_TYPE])
 
 
 def _whole(pivots: list[Pivots]) -> Pivots:
