@@ -66,6 +66,9 @@ class Unpacked(io.RawIOBase):
         self._read = getattr(stream, "read1", stream.read)
         self._count = self._blank_lines = self._blank_bytes = 0
 
+    def close(self) -> None:
+        """The inherited one would make `flush` fail, while `closed` says that it may be called."""
+
     def readable(self) -> bool:
         return True
 
