@@ -31,13 +31,19 @@ def test_a_warm_run_connects_to_nothing_and_leaves_nothing_behind(sample, tmp_pa
     assert "AF_INET" not in calls.read_text()
 
 
-def test_a_warm_cache_may_be_read_only(sample, own_cache, tmp_path, monkeypatch):
-    cache = tmp_path / "cache"
-    shutil.copytree(own_cache / "sample", cache / "sample")
+@pytest.mark.parametrize("part", ["sample", "servers"])
+def test_a_warm_cache_may_be_read_only(
+    sample, own_cache, build, tmp_path, monkeypatch, request, part
+):
+    cache, command = tmp_path / "cache", ["retrieve", "Köln"]
+    if part == "servers":
+        command += ["--index", request.getfixturevalue("server_index")]
+        build("1\tCologne", where=command[-1])
+    shutil.copytree(own_cache / part, cache / part)
     (cache / "models").symlink_to(own_cache / "models")
-    for path in (cache, *(cache / "sample").rglob("*"), cache / "sample"):
+    for path in (cache, *(cache / part).rglob("*"), cache / part):
         path.chmod(0o555)
     monkeypatch.setenv("PIVOTLINK_CACHE", str(cache))
     # Root would ignore the permissions.
     as_a_user = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
-    assert "Cologne" in run_in_fresh_home(tmp_path / "home", "retrieve", "Köln", wrapper=as_a_user)
+    assert "Cologne" in run_in_fresh_home(tmp_path / "home", *command, wrapper=as_a_user)

@@ -1,11 +1,12 @@
 """The copy of a server's side files in the local cache, which has a folder for each URL."""
 
 import hashlib
+import os
 import re
 import shutil
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -42,12 +43,15 @@ class Mirror:
         with cache_errors():
             key = hashlib.sha256(url.encode()).hexdigest()[:32]
             self.root = cache_folder("servers").absolute() / key
+            self._is_read_only = self.root.is_dir() and not os.access(self.root, os.W_OK)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        with cache_errors(), _lock(self.root):
-            self.root.mkdir(exist_ok=True)
-            self.root.touch()
+        with cache_errors(), ExitStack() as stack:
+            if not self._is_read_only:
+                stack.enter_context(_lock(self.root))
+                self.root.mkdir(exist_ok=True)
+                self.root.touch()
             yield
 
     @contextmanager
@@ -99,7 +103,8 @@ class Mirror:
                     sync(partial)
                 partial.replace(target)
         contents = content_states(folder, files)
-        self._prune(folder)
+        if not self._is_read_only:
+            self._prune(folder)
         if absent:
             note_whole(folder, files, contents)
         return folder
