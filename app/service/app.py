@@ -38,6 +38,7 @@ def create_app(linker: Linker, settings: Settings | None = None) -> FastAPI:
         openapi_url="/api/openapi.json",
         docs_url=None,  # FastAPI's own pages load their scripts from other hosts
         redoc_url=None,
+        redirect_slashes=False,  # behind a proxy, that would send a token on over plain http
         lifespan=following_the_index,
         responses={
             "4XX": {"model": Error, "description": "The request is refused"},

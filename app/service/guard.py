@@ -33,6 +33,9 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
+        is_page = scope["path"] == scope.get("root_path", "") + "/"
+        if not is_page and _ENTITY_PAGES not in scope["path"]:  # an id may end in a slash
+            scope = {**scope, "path": scope["path"].rstrip("/")}
         headers, path = Headers(scope=scope), scope["path"]
         token = ""
         if in_path := _TOKEN_IN_PATH.match(path):

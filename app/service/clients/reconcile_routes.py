@@ -31,7 +31,6 @@ class _Form(BaseModel):
 
 
 @form_route(router, "", _Form)
-@router.api_route("/", methods=["GET", "POST"], include_in_schema=False)
 async def reconcile(request: Request) -> Response:
     """Answer a batch of queries, or without any return the manifest."""
     form = await read_form(request, _Form)

@@ -144,10 +144,13 @@ def test_no_answer_holds_the_token_and_links_hold_no_secret(client, root):
         client.get("/reconcile/suggest/entity?prefix=Os"),
         client.get("/reconcile/preview/dbr:Oslo"),
         client.get("/reconcile/preview/absent"),
+        client.get("/reconcile/preview"),
         client.get("/rest/annotate?text=Oslo"),
         client.post("/nif", content=CONTEXT),
         client.post("/nif", content="<#relative> <#to> <#nothing> ."),
+        *map(client.get, ["/reconcile/", "/rest/annotate/?text=Oslo"]),
     ]
+    assert [one.status_code for one in answers[-2:]] == [200, 200]
     assert not [one.url for one in answers if TOKEN in one.text + str(one.headers.raw)]
 
     link = manifest["view"]["url"].replace("{{id}}", "dbr:Oslo")
