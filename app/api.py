@@ -177,6 +177,11 @@ class Linker:
         return describe_entities(self._session.catalogue, arguments.texts(ids))
 
     @delaying_forks()
+    def ids_starting_with(self, start: str, most: int) -> list[str]:
+        """Return up to `most` of the catalogue's ids that have this start."""
+        return self._session.catalogue.ids_starting_with(start, most)
+
+    @delaying_forks()
     def types(self) -> dict[str, int]:
         """Return the catalogue's types, each with its number of entities, commonest first."""
         return dict(self._session.catalogue.type_counts)

@@ -48,8 +48,7 @@ class Backend:
         return await self._submit(LookUp(), ids)
 
     async def ids_starting_with(self, start: str, most: int) -> list[str]:
-        catalogue = self.linker._session.catalogue
-        return await asyncio.to_thread(catalogue.ids_starting_with, start, most)
+        return await asyncio.to_thread(self.linker.ids_starting_with, start, most)
 
     async def types(self) -> dict[str, int]:
         return await asyncio.to_thread(self.linker.types)

@@ -161,7 +161,7 @@ def _print(source: SourceTable, rows: Iterator[LinkedRow], output_format: str | 
 def _note_changes(source: SourceTable, target: Path) -> None:
     if not target.suffix.lower().startswith(".xls"):
         if not source.is_utf8:
-            log.info("%s is in UTF-8, which holds every label: read it without --encoding", target)
+            log.info("%s is written in UTF-8, which can hold every label", target)
     elif target.exists() and source.path != "-" and target.samefile(source.path):
         _keep_original(target)
 
