@@ -6,17 +6,21 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from itertools import permutations
 
 import pytest
 
 from pivotlink import Linker
 from pivotlink.alignment.encoder.model import Encoder
 from pivotlink.retriever.index.opening import Index
+from pivotlink.sample import SAMPLE
 
 pytestmark = [
     pytest.mark.skipif(sys.platform != "linux", reason="forks"),
     pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning"),
 ]
+
+INHERITED = {}
 
 
 def use_in_full(linker):
@@ -56,6 +60,28 @@ def test_a_fork_during_another_threads_call(sample, monkeypatch, call, slowed):
     child.kill()
     assert child.exitcode == 0
     use_in_full(linker)
+
+
+def answers(linker, names):
+    return linker.retrieve_batch(names), linker.link_names(names), linker.link(", ".join(names))
+
+
+def answer_in_worker(names):
+    return answers(INHERITED["linker"], names)
+
+
+def test_a_forked_pool_gives_the_parents_answers(where, monkeypatch):
+    linker = Linker.build(SAMPLE, where)
+    names = ["Köln", "Финляндия", "Moscou", "pont de Manhattan"]
+    jobs = list(permutations(names, 2))
+    expected = [answers(linker, job) for job in jobs]
+    assert expected[0][1][0].entity == "dbr:Cologne"
+    asker = Linker.open(where)  # connected, and with no answer remembered
+    monkeypatch.setitem(INHERITED, "linker", asker)
+    with multiprocessing.get_context("fork").Pool(2) as pool:
+        in_workers = pool.map_async(answer_in_worker, jobs, 1)
+        assert [answers(asker, job) for job in jobs] == expected
+        assert in_workers.get(60) == expected
 
 
 def test_a_call_that_itself_forks_does_not_wait_for_itself(sample, monkeypatch):

@@ -19,6 +19,8 @@ BINARY = b"3 2\n" + b"".join(
 
 
 def read(tmp_path, data, name="words.vec", limit=100):
+    if ".bin" in name and "gensim" not in sys.modules:
+        pytest.importorskip("gensim")
     (tmp_path / name).write_bytes(data)
     return read_vectors(tmp_path / name, limit)
 

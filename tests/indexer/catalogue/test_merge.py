@@ -4,6 +4,7 @@ import bz2
 import io
 import json
 import re
+import signal
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -477,3 +478,15 @@ def test_real_dbpedia_files_of_several_releases(build, shared_data, caplog):
 def test_ids_can_be_compared_without_loading_the_readers():
     code = "import sys, pivotlink.indexer.sources.iris; sys.exit('pyarrow' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="signals")
+def test_ctrl_c_during_a_query_stays_ctrl_c(tmp_path):
+    """DuckDB tells of it by the text of a bare RuntimeError, which a new release might change."""
+    before = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt), merge.working_database(tmp_path, "merge") as db:
+            signal.setitimer(signal.ITIMER_REAL, 0.1)
+            db.execute("SELECT sum(hash(i)) FROM range(20_000_000_000) AS numbers(i)")
+    finally:
+        signal.signal(signal.SIGALRM, before)
