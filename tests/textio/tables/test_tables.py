@@ -182,7 +182,7 @@ def test_workbook_cells_read_as_they_are_shown(table_of):
 @pytest.mark.parametrize("suffix", [".xlsx", ".xls", ".ods"])
 def test_a_number_keeps_the_zeros_that_its_format_shows(suffix):
     """LibreOffice saved 7, 1234, 42, 5 and 2.5 as 000, 000, "P-"0000, 00-00 and 0.00."""
-    table = open_table(Path(__file__).parents[1] / "data" / f"padded-ids{suffix}", ["id"])
+    table = open_table(Path(__file__).parents[2] / "data" / f"padded-ids{suffix}", ["id"])
     assert cells(table) == [["007"], ["1234"], ["P-0042"], ["00-05"], ["2.5"]]
 
 

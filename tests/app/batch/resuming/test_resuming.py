@@ -67,7 +67,7 @@ def written_ids():
 
 
 def sample_names():
-    sample = Path(__file__).parents[3] / "app" / "data" / "sample.tsv"
+    sample = Path(__file__).parents[4] / "app" / "data" / "sample.tsv"
     labels = [line.split("\t")[1] for line in sample.read_text("utf-8").splitlines()[1:]]
     return [label + "a" for label in labels if label.replace(" ", "").isalpha()][:40]
 

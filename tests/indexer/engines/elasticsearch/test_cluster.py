@@ -20,7 +20,7 @@ from pivotlink.indexer.engines.elasticsearch import connection
 from pivotlink.indexer.engines.query import Max, Sum, Term
 from pivotlink.textio.errors import EngineError
 
-SCRIPT = Path(__file__).resolve().parents[3] / ".ci" / "opensearch"
+SCRIPT = Path(__file__).resolve().parents[4] / ".ci" / "opensearch"
 WORDS = [f"w{number}" for number in range(200)]
 
 

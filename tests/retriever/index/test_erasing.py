@@ -98,7 +98,7 @@ def test_what_an_earlier_release_only_hid_is_erased_when_it_is_removed_again(cac
         ids = catalogue.entities["id"]
         return set(ids.filter(catalogue.kinds == REMOVED_KIND).to_pylist())
 
-    index = shutil.copytree(Path(__file__).parents[1] / "data" / "format-1", tmp_path / "old")
+    index = shutil.copytree(Path(__file__).parents[2] / "data" / "format-1", tmp_path / "old")
     linker, hidden = Linker.open(index), sorted(hidden_ids())
     removed = [id_ for id_ in hidden if linker.entities(id_) == [None]]
     assert removed
