@@ -43,6 +43,7 @@ class Candidate:
     qid: str | None = None
     types: tuple[str, ...] = ()
     reasons: dict[str, Any] = field(default_factory=dict, compare=False)
+    decided: bool = False
 
     def to_dict(self) -> dict[str, Any]:
         """Return the JSON form, which leaves out what is not known."""
@@ -50,13 +51,24 @@ class Candidate:
 
 
 class Retrieval(list[Candidate]):
-    """A mention's candidates, best first. `pivots` is filled when an explanation is asked for."""
+    """A mention's candidates, best first. `pivots` is filled when an explanation is asked for.
+
+    If it is `decided`, a person chose the first candidate, or that there is none.
+    """
 
     def __init__(
-        self, candidates: Iterable[Candidate] = (), pivots: Sequence[dict[str, Any]] = ()
+        self,
+        candidates: Iterable[Candidate] = (),
+        pivots: Sequence[dict[str, Any]] = (),
+        decided: bool = False,
     ) -> None:
         super().__init__(candidates)
-        self.pivots = list(pivots)
+        self.pivots, self.decided = list(pivots), decided
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the JSON form."""
+        extras = {key: value for key, value in vars(self).items() if value}
+        return {"candidates": [candidate.to_dict() for candidate in self]} | extras
 
 
 @dataclass(frozen=True)
@@ -64,7 +76,7 @@ class Mention:
     """A span of a text and its entity, or None if the catalogue seems not to have it.
 
     Offsets are code points, end exclusive. `score` is the chance that `entity` is right, be it
-    an id or None. `type` is PER, GPE, ORG, LOC, FAC or None.
+    an id or None. `type` is PER, GPE, ORG, LOC, FAC or None. A `decided` answer is a person's.
     """
 
     start: int
@@ -77,11 +89,12 @@ class Mention:
     description: str | None = None
     runners_up: tuple[Candidate, ...] = ()
     pivots: tuple[dict[str, Any], ...] = field(default=(), compare=False)
+    decided: bool = False
 
     def to_dict(self) -> dict[str, Any]:
         """Return the JSON form."""
         record = vars(self) | {"runners_up": [candidate.to_dict() for candidate in self.runners_up]}
-        optional = ("description", "runners_up", "pivots")
+        optional = ("description", "runners_up", "pivots", "decided")
         return {key: value for key, value in record.items() if value or key not in optional}
 
 

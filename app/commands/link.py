@@ -133,7 +133,7 @@ def link(
         linker = open_linker()
         answered = AnsweredLines(documents, Document(""), Answers(linker, ask, LINKS, work))
         if output_format == "csv":
-            csv.writer(sys.stdout).writerow(_CSV_COLUMNS)
+            csv.writer(sys.stdout).writerow([*_CSV_COLUMNS, "decided"])
         for head, document, links in answered:
             shown = [as_shown(link, settings["runners_up"]) for link in links]
             _PRINTERS[output_format](head | {"text": document.text}, shown)
@@ -151,14 +151,16 @@ def _print_jsonl(head: dict[str, Any], mentions: "list[Mention]") -> None:
 def _print_csv(head: dict[str, Any], mentions: "list[Mention]") -> None:
     for m in mentions:
         row = [head["id"], m.start, m.end, m.text, m.entity, m.label, m.score, m.type]
-        csv.writer(sys.stdout).writerow(map(inert, [*row, _runners_up(m)]))
+        mark = "yes" if m.decided else None
+        csv.writer(sys.stdout).writerow(map(inert, [*row, _runners_up(m), mark]))
 
 
 def _print_table(head: dict[str, Any], mentions: "list[Mention]") -> None:
     print(printable(head["text"].strip(), 100))
     rows = []
     for m in mentions:
-        answer = [m.entity or "null", m.label or "", f"{m.score:.2f}", m.type or ""]
+        score = "decided" if m.decided else f"{m.score:.2f}"
+        answer = [m.entity or "null", m.label or "", score, m.type or ""]
         rows.append([f"{m.start}-{m.end}", m.text, *answer, _runners_up(m)])
     print_table(rows or [["no mentions"]], indent="  ")
     print()

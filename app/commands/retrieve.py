@@ -101,7 +101,7 @@ def retrieve(
         answers = Answers(linker, ask, RETRIEVALS, work)
         answered = AnsweredLines(lines, Name(""), answers)
         if output_format == "csv":
-            csv.writer(sys.stdout).writerow(_CSV_COLUMNS)
+            csv.writer(sys.stdout).writerow([*_CSV_COLUMNS, "decided"])
         for head, (mention, own_lang, own_context), result in answered:
             shown = _unexplained(result) if recorder and not explain else result
             _PRINTERS[output_format](head | {"mention": mention}, shown)
@@ -112,12 +112,11 @@ def retrieve(
 
 
 def _unexplained(result: "Retrieval") -> "Retrieval":
-    return type(result)(replace(candidate, reasons={}) for candidate in result)
+    return type(result)((replace(one, reasons={}) for one in result), decided=result.decided)
 
 
 def _print_jsonl(head: dict[str, Any], result: "Retrieval") -> None:
-    pivots = {"pivots": result.pivots} if result.pivots else {}
-    print_json_line(head | {"candidates": [candidate.to_dict() for candidate in result]} | pivots)
+    print_json_line(head | result.to_dict())
 
 
 def _print_csv(head: dict[str, Any], result: "Retrieval") -> None:
@@ -126,7 +125,8 @@ def _print_csv(head: dict[str, Any], result: "Retrieval") -> None:
         for rank, found in enumerate(result, 1)
     ]
     for row in rows or [[None] * 6]:
-        csv.writer(sys.stdout).writerow(map(inert, [head["id"], head["mention"], *row]))
+        mark = "yes" if result.decided and row[0] in (1, None) else None
+        csv.writer(sys.stdout).writerow(map(inert, [head["id"], head["mention"], *row, mark]))
 
 
 def _print_table(head: dict[str, Any], result: "Retrieval") -> None:
@@ -142,8 +142,9 @@ def _print_table(head: dict[str, Any], result: "Retrieval") -> None:
             for name, value in found.reasons.items()
         )
         note = reasons or printable(found.description or "", 60)
-        rows.append([f"{rank:2}", f"{found.score:.3f}", found.id, label, note])
-    print_table(rows or [["no candidates"]], indent="  ")
+        score = "decided" if found.decided else f"{found.score:.3f}"
+        rows.append([f"{rank:2}", score, found.id, label, note])
+    print_table(rows or [["decided: no entity" if result.decided else "no candidates"]], "  ")
     print()
 
 

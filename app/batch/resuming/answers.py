@@ -96,6 +96,7 @@ def _mention(stored: dict[str, Any]) -> Mention:
 
 
 RETRIEVALS = Codec[Retrieval](
-    lambda found: [found, found.pivots], lambda stored: Retrieval(_candidates(stored[0]), stored[1])
+    lambda found: [found, found.pivots, found.decided],
+    lambda stored: Retrieval(_candidates(stored[0]), *stored[1:]),
 )
 LINKS = Codec[list[Mention]](list, lambda stored: list(map(_mention, stored)))

@@ -28,7 +28,7 @@ MAX_SHEET_BYTES = 1_000_000_000
 
 # What XML cannot hold is spelled _x001B_, so text that looks like that needs escaping too.
 _NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
-_COLUMN_WIDTHS = (28, 28, 22, 16, 60)
+_COLUMN_WIDTHS = (28, 28, 22, 16, 60, 20)
 # Excel's numbers for "0.00" and for "Text", which keeps a cell text even after somebody edits it.
 _NUMBER_FORMATS = {float: 2, str: 49}
 # RuntimeError is zipfile's for a password or an unknown compression.

@@ -10,7 +10,7 @@ from pivotlink.results import Candidate, Mention
 from pivotlink.textio.printing import inert, print_json_line, print_table, printable
 from pivotlink.textio.tables.headers import column_key
 
-FIELDS = ("id", "label", "confidence", "type", "runners_up")
+FIELDS = ("id", "label", "confidence", "type", "runners_up", "decided")
 
 NewCell = str | float | None
 
@@ -41,7 +41,7 @@ def new_cells(source: SourceTable, linked: LinkedRow, decimal: str = ".") -> lis
     if (mention := linked.mention) is None:
         return [None] * len(FIELDS)
     others = " | ".join(_runner_up(candidate, decimal) for candidate in mention.runners_up)
-    cells = [*_link_values(mention), others or None]
+    cells = [*_link_values(mention), others or None, "yes" if mention.decided else None]
     return [printable(cell) if isinstance(cell, str) else cell for cell in cells]
 
 
@@ -85,9 +85,9 @@ def print_records(source: SourceTable, rows: Iterable[LinkedRow]) -> None:
     keys = _json_keys(_padded(source, source.header)) + new_names(source.header)
     for row, mention in rows:
         if row.line > source.header_line:
-            link = _link_values(mention) if mention else [None] * (len(FIELDS) - 1)
+            link = _link_values(mention) if mention else [None] * (len(FIELDS) - 2)
             others = [candidate.to_dict() for candidate in mention.runners_up] if mention else []
-            values = [*_padded(source, row.cells), *link, others]
+            values = [*_padded(source, row.cells), *link, others, bool(mention and mention.decided)]
             print_json_line(dict(zip(keys, values, strict=True)))
 
 

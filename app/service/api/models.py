@@ -114,6 +114,7 @@ class Retrieved(BaseModel):
     mention: str
     candidates: list[Candidate]
     pivots: list[dict[str, Any]] = Field([], description="Present with explain")
+    decided: bool = Field(False, description="A person chose the first candidate, or none")
 
 
 class Linked(BaseModel):

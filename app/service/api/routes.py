@@ -90,7 +90,8 @@ async def health(request: Request) -> Response:
 
 async def _retrieve(request: Request, call: Retrieve, names: Sequence[Name]) -> list[Any]:
     return [
-        {"mention": name.text, "candidates": [candidate.to_dict() for candidate in found]}
+        {"mention": name.text}
+        | found.to_dict()
         | ({"pivots": found.pivots} if call.explain else {})
         for name, found in zip(names, await backend_of(request).retrieve(call, names), strict=True)
     ]

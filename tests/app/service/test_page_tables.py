@@ -166,11 +166,12 @@ def test_answers_go_beside_their_rows_and_stay_text(post):
     text = 'Staff\nwho;n\n"Ann";007\nBo;\nAnn;2\nCy;3\n'
     assert post("linked", text, column="who", answers=answers, format="csv").text.splitlines() == [
         "\ufeffStaff",
-        "who;n;pivotlink_id;pivotlink_label;pivotlink_confidence;pivotlink_type;pivotlink_runners_up",
-        "\"Ann\";007;'=1+1;'@x;0,5000;;'-B [b] (0,25)",
-        "Bo;;;;;;",
-        "Ann;2;'=1+1;'@x;0,5000;;'-B [b] (0,25)",
-        "Cy;3;;;;;",
+        "who;n;pivotlink_id;pivotlink_label;pivotlink_confidence;pivotlink_type;"
+        "pivotlink_runners_up;pivotlink_decided",
+        "\"Ann\";007;'=1+1;'@x;0,5000;;'-B [b] (0,25);",
+        "Bo;;;;;;;",
+        "Ann;2;'=1+1;'@x;0,5000;;'-B [b] (0,25);",
+        "Cy;3;;;;;;",
     ]
     saved = post("linked", text, column="who", answers=answers, format="xlsx").content
     cell = openpyxl.load_workbook(io.BytesIO(saved)).active["C3"]

@@ -19,7 +19,9 @@ from pivotlink.batch.tables.linking import BATCH_ROWS, link_table
 from pivotlink.results import Candidate, Mention
 from pivotlink.textio.errors import PivotlinkError
 
-NEW = [f"pivotlink_{name}" for name in ("id", "label", "confidence", "type", "runners_up")]
+NEW = [
+    f"pivotlink_{name}" for name in ("id", "label", "confidence", "type", "runners_up", "decided")
+]
 NAMES = ",".join(NEW)
 
 
@@ -86,27 +88,27 @@ def test_a_cell_too_long_is_left_blank_and_the_others_are_answered(run, sample):
     [
         (
             'Staff, 2024\n\nx,name,x\n"007",Oslo,=1+1\n\n1\n"a\r\nb", Bern ,,more',
-            f'Staff, 2024\n\nx,name,x,,{NAMES}\n"007",Oslo,=1+1,,E1,Oslo,0.7500,GPE,\n\n'
-            '1,,,,,,,,\n"a\r\nb", Bern ,,more,E1,Bern,0.7500,GPE,\n',
+            f'Staff, 2024\n\nx,name,x,,{NAMES}\n"007",Oslo,=1+1,,E1,Oslo,0.7500,GPE,,\n\n'
+            '1,,,,,,,,,\n"a\r\nb", Bern ,,more,E1,Bern,0.7500,GPE,,\n',
         ),
         (
             "\ufeffsep=;\r\nname;n\r\nKöln;1,5\r\nNobody;2\r\n",
-            f"\ufeffsep=;\r\nname;n;{';'.join(NEW)}\r\nKöln;1,5;E1;Köln;0,7500;GPE;\r\n"
-            "Nobody;2;;;;PER;Near [N1] (0,02)\r\n",
+            f"\ufeffsep=;\r\nname;n;{';'.join(NEW)}\r\nKöln;1,5;E1;Köln;0,7500;GPE;;\r\n"
+            "Nobody;2;;;;PER;Near [N1] (0,02);\r\n",
         ),
         (
             "name\nSmith, Ann\n\n",
-            f'name,{NAMES}\n"Smith, Ann",E1,"Smith, Ann",0.7500,GPE,\n,,,,,\n',
+            f'name,{NAMES}\n"Smith, Ann",E1,"Smith, Ann",0.7500,GPE,,\n,,,,,,\n',
         ),
         (
             '"Two\nlines"\n"Date of\nbirth",name\n1,Oslo\n"Date of\nbirth",name\n',
-            f'"Two\nlines"\n"Date of\nbirth",name,{NAMES}\n1,Oslo,E1,Oslo,0.7500,GPE,\n'
-            '"Date of\nbirth",name,,,,,\n',
+            f'"Two\nlines"\n"Date of\nbirth",name,{NAMES}\n1,Oslo,E1,Oslo,0.7500,GPE,,\n'
+            '"Date of\nbirth",name,,,,,,\n',
         ),
         (
             'name\tn\nOslo\t"Heroes"\nBern\t5" disk\n',
-            "\t".join(["name", "n", *NEW]) + '\nOslo\t"Heroes"\tE1\tOslo\t0.7500\tGPE\t\n'
-            'Bern\t5" disk\tE1\tBern\t0.7500\tGPE\t\n',
+            "\t".join(["name", "n", *NEW]) + '\nOslo\t"Heroes"\tE1\tOslo\t0.7500\tGPE\t\t\n'
+            'Bern\t5" disk\tE1\tBern\t0.7500\tGPE\t\t\n',
         ),
         ("name,n\r\n", f"\ufeffname,n,{NAMES}\r\n"),
     ],
@@ -128,7 +130,7 @@ def test_any_cells_survive_in_every_output(rows, delimiter):
     for output, mark in (("out.csv", delimiter), ("out.tsv", "\t")):
         written = rows_of(linked(text.getvalue(), output=output), mark)
         assert [row[:2] for row in written] == table
-        assert {len(row) for row in written} == {7}
+        assert {len(row) for row in written} == {8}
     workbook = CalamineWorkbook.from_filelike(io.BytesIO(linked(None, output="out.xlsx")))
     sheet = workbook.get_sheet_by_index(0, load_merged_cells=False).to_python()
     assert [row[:2] for row in sheet] == [[c if c.strip() else ANY for c in row] for row in table]
@@ -145,21 +147,21 @@ def test_a_list_or_table_with_no_header_is_linked_by_column_number():
     rows = rows_of(linked("Lee, Bo\nLi, Ann\n", "names.txt", column="1"))
     assert [row[:3] for row in rows] == [["Lee, Bo", "E1", "Lee, Bo"], ["Li, Ann", "E1", "Li, Ann"]]
     written = linked("1,Oslo\n2,Lima\n", column="2")
-    assert written == b"1,Oslo,E1,Oslo,0.7500,GPE,\n2,Lima,E1,Lima,0.7500,GPE,\n"
+    assert written == b"1,Oslo,E1,Oslo,0.7500,GPE,,\n2,Lima,E1,Lima,0.7500,GPE,,\n"
     declared = linked("sep=,\n1,Oslo\n", "sep.csv", column="2")
-    assert declared == b"sep=,\n1,Oslo,E1,Oslo,0.7500,GPE,\n"
+    assert declared == b"sep=,\n1,Oslo,E1,Oslo,0.7500,GPE,,\n"
     linked(None, output="out.xlsx", column="2")
-    assert [row[-4] for row in rows_of(linked(None, "out.xlsx", column="2"))] == ["Oslo", "Lima"]
+    assert [row[-5] for row in rows_of(linked(None, "out.xlsx", column="2"))] == ["Oslo", "Lima"]
     linked(None, "out.xlsx", "again.xlsx", column="2")
-    assert [row[7] for row in load_workbook("again.xlsx").active.values] == ["Oslo", "Lima"]
+    assert [row[9] for row in load_workbook("again.xlsx").active.values] == ["Oslo", "Lima"]
 
 
 def test_a_second_run_in_place_adds_columns_of_its_own():
     first = rows_of(linked("name,town\nAnn,Oslo\n", output="in.csv"))
     Path("in.csv").chmod(0o600)
     second = rows_of(linked(None, output="in.csv", column="town"))
-    assert [row[:7] for row in second] == first
-    assert [row[8] for row in second] == ["pivotlink_2_label", "Oslo"]
+    assert [row[:8] for row in second] == first
+    assert [row[9] for row in second] == ["pivotlink_2_label", "Oslo"]
     assert Path("in.csv").stat().st_mode & 0o777 == 0o600
 
 
@@ -187,7 +189,7 @@ def test_stdout_formats(capsys):
     null, empty = map(json.loads, capsys.readouterr().out.splitlines())
     near = {"id": "N1", "label": "Near", "score": 0.02, "matched": "Near"}
     assert list(null) == list(empty) == ["name", "x", "x_3", "column_4", *NEW]
-    assert list(null.values()) == ["Nobody", "1", "2", "3", None, None, None, "PER", [near]]
+    assert list(null.values()) == ["Nobody", "1", "2", "3", None, None, None, "PER", [near], False]
     for output_format, start in ((None, "Nobody\t1"), ("csv", "Nobody,1"), ("table", "Nobody  1")):
         linked(None, "in.tsv", None, output_format=output_format)
         assert capsys.readouterr().out.splitlines()[2].startswith(start)
@@ -225,7 +227,7 @@ def test_a_workbook_keeps_its_sheets_types_formulas_and_formats():
     ]
     assert sheet["A3"].font.bold and sheet["H3"].font.bold
     table = sheet.tables["People"]
-    assert (table.ref, table.autoFilter.ref, table.column_names[3:]) == ("A3:H6", "A3:H6", NEW)
+    assert (table.ref, table.autoFilter.ref, table.column_names[3:]) == ("A3:I6", "A3:I6", NEW)
     assert Path("in.original-1.xlsx").read_bytes() == original
     assert rows_of(linked(None, "in.original-1.xlsx"))[3][:4] == ["Oslo", "1990-05-17", "7", "E1"]
 
@@ -281,7 +283,7 @@ def test_a_failure_part_way_changes_no_file_and_loses_no_answer(output):
 def test_a_table_too_long_to_hold_comes_back_whole(newline):
     rows = [f'Oslo,"{number}{newline}{"é" * 900}"' for number in range(1000)]
     written = linked(newline.join(["name,note", *rows])).decode()
-    added = ",E1,Oslo,0.7500,GPE," + newline
+    added = ",E1,Oslo,0.7500,GPE,," + newline
     assert written == f"name,note,{NAMES}{newline}" + added.join(rows) + added
 
 

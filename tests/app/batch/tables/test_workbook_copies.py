@@ -20,7 +20,9 @@ from pivotlink.batch.tables.writers import LinkedRow
 from pivotlink.results import Mention
 from pivotlink.textio.errors import PivotlinkError
 
-NEW = [f"pivotlink_{name}" for name in ("id", "label", "confidence", "type", "runners_up")]
+NEW = [
+    f"pivotlink_{name}" for name in ("id", "label", "confidence", "type", "runners_up", "decided")
+]
 SHEET = "xl/worksheets/sheet2.xml"
 MAIN = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
 PNG = base64.b64decode(
@@ -90,7 +92,7 @@ def test_only_cells_are_added_and_formulas_keep_their_results(tmp_path):
     assert list(before) == list(after)
     changed = {name for name in before if before[name] != after[name]}
     assert changed == {SHEET, "xl/styles.xml", "xl/workbook.xml"}
-    assert after["xl/workbook.xml"] == before["xl/workbook.xml"].replace(b"$C$4", b"$H$4")
+    assert after["xl/workbook.xml"] == before["xl/workbook.xml"].replace(b"$C$4", b"$I$4")
     assert all(cell in after[SHEET] for cell in re.findall(rb"<c .*?(?:/>|</c>)", before[SHEET]))
     assert after[SHEET].endswith(before[SHEET].partition(b"<mergeCells")[2])
 
@@ -102,9 +104,9 @@ def test_only_cells_are_added_and_formulas_keep_their_results(tmp_path):
         ("Moscow", 7, 14, "007", "=<&é", 0.75),
     ]
     assert [cell.number_format for cell in towns[3][3:6]] == ["@", "@", "0.00"]
-    assert towns["H2"].font.bold and towns.auto_filter.ref == "A2:H4"
+    assert towns["H2"].font.bold and towns.auto_filter.ref == "A2:I4"
     ranges = [(own.min, own.max, int(own.width)) for own in towns.column_dimensions.values()]
-    assert (ranges[:2], ranges[-2:]) == ([(2, 3, 11), (4, 4, 28)], [(8, 8, 60), (9, 26, 11)])
+    assert (ranges[:2], ranges[-2:]) == ([(2, 3, 11), (4, 4, 28)], [(9, 9, 20), (10, 26, 11)])
 
 
 def test_libreoffice_finds_everything_in_the_copy(tmp_path, libreoffice):
@@ -112,7 +114,7 @@ def test_libreoffice_finds_everything_in_the_copy(tmp_path, libreoffice):
     for kept in ("Checked in May", "Capital", "<draw:image", "<chart:chart", "calcext:sparkline "):
         assert kept in opened
     assert re.search(r'formula="of:=2\*\[.B4\]"[^>]* office:value="14"', opened)
-    assert re.search(r'target-range-address="[^"]*A2:[^"]*H4"', opened)
+    assert re.search(r'target-range-address="[^"]*A2:[^"]*I4"', opened)
     assert re.search(r"<text:p>007</text:p>.*?>=&lt;&amp;é<.*?>0.75<", opened, re.DOTALL)
 
 
@@ -142,7 +144,7 @@ def test_an_excel_table_grows_and_its_totals_get_no_link(tmp_path):
         book.add_worksheet().add_table("A1:B3", options)
     sheet = openpyxl.load_workbook(copied(tmp_path / "in.xlsx")).active
     (table,) = sheet.tables.values()
-    assert (table.ref, table.autoFilter.ref, table.column_names[2:]) == ("A1:G3", "A1:G2", NEW)
+    assert (table.ref, table.autoFilter.ref, table.column_names[2:]) == ("A1:H3", "A1:H2", NEW)
     assert [cell.value for cell in sheet["C"]] == [NEW[0], "007", None]
 
 
