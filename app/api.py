@@ -1,7 +1,9 @@
 """The public Python API."""
 
+import os
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -43,12 +45,14 @@ from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.files import FilePath
 from pivotlink.textio.forks import delaying_forks
 from pivotlink.textio.progress import log
+from pivotlink.textio.tables.frames import as_files
 
 if TYPE_CHECKING:
     from pivotlink.fitting.reranker import RerankerReport
     from pivotlink.retriever.index.updating import Updated
 
 OneOrEach = str | Sequence[str | None] | None
+Sources = Any  # a path or a frame of pandas, Polars or Arrow, or a list of them
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
@@ -57,11 +61,15 @@ class Linker:
     """An open index. Make one with `Linker.open` or `Linker.build`; threads may share it."""
 
     def __init__(
-        self, store: Store | None, model: str | None, open_session: Callable[[], Session]
+        self, store: Store | None, settings: dict[str, Any], open_session: Callable[[], Session]
     ) -> None:
-        self._store, self._model, self._open_session = store, model, open_session
+        self._store, self._settings, self._open_session = store, settings, open_session
         self._moving, self._updating = threading.Lock(), threading.Lock()
         self._session = open_session()
+
+    def __reduce__(self) -> tuple[Callable[[], "Linker"], tuple[()]]:
+        """A pickle holds only what `open` was given."""
+        return partial(type(self).open, **self._settings), ()
 
     @classmethod
     @delaying_forks()
@@ -83,9 +91,12 @@ class Linker:
         are made by `pivotlink train` and `pivotlink train-reranker`. `model` is where the index's
         model is, if it has moved.
         """
+        dictionaries = arguments.listed(dictionaries)
+        paths = {"index": index, "space": space, "ranker": ranker, "reranker": reranker}
+        settings = {name: _from_anywhere(path) for name, path in (paths | {"model": model}).items()}
         lexicons = [
             AnchorLexicon(path) if Path(path).is_dir() else Lexicon.read(path, encoding)
-            for path in arguments.listed(dictionaries)
+            for path in dictionaries
         ]
         anchored = any(isinstance(lexicon, AnchorLexicon) for lexicon in lexicons)
         retriever = AnchoredRetriever if anchored else Retriever
@@ -99,7 +110,7 @@ class Linker:
         store = open_store(sample_index(model) if index is None else index)
         return cls(
             None if index is None else store,
-            model,
+            settings | {"dictionaries": [*map(_from_anywhere, dictionaries)], "encoding": encoding},
             lambda: Session(retriever(Index(store, model), lexicons, aligned), weights, classifier),
         )
 
@@ -107,7 +118,7 @@ class Linker:
     @delaying_forks()
     def build(
         cls,
-        sources: FilePath | Iterable[FilePath],
+        sources: Sources,
         index: FilePath,
         *,
         columns: Mapping[str, str] | None = None,
@@ -120,13 +131,14 @@ class Linker:
         keep_partial: bool = False,
         wikipedia_only: bool = False,
     ) -> "Linker":
-        """Index catalogue files and open the result. The options are those of `pivotlink index`."""
+        """Index files or frames and open the result. The options are those of `pivotlink index`."""
         from pivotlink.retriever.index.building import build_index
 
         options = SourceOptions(
             encoding, columns or {}, alias_separator, sheet, keep_partial, wikipedia_only
         )
-        build_index(arguments.listed(sources), index, options, model, word_vectors, name_vectors)
+        with as_files(sources) as files:
+            build_index(files, index, options, model, word_vectors, name_vectors)
         return cls.open(index)
 
     @property
@@ -148,13 +160,13 @@ class Linker:
     @delaying_forks()
     def update(
         self,
-        sources: FilePath | Iterable[FilePath] = (),
+        sources: Sources = (),
         *,
         remove: str | Iterable[str] = (),
         replace: bool = False,
         **reading: Any,
     ) -> "Updated":
-        """Add or change the entities in catalogue files, and `remove` those with some ids.
+        """Add or change the entities in files or frames, and `remove` those with some ids.
 
         `reading` takes the options of `build` that say how files are read, such as `columns`.
         """
@@ -162,12 +174,12 @@ class Linker:
 
         if self._store is None:
             raise PivotlinkError("the bundled sample cannot be changed; build an index of your own")
-        files, ids = arguments.listed(sources), arguments.texts(remove)
+        ids, model = arguments.texts(remove), self._settings["model"]
         options = SourceOptions(
             **{key: value for key, value in reading.items() if value is not None}
         )
-        with self._updating:
-            outcome = update_index(self._store, files, ids, options, replace, self._model)
+        with as_files(sources) as files, self._updating:
+            outcome = update_index(self._store, files, ids, options, replace, model)
         self.refresh()
         return outcome
 
@@ -368,6 +380,12 @@ class Linker:
         except IndexReplaced:
             self.refresh()
             return work(self._session)
+
+
+def _from_anywhere(place: FilePath | None) -> str | None:
+    """Spell a path so that it holds in another folder. An address or a model's name stays."""
+    name = None if place is None else os.fspath(place)
+    return str(Path(name).absolute()) if name and Path(name).exists() else name
 
 
 def _names(texts: Iterable[str], lang: OneOrEach, context: OneOrEach) -> list[Name]:

@@ -25,7 +25,7 @@ def as_text(value: object) -> str:
     """A gap in a column is blank, and a number or date is read as it prints."""
     if isinstance(value, str):
         return value
-    if _is_gap(value):
+    if is_gap(value):
         return ""
     if isinstance(value, Number | np.bool_ | np.datetime64 | date | time | timedelta | UUID):
         return str(value).removesuffix(".0")
@@ -53,16 +53,14 @@ def hints(value: Any, items: Sequence[object], name: str) -> list[str | None]:
 
 def as_spans(spans: Any) -> list[tuple[int, int]] | None:
     try:
-        return (
-            None if _is_gap(spans) else [(operator.index(a), operator.index(b)) for a, b in spans]
-        )
+        return None if is_gap(spans) else [(operator.index(a), operator.index(b)) for a, b in spans]
     except (TypeError, ValueError):
         raise PivotlinkError(
             "spans must be a list of (start, end) pairs of whole numbers"
         ) from None
 
 
-def _is_gap(value: object) -> bool:
+def is_gap(value: object) -> bool:
     """None, NaN, or pandas' NA or NaT, which are told by name since pandas is optional."""
     is_nan = isinstance(value, Number) and value != value
     return value is None or is_nan or type(value).__name__ in ("NAType", "NaTType")

@@ -1,11 +1,18 @@
 """Errors that a user can act on. The command line prints them without a traceback."""
 
 from importlib.util import find_spec
-from os import PathLike
+from os import PathLike, fspath
+
+PARQUET = ".parquet"
 
 
 def file_name(path: str | PathLike[str]) -> str:
     return "standard input" if path == "-" else str(path)
+
+
+def line_name(path: str | PathLike[str], line: int) -> str:
+    """Parquet has no lines, and its header is no row."""
+    return f"row {line - 1}" if fspath(path).lower().endswith(PARQUET) else f"line {line}"
 
 
 class PivotlinkError(Exception):
@@ -17,7 +24,8 @@ class InputError(PivotlinkError):
 
     def __init__(self, path: str | PathLike[str], cause: str, line: int | None = None) -> None:
         name, self.cause, self.line = file_name(path), cause, line
-        super().__init__(f"{name}, line {line}: {cause}" if line else f"{name}: {cause}")
+        where = f"{name}, {line_name(path, line)}" if line else name
+        super().__init__(f"{where}: {cause}")
 
 
 class EngineError(PivotlinkError):

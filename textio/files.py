@@ -36,7 +36,7 @@ class EncodingError(InputError):
         self.fault = f"not {encoding or 'UTF-8'} text"
         advice = "name its encoding with --encoding (Windows programs often write cp1252 or utf-16)"
         if not Path(str(path)).suffix:
-            advice += ". A workbook must be a file, with a suffix such as .xlsx"
+            advice += ". A workbook or Parquet must be a file, with a suffix such as .xlsx"
         super().__init__(path, f"{self.fault}; {advice}", line)
 
 

@@ -1,8 +1,7 @@
 """`pivotlink link`: link documents, or a column of a table."""
 
-import csv
-import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -17,12 +16,13 @@ from pivotlink.commands.options import (
     threshold_option,
     type_option,
 )
-from pivotlink.textio.printing import inert, print_json_line, print_table, printable
+from pivotlink.textio.printing import print_json_line, print_table, printable
 
 if TYPE_CHECKING:
     from pivotlink.results import Mention
 
-_CSV_COLUMNS = ["id", "start", "end", "mention", "entity", "label", "score", "type", "runners_up"]
+_COLUMNS = {"id": str, "start": int, "end": int, "mention": str, "entity": str, "label": str}
+_COLUMNS |= {"score": float, "type": str, "runners_up": str, "decided": str}
 
 
 @click.command()
@@ -56,7 +56,8 @@ _CSV_COLUMNS = ["id", "start", "end", "mention", "entity", "label", "score", "ty
 @click.option(
     "--output",
     metavar="FILE",
-    help="The .jsonl or .csv to write, or for tables .csv, .tsv, .xlsx or .xlsm; "
+    help="The .jsonl, .csv or .parquet to write, or for tables .csv, .tsv, .parquet, .xlsx "
+    "or .xlsm; "
     "an interrupted run resumes.  [default: stdout]",
 )
 @sheet_option
@@ -104,7 +105,7 @@ def link(
 
     from pivotlink.batch.lines import AnsweredLines, Line, read_items
     from pivotlink.batch.resuming.answers import LINKS, Answers
-    from pivotlink.batch.resuming.output import chosen_format, printing_to
+    from pivotlink.batch.resuming.output import chosen_format, printing_rows, printing_to
     from pivotlink.linker.documents import Document
     from pivotlink.linker.records import read_document
     from pivotlink.runs.outcome import Task, as_shown, for_the_record, link_outcome
@@ -129,14 +130,13 @@ def link(
         texts, langs, spans, _ = zip(*batch, strict=True)
         return linker.link_batch(texts, langs, spans=spans, **options)
 
-    with printing_to(output, input_file) as work:
+    with printing_to(output, input_file) as work, printing_rows(output_format, _COLUMNS) as write:
         linker = open_linker()
         answered = AnsweredLines(documents, Document(""), Answers(linker, ask, LINKS, work))
-        if output_format == "csv":
-            csv.writer(sys.stdout).writerow([*_CSV_COLUMNS, "decided"])
+        show = partial(_print_rows, write) if write else _PRINTERS[output_format]
         for head, document, links in answered:
             shown = [as_shown(link, settings["runners_up"]) for link in links]
-            _PRINTERS[output_format](head | {"text": document.text}, shown)
+            show(head | {"text": document.text}, shown)
             if recorder:
                 task: Task = "end-to-end" if document.spans is None else "linking"
                 for link in links:
@@ -148,11 +148,12 @@ def _print_jsonl(head: dict[str, Any], mentions: "list[Mention]") -> None:
     print_json_line(head | {"mentions": [mention.to_dict() for mention in mentions]})
 
 
-def _print_csv(head: dict[str, Any], mentions: "list[Mention]") -> None:
+def _print_rows(
+    write: Callable[..., object], head: dict[str, Any], mentions: "list[Mention]"
+) -> None:
     for m in mentions:
-        row = [head["id"], m.start, m.end, m.text, m.entity, m.label, m.score, m.type]
-        mark = "yes" if m.decided else None
-        csv.writer(sys.stdout).writerow(map(inert, [*row, _runners_up(m), mark]))
+        answer = [m.entity, m.label, m.score, m.type, _runners_up(m) or None]
+        write([head["id"], m.start, m.end, m.text, *answer, "yes" if m.decided else None])
 
 
 def _print_table(head: dict[str, Any], mentions: "list[Mention]") -> None:
@@ -170,4 +171,4 @@ def _runners_up(mention: "Mention") -> str:
     return " | ".join(f"{candidate.id} ({candidate.score:.2f})" for candidate in mention.runners_up)
 
 
-_PRINTERS = {"jsonl": _print_jsonl, "csv": _print_csv, "table": _print_table}
+_PRINTERS = {"jsonl": _print_jsonl, "table": _print_table}

@@ -1,9 +1,8 @@
 """`pivotlink retrieve`: candidates for mentions."""
 
-import csv
-import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
@@ -18,12 +17,13 @@ from pivotlink.commands.options import (
     record_option,
     type_option,
 )
-from pivotlink.textio.printing import inert, print_json_line, print_table, printable
+from pivotlink.textio.printing import print_json_line, print_table, printable
 
 if TYPE_CHECKING:
     from pivotlink.results import Retrieval
 
-_CSV_COLUMNS = ["id", "mention", "rank", "entity", "label", "score", "matched", "description"]
+_COLUMNS = {"id": str, "mention": str, "rank": int, "entity": str, "label": str, "score": float}
+_COLUMNS |= {"matched": str, "description": str, "decided": str}
 
 
 @click.command()
@@ -42,7 +42,7 @@ _CSV_COLUMNS = ["id", "mention", "rank", "entity", "label", "score", "matched", 
 @click.option(
     "--output",
     metavar="FILE",
-    help="The .jsonl or .csv to write; an interrupted run resumes.  [default: stdout]",
+    help="The .jsonl, .csv or .parquet to write; an interrupted run resumes.  [default: stdout]",
 )
 @click.option("--explain", is_flag=True, help="Show the pivots and how each score arose.")
 @linker_options
@@ -69,14 +69,14 @@ def retrieve(
 
     from pivotlink.batch.lines import AnsweredLines, Line, read_items
     from pivotlink.batch.resuming.answers import RETRIEVALS, Answers
-    from pivotlink.batch.resuming.output import chosen_format, printing_to
+    from pivotlink.batch.resuming.output import chosen_format, printing_rows, printing_to
     from pivotlink.linker.documents import Name, check_name
     from pivotlink.linker.records import NameRecord
     from pivotlink.runs.outcome import Outcome
     from pivotlink.runs.recorder import current_recorder
 
     output_format = chosen_format(output, output_format)
-    if explain and output_format == "csv":
+    if explain and output_format not in _PRINTERS:
         raise click.UsageError("--explain needs --format table or jsonl")
 
     def parse(record: dict[str, Any]) -> Name:
@@ -96,15 +96,14 @@ def retrieve(
         texts, langs, contexts = zip(*asked, strict=True)
         return linker.retrieve_batch(texts, langs, top, context=contexts, **settings)
 
-    with printing_to(output, input_file) as work:
+    with printing_to(output, input_file) as work, printing_rows(output_format, _COLUMNS) as write:
         linker = open_linker()
         answers = Answers(linker, ask, RETRIEVALS, work)
         answered = AnsweredLines(lines, Name(""), answers)
-        if output_format == "csv":
-            csv.writer(sys.stdout).writerow([*_CSV_COLUMNS, "decided"])
+        show = partial(_print_rows, write) if write else _PRINTERS[output_format]
         for head, (mention, own_lang, own_context), result in answered:
             shown = _unexplained(result) if recorder and not explain else result
-            _PRINTERS[output_format](head | {"mention": mention}, shown)
+            show(head | {"mention": mention}, shown)
             if recorder and mention.strip():
                 asked = Outcome("retrieval", head["id"], [mention], own_lang, own_context)
                 recorder.add(asked._replace(pivots=result.pivots, candidates=[result]))
@@ -119,14 +118,14 @@ def _print_jsonl(head: dict[str, Any], result: "Retrieval") -> None:
     print_json_line(head | result.to_dict())
 
 
-def _print_csv(head: dict[str, Any], result: "Retrieval") -> None:
+def _print_rows(write: Callable[..., object], head: dict[str, Any], result: "Retrieval") -> None:
     rows = [
         [rank, found.id, found.label, found.score, found.matched, found.description]
         for rank, found in enumerate(result, 1)
     ]
     for row in rows or [[None] * 6]:
         mark = "yes" if result.decided and row[0] in (1, None) else None
-        csv.writer(sys.stdout).writerow(map(inert, [head["id"], head["mention"], *row, mark]))
+        write([head["id"], head["mention"], *row, mark])
 
 
 def _print_table(head: dict[str, Any], result: "Retrieval") -> None:
@@ -148,4 +147,4 @@ def _print_table(head: dict[str, Any], result: "Retrieval") -> None:
     print()
 
 
-_PRINTERS = {"jsonl": _print_jsonl, "csv": _print_csv, "table": _print_table}
+_PRINTERS = {"jsonl": _print_jsonl, "table": _print_table}

@@ -1,4 +1,4 @@
-"""Tables as people save them: CSV, TSV and workbooks, with the header found by its names."""
+"""Tables as people save them: CSV, TSV, Parquet and workbooks, their headers found by name."""
 
 import csv
 import io
@@ -7,13 +7,13 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import accumulate, chain, islice
+from itertools import accumulate, chain, islice, starmap
 from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pivotlink.textio.errors import InputError
+from pivotlink.textio.errors import PARQUET, InputError
 from pivotlink.textio.files import (
     BATCH_CHARS,
     FilePath,
@@ -34,13 +34,13 @@ from pivotlink.textio.tables.headers import (
     find_header,
     numbered_header,
 )
+from pivotlink.textio.tables.parquet import BATCH_CELLS, ParquetRows
 from pivotlink.textio.tables.workbooks import Sheet, read_sheets
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
-TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".psv", *WORKBOOK_SUFFIXES)
+TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".psv", PARQUET, *WORKBOOK_SUFFIXES)
 DELIMITERS = ",\t;|"
 HEADER_SEARCH_ROWS = 50
-BATCH_CELLS = 200_000
 LISTED_COLUMNS = 40
 
 _SEP_LINE = re.compile(r'"?sep=([^"\r\n])', re.IGNORECASE)
@@ -67,10 +67,10 @@ class Table:
 
     header: list[str]
     header_line: int  # 0 if the file has no header, and `header` is made up
-    delimiter: str | None  # None for a workbook
+    delimiter: str | None  # None for a workbook or Parquet, whose `verbatim` can be read again
     batches: Iterator[RowBatch]
     verbatim: Iterable[Row]  # every row from the top, however many cells it has
-    sheet: Sheet | None = None  # its rows can be read again
+    sheet: Sheet | None = None
     declares_delimiter: bool = False
 
 
@@ -94,6 +94,8 @@ def open_table(
     """
     if format_suffix(path) in WORKBOOK_SUFFIXES:
         return _open_workbook(path, expected, sheet)
+    if format_suffix(path) == PARQUET:
+        return _open_parquet(path, expected)
     return split_table(path, read_lines(path, encoding), expected)
 
 
@@ -227,6 +229,14 @@ def _fit(path: FilePath, row: Row, width: int) -> list[str]:
 
 def _trimmed(batch: RowBatch) -> RowBatch:
     return RowBatch(batch.lines, [pc.utf8_trim_whitespace(column) for column in batch.columns])
+
+
+def _open_parquet(path: FilePath, expected: Collection[str]) -> Table:
+    rows = ParquetRows(path)
+    _check_width(path, rows.header, 0)
+    if expected and not count_headings(rows.header, expected):
+        raise NoHeaderError(path, expected, rows.header)
+    return Table(rows.header, 1, None, starmap(RowBatch, rows.texts()), rows)
 
 
 def _open_workbook(path: FilePath, expected: Collection[str], sheet: str | None) -> Table:

@@ -15,6 +15,7 @@ import orjson
 from pivotlink.textio.errors import InputError
 from pivotlink.textio.files import FilePath, open_bytes
 from pivotlink.textio.tables.delimited import Row
+from pivotlink.textio.tables.typed import cell_text
 from pivotlink.textio.unpacking import FREE_BYTES, MAX_RATIO
 
 MAX_BYTES = 250_000_000  # about a million rows of 25 columns
@@ -38,7 +39,7 @@ class Sheet:
 
     def __iter__(self) -> Iterator[Row]:
         for line, row in enumerate((row for part in self.parts for row in orjson.loads(part)), 1):
-            yield Row(line, [cell if type(cell) is str else _cell_text(cell) for cell in row])
+            yield Row(line, [cell if type(cell) is str else cell_text(cell) for cell in row])
 
 
 def read_sheets(path: FilePath, choose: Callable[[list[str]], list[str]]) -> list[Sheet]:
@@ -112,12 +113,3 @@ def unpacked_size(path: FilePath, content: bytes) -> int:
             return sum(part.file_size for part in archive.infolist())
     except (zipfile.BadZipFile, OSError, RuntimeError, ValueError) as error:
         raise InputError(path, f"not a readable workbook ({error})") from None
-
-
-def _cell_text(value: object) -> str:
-    """Spell a cell as the spreadsheet shows it by default, where every number is a float."""
-    if isinstance(value, bool):
-        return str(value).upper()
-    if isinstance(value, float) and value.is_integer() and abs(value) < 1e21:
-        return str(int(value))
-    return "" if value is None else str(value)

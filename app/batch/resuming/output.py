@@ -1,15 +1,19 @@
 """`--output` for the commands that print an answer for each line."""
 
-from collections.abc import Iterator
+import csv
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 
 from pivotlink.batch.resuming.folder import Unfinished, unfinished
-from pivotlink.textio.errors import PivotlinkError
+from pivotlink.textio.errors import PARQUET, PivotlinkError
 from pivotlink.textio.files import COMPRESSION_SUFFIXES
+from pivotlink.textio.printing import inert
+from pivotlink.textio.tables.parquet import writing_rows
 from pivotlink.textio.tables.reading import WORKBOOK_SUFFIXES
 
-_FORMATS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv"}
+_FORMATS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv", PARQUET: "parquet"}
 _NOT_WRITTEN = {".tsv", *WORKBOOK_SUFFIXES, *COMPRESSION_SUFFIXES}
 
 
@@ -21,7 +25,8 @@ def chosen_format(output: str | None, asked: str | None) -> str:
     chosen = asked or _FORMATS.get(suffix)
     if not chosen or suffix in _NOT_WRITTEN:
         raise PivotlinkError(
-            f"--output {output} must end in .jsonl or .csv, or be a text file with a --format"
+            f"--output {output} must end in .jsonl, .csv or .parquet, "
+            "or be a text file with a --format"
         )
     if chosen != _FORMATS.get(suffix, chosen):
         raise PivotlinkError(f"--format {asked} does not go with --output {output}")
@@ -43,3 +48,19 @@ def printing_to(output: str | None, input_file: str | None) -> Iterator[Unfinish
         redirect_stdout(stream),
     ):
         yield work
+
+
+@contextmanager
+def printing_rows(
+    output_format: str, columns: Mapping[str, type]
+) -> Iterator[Callable[[Sequence[object]], object] | None]:
+    """Yield a function that prints one row, if the format is CSV or Parquet."""
+    if output_format == "parquet":
+        with writing_rows(sys.stdout.buffer, columns) as write:
+            yield write
+    elif output_format == "csv":
+        writer = csv.writer(sys.stdout)
+        writer.writerow(columns)
+        yield lambda row: writer.writerow(map(inert, row))
+    else:
+        yield None

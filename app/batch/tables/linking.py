@@ -12,16 +12,17 @@ from pivotlink.api import Linker
 from pivotlink.batch.resuming.answers import LINKS, Answers
 from pivotlink.batch.resuming.folder import Unfinished, unfinished
 from pivotlink.batch.tables.source import SourceRow, SourceTable
+from pivotlink.batch.tables.typed import write_parquet
 from pivotlink.batch.tables.writers import LinkedRow, print_aligned, print_records, write_delimited
 from pivotlink.linker.documents import Name, check_name
 from pivotlink.results import Mention
 from pivotlink.runs.outcome import as_shown, for_the_record, link_outcome
 from pivotlink.runs.recorder import current_recorder
-from pivotlink.textio.errors import InputError, PivotlinkError
+from pivotlink.textio.errors import PARQUET, InputError, PivotlinkError
 from pivotlink.textio.files import FilePath, format_suffix
 from pivotlink.textio.progress import log, progress
 
-OUTPUT_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm")
+OUTPUT_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", PARQUET)
 BATCH_ROWS = 256
 
 
@@ -108,6 +109,9 @@ def save(source: SourceTable, rows: Iterator[LinkedRow], path: Path) -> None:
 
         WorkbookWriter(source, suffix).write(rows, path)
         return
+    if suffix == PARQUET:
+        write_parquet(source, rows, path)
+        return
     encoding = "utf-8-sig" if _needs_bom(source) else "utf-8"
     with path.open("w", encoding=encoding, newline="") as stream:
         write_delimited(source, rows, _delimiter(source, suffix), stream.write)
@@ -160,7 +164,7 @@ def _print(source: SourceTable, rows: Iterator[LinkedRow], output_format: str | 
 
 def _note_changes(source: SourceTable, target: Path) -> None:
     if not target.suffix.lower().startswith(".xls"):
-        if not source.is_utf8:
+        if not source.is_utf8 and target.suffix.lower() != PARQUET:
             log.info("%s is written in UTF-8, which can hold every label", target)
     elif target.exists() and source.path != "-" and target.samefile(source.path):
         _keep_original(target)

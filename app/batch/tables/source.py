@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import mkdtemp
 from typing import NamedTuple
 
-from pivotlink.textio.errors import InputError
+from pivotlink.textio.errors import PARQUET, InputError
 from pivotlink.textio.files import FilePath, format_suffix, read_lines, text_encoding
 from pivotlink.textio.pipes import copy_pipe, is_pipe
 from pivotlink.textio.progress import log
@@ -52,8 +52,9 @@ class SourceTable:
             table = open_table(self._file, columns, encoding, sheet)
         except NoHeaderError as error:
             advice = ". If it has no header, give the column's number, such as 1"
-            raise InputError(path, error.cause + advice * bool(error.columns)) from None
-        self._sheet = table.sheet
+            may_lack_one = error.columns and format_suffix(path) != PARQUET
+            raise InputError(path, error.cause + advice * bool(may_lack_one)) from None
+        self.stored = None if table.delimiter else table.verbatim  # a sheet's or Parquet's rows
         self.sheet = table.sheet.name if table.sheet else None
         self.sheets = table.sheet.all_names if table.sheet else []
         self.header, self.header_line = table.header, table.header_line
@@ -61,7 +62,7 @@ class SourceTable:
         self.choose(columns)
         self.width, self.height = self._measure(table.verbatim)
 
-        read_as = "utf-8" if table.sheet else text_encoding(self._file, encoding)
+        read_as = "utf-8" if self.stored else text_encoding(self._file, encoding)
         self.has_bom = read_as in ("utf-8-sig", "utf-16")
         self.is_utf8 = codecs.lookup(read_as).name.startswith("utf-8")
         self.is_ascii = all(map(str.isascii, self._lines()))
@@ -75,7 +76,7 @@ class SourceTable:
     def rows(self) -> Iterator[SourceRow]:
         """Yield every row, from the file's first."""
         lines, to_split = tee(self._lines())
-        rows = self._sheet or split_table(self.path, to_split, self._columns).verbatim
+        rows = self.stored or split_table(self.path, to_split, self._columns).verbatim
         # The file may be growing by our own output.
         for row, following in islice(pairwise(chain(rows, [None])), self.height):
             assert row
@@ -83,7 +84,7 @@ class SourceTable:
             yield SourceRow(row.line, row.cells, "".join(own_lines))
 
     def _lines(self) -> Iterator[str]:
-        return iter(()) if self._sheet else read_lines(self._file, self._encoding, quiet=True)
+        return iter(()) if self.stored else read_lines(self._file, self._encoding, quiet=True)
 
     def _place(self, name: str) -> int:
         if name.isdecimal() and f"column_{name}" in self.header:

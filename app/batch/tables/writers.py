@@ -32,8 +32,13 @@ def new_names(header: Sequence[str]) -> list[str]:
     return names
 
 
-def new_cells(source: SourceTable, linked: LinkedRow, decimal: str = ".") -> list[NewCell]:
-    """Return what goes after a row: nothing above the header, then names, then answers."""
+def new_cells(
+    source: SourceTable, linked: LinkedRow, decimal: str = ".", exact: bool = False
+) -> list[NewCell]:
+    """Return what goes after a row: nothing above the header, then names, then answers.
+
+    Control characters become spaces, unless the cells are to be `exact`.
+    """
     if linked.row.line < source.header_line:
         return []
     if linked.row.line == source.header_line:
@@ -42,7 +47,7 @@ def new_cells(source: SourceTable, linked: LinkedRow, decimal: str = ".") -> lis
         return [None] * len(FIELDS)
     others = " | ".join(_runner_up(candidate, decimal) for candidate in mention.runners_up)
     cells = [*_link_values(mention), others or None, "yes" if mention.decided else None]
-    return [printable(cell) if isinstance(cell, str) else cell for cell in cells]
+    return [printable(cell) if isinstance(cell, str) and not exact else cell for cell in cells]
 
 
 def write_delimited(
@@ -82,7 +87,7 @@ def print_aligned(source: SourceTable, rows: Iterable[LinkedRow]) -> None:
 
 def print_records(source: SourceTable, rows: Iterable[LinkedRow]) -> None:
     """Print one object for each row below the header."""
-    keys = _json_keys(_padded(source, source.header)) + new_names(source.header)
+    keys = distinct_headings(source) + new_names(source.header)
     for row, mention in rows:
         if row.line > source.header_line:
             link = _link_values(mention) if mention else [None] * (len(FIELDS) - 2)
@@ -119,8 +124,9 @@ def _delimited_line(cells: list[str], delimiter: str) -> str:
     return line.getvalue().removesuffix("\r\n")
 
 
-def _json_keys(names: list[str]) -> list[str]:
-    """JSON keys must differ, so a blank or repeated name gets its column's number."""
+def distinct_headings(source: SourceTable) -> list[str]:
+    """For JSON and Parquet, a blank or repeated name gets its column's number."""
+    names = _padded(source, source.header)
     keys: dict[str, None] = {}
     for number, name in enumerate(names, 1):
         key = name

@@ -14,7 +14,7 @@ from pydantic import Base64Bytes, BaseModel, ConfigDict, Field
 
 from pivotlink.batch.tables.source import SourceTable
 from pivotlink.indexer.sources.facts import MAX_NAME_CHARS
-from pivotlink.textio.errors import InputError
+from pivotlink.textio.errors import PARQUET, InputError
 from pivotlink.textio.files import EncodingError, FilePath, format_suffix, open_bytes
 from pivotlink.textio.pipes import NamedCopy
 from pivotlink.textio.printing import printable
@@ -73,6 +73,8 @@ class OpenTable(NamedTuple):
 def opened(upload: Upload) -> Iterator[OpenTable]:
     """Open the table. Afterwards its `warnings` are ready for the sender, and its files gone."""
     suffix = format_suffix(upload.file_name)
+    if suffix == PARQUET:  # its reader has no limit of memory against a file that is made to harm
+        raise HTTPException(415, f"Parquet cannot be uploaded; {TOO_LARGE}")
     suffix = suffix if suffix in TABLE_SUFFIXES else ".txt"
     warnings: list[str] = []
     with _one_at_a_time, tempfile.TemporaryDirectory(prefix="pivotlink-") as folder:

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pivotlink.textio.errors import InputError
+from pivotlink.textio.errors import InputError, line_name
 from pivotlink.textio.files import FilePath
 
 
@@ -34,4 +34,4 @@ class Clashes:
         if len(places):
             first = places[order[places + 1].argmin()]
             earlier, later = lines[order[first : first + 2]].tolist()
-            raise InputError(path, self._cause.replace("LINE", f"line {earlier}", 1), later)
+            raise InputError(path, self._cause.replace("LINE", line_name(path, earlier), 1), later)
