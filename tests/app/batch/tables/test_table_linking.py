@@ -153,7 +153,7 @@ def test_a_list_or_table_with_no_header_is_linked_by_column_number():
     linked(None, output="out.xlsx", column="2")
     assert [row[-5] for row in rows_of(linked(None, "out.xlsx", column="2"))] == ["Oslo", "Lima"]
     linked(None, "out.xlsx", "again.xlsx", column="2")
-    assert [row[9] for row in load_workbook("again.xlsx").active.values] == ["Oslo", "Lima"]
+    assert [row[7] for row in load_workbook("again.xlsx").active.values] == ["Oslo", "Lima"]
 
 
 def test_a_second_run_in_place_adds_columns_of_its_own():
