@@ -12,6 +12,7 @@ from xxhash import xxh3_64_hexdigest
 from pivotlink.textio.errors import EngineError, PivotlinkError
 
 if TYPE_CHECKING:
+    from pivotlink.indexer.engines.decisions import DecisionStore
     from pivotlink.indexer.engines.generation import Draft, Generation
 
 FORMAT_VERSION = 1
@@ -23,6 +24,8 @@ class IndexReplaced(EngineError):
 
 class Store(ABC):
     """A folder, or a name on a server."""
+
+    decisions: "DecisionStore"
 
     def building(self) -> AbstractContextManager["Draft"]:
         """Claim the place for one build. A draft that is not published is removed."""

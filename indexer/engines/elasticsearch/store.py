@@ -10,6 +10,7 @@ from pivotlink.indexer.engines.elasticsearch.alias import (
     unless_replaced,
 )
 from pivotlink.indexer.engines.elasticsearch.connection import Connection
+from pivotlink.indexer.engines.elasticsearch.decisions import ServerDecisions
 from pivotlink.indexer.engines.elasticsearch.generation import ServerDraft, ServerSnapshot
 from pivotlink.indexer.engines.elasticsearch.lease import Lease
 from pivotlink.indexer.engines.elasticsearch.mirror import Mirror
@@ -19,6 +20,7 @@ from pivotlink.indexer.engines.store import IndexReplaced, Store, damaged, no_in
 class ServerStore(Store):
     def __init__(self, url: str) -> None:
         self._connection = Connection(url, ", or name a folder with --index, which needs no server")
+        self.decisions = ServerDecisions(self._connection)
 
     def verify(self) -> None:
         while True:

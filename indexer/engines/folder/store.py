@@ -1,7 +1,8 @@
 """An index in a folder.
 
 Each build or update fills a `generation-*` subfolder. One small record names the current
-generation, so renaming a new record over it replaces the index. Nothing else is ever touched.
+generation, so renaming a new record over it replaces the index. Nothing else is ever touched,
+the decisions included.
 
 tantivy, numpy and pyarrow are imported late: reading the manifest must be quick.
 """
@@ -12,6 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pivotlink.indexer.engines.folder import decisions
 from pivotlink.indexer.engines.store import Store, damaged, no_index, unseal
 from pivotlink.textio.errors import PivotlinkError
 
@@ -22,12 +24,12 @@ _RECORD = "pivotlink-index.json"
 _LOCK = ".pivotlink-build.lock"
 _GENERATION = re.compile(r"generation-[0-9a-f]{32}")
 # What a folder that its owner would call empty may hold.
-_CLUTTER = {_LOCK, ".DS_Store", "lost+found"}
+_CLUTTER = {_LOCK, decisions.FILE, decisions.DRAFT, decisions.LOCK, ".DS_Store", "lost+found"}
 
 
 class FolderStore(Store):
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self._path, self.decisions = path, decisions.FolderDecisions(path)
 
     @contextmanager
     def _drafting(self, is_update: bool) -> Iterator["FolderDraft"]:
