@@ -28,6 +28,7 @@ DETAIL = "detail"
 HOW_TO_NAME = "say which column holds the names with --column THEIRS=label"
 
 _ENDS_IN_ID = re.compile(r"(?!(?i:parent)).*([\W_](?i:id)|[a-z]I[dD])")  # customer_id, CustomerID
+_HOLDING_NAMES = ("name", "company", "employer", "organisation", "organization", "person")
 
 Roles = dict[str, list[int]]
 
@@ -69,7 +70,7 @@ def assign_roles(path: FilePath, header: Sequence[str], options: SourceOptions) 
     if roles["label"] and keys[first_label] == "title" and "title" not in chosen:
         # It may be a job's title, or Dr.
         for place in roles[DETAIL]:
-            if keys[place] and (place < first_label or keys[place].endswith("name")):
+            if keys[place] and (place < first_label or keys[place].endswith(_HOLDING_NAMES)):
                 cause = f"the names could be in {header[place]!r} or in {header[first_label]!r}"
                 raise InputError(path, f"{cause}; {HOW_TO_NAME}")
 

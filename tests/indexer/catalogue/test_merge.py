@@ -302,6 +302,7 @@ def test_standard_input_is_recognised_by_its_content(build, monkeypatch, text):
         ("a.csv", "name,town\nAcme,Oslo\nAcme,Lima\n", "line 3: line 2 has the same name.*=id"),
         ("a.csv", "order_id,customer_id,name\n1,2,a\n", "'order_id' and 'customer_id'.*=id"),
         ("a.csv", "id,company,title\n1,Acme,Chef\n", "in 'company' or in 'title'.*=label"),
+        ("a.csv", "id,title,company\n1,Chef,Acme\n", "in 'company' or in 'title'.*=label"),
         ("a.csv", "title,last name\nDr,Lee\n", "in 'last name' or in 'title'"),
         ("dump", "-- PostgreSQL database dump\n", "not a MediaWiki SQL dump"),
         ("page", "<!DOCTYPE html>\n<p>Not found</p>", "has no DOCTYPE"),
