@@ -1,25 +1,27 @@
 """Importing saved objects into Kibana, with the search server's credentials."""
 
-import os
 import re
 import ssl
 from typing import Any
+from urllib.parse import urlsplit
 
 import httpx
 
-from pivotlink.indexer.engines.elasticsearch.connection import (
+from pivotlink.indexer.engines.elasticsearch.credentials import (
     HOW_TO_SIGN_IN,
     authority,
-    credentials,
+    credentials_for,
+    why_not_signed_in,
+    without_secrets,
 )
 from pivotlink.runs.saved_objects import SavedObject, as_ndjson
 from pivotlink.textio.certificates import accept_own_authority, certificate_failure
 from pivotlink.textio.errors import EngineError, PivotlinkError
 from pivotlink.textio.printing import printable
-from pivotlink.textio.progress import log
 
 _TIMEOUT = httpx.Timeout(120, connect=15)
 _PAGES = {"dashboard": "dashboards", "search": "discover"}
+_SCHEMES = {"api_key": "ApiKey", "basic_auth": "Basic"}
 
 
 class Kibana:
@@ -30,18 +32,17 @@ class Kibana:
         self.url = re.sub(r"(?<!/)/app/.*", "", url.strip()).rstrip("/")
         try:
             address = httpx.URL(self.url)
-            is_valid = address.scheme in ("http", "https") and bool(address.host)
-        except httpx.InvalidURL:
+            is_valid = address.scheme in ("http", "https") and bool(urlsplit(self.url).hostname)
+        except (httpx.InvalidURL, ValueError):
             is_valid = False
         # The message does not repeat the URL: any part of it could be a password.
         if not is_valid or re.search("[?#]", self.url) or "@" in url.partition("#")[0]:
             raise PivotlinkError(
                 f"write Kibana's URL as http(s)://host:port, without credentials; {HOW_TO_SIGN_IN}"
             )
-        self._authorization = _authorization()
-        is_local = address.host in ("localhost", "127.0.0.1", "::1")
-        if self._authorization and address.scheme == "http" and not is_local:
-            log.warning("The credentials go to %s unencrypted; prefer https", self.url)
+        self._headers = {"kbn-xsrf": "true"}
+        for kind, secret in credentials_for(self.url).items():
+            self._headers["Authorization"] = f"{_SCHEMES[kind]} {secret}"
 
     def install(self, objects: list[SavedObject]) -> str:
         """Add the objects, or replace those of the same ids. Return the address of the last."""
@@ -51,26 +52,25 @@ class Kibana:
                 f"{failed.get('id')} ({failed.get('error', {}).get('type')})"
                 for failed in reply.get("errors", [])
             )
-            raise EngineError(f"{self.url} did not import {self._shown(', '.join(causes))}")
+            raise EngineError(f"{self.url} did not import {without_secrets(', '.join(causes))}")
         # An id that another space has taken is replaced by a new one.
         moved = {one["id"]: one.get("destinationId") for one in reply.get("successResults", [])}
         kind, id_ = objects[-1]["type"], objects[-1]["id"]
         return printable(f"{self.url}/app/{_PAGES[kind]}#/view/{moved.get(id_) or id_}")
 
     def _import(self, content: bytes) -> dict[str, Any]:
-        authorization = {"Authorization": self._authorization} if self._authorization else {}
         try:
             response = httpx.post(
                 f"{self.url}/api/saved_objects/_import",
                 params={"overwrite": "true"},
-                headers={"kbn-xsrf": "true"} | authorization,
+                headers=self._headers,
                 files={"file": ("pivotlink.ndjson", content, "application/ndjson")},
                 verify=_trust(),
                 timeout=_TIMEOUT,
                 trust_env=False,
             )
         except httpx.HTTPError as error:
-            cause = self._shown(str(error) or "no answer in time")
+            cause = without_secrets(str(error) or "no answer in time")
             hint = (
                 "; set PIVOTLINK_ES_CA_CERT to its authority" if certificate_failure(error) else ""
             )
@@ -85,30 +85,19 @@ class Kibana:
 
     def _refusal(self, status: int, body: dict[str, Any]) -> str:
         if status == 401:
-            problem = "did not accept the" if self._authorization else "needs"
-            return f"{problem} credentials (HTTP 401); {HOW_TO_SIGN_IN}"
+            return why_not_signed_in()
         if status == 403:
             return "denied access (HTTP 403); the account needs Saved Objects Management"
         if status == 503:
             return "is not ready (HTTP 503); try again later"
         if "statusCode" in body and status != 404:
-            return f"refused the import (HTTP {status}: {self._shown(str(body.get('message')))})"
+            return (
+                f"refused the import (HTTP {status}: {without_secrets(str(body.get('message')))})"
+            )
         return (
             f"does not answer like Kibana (HTTP {status}); "
             "check http or https, the port (usually 5601), the path and the space"
         )
-
-    def _shown(self, text: str) -> str:
-        variables = ("PIVOTLINK_ES_API_KEY", "PIVOTLINK_ES_PASSWORD")
-        secrets = [self._authorization.partition(" ")[2], *map(os.environ.get, variables)]
-        for secret in filter(None, (secret and secret.strip() for secret in secrets)):
-            text = text.replace(secret, "***")
-        return printable(text, 500)
-
-
-def _authorization() -> str:
-    schemes = {"api_key": "ApiKey", "basic_auth": "Basic"}
-    return "".join(f"{schemes[kind]} {secret}" for kind, secret in credentials().items())
 
 
 def _trust() -> ssl.SSLContext:

@@ -9,24 +9,24 @@ import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from pivotlink.indexer.engines.checksums import Checksum, checksum, content_states, note_whole
 from pivotlink.indexer.engines.disk import link, sync
 from pivotlink.indexer.engines.query import Hits, Query
 from pivotlink.indexer.engines.ranking import Ranked, best_hits, hits_to_fetch, is_enough
-from pivotlink.textio.progress import log
-
-if TYPE_CHECKING:
-    import pyarrow as pa
+from pivotlink.textio.progress import log, progress
 
 SIDE_FILES = "files"
 # The start of a generation's id, which updates inherit, so that all their copies can be found.
 LINEAGE_DIGITS = 12
 _REMOVED = "removed.npy"
 _DEEPER = 4
+# Rows turned into Python objects at a time, however large the caller's batches are.
+_ROWS = 10_000
 
 
 class Generation(ABC):
@@ -97,17 +97,15 @@ class Draft(ABC):
             raise ValueError(f"names to remove must be numbered below {self._name_count:,}")
         self._removed = np.union1d(self._removed, numbers.astype(np.uint32))
 
-    def add_names(self, batches: Iterable["pa.RecordBatch"], total: int) -> None:
+    def add_names(self, batches: Iterable[pa.RecordBatch], total: int) -> None:
         """Index all the `total` new names, in one call.
 
         The columns are `name` (numbered on from the last), `words` (search tokens joined by
         spaces), `types` (a list of exact keys), and `id` and `text`, which only a server keeps.
         """
-        from pivotlink.indexer.engines.batches import in_order  # pyarrow, which readers can skip
-
         if self._has_added:
             raise ValueError("a draft takes its names in one call")
-        self._add(in_order(batches, self._name_count, total), total)
+        self._add(_in_order(batches, self._name_count, total), total)
         self._name_count += total
         self._has_added = True
 
@@ -125,7 +123,7 @@ class Draft(ABC):
     def _publish(self, manifest: dict[str, Any]) -> None: ...
 
     @abstractmethod
-    def _add(self, batches: Iterator["pa.RecordBatch"], total: int) -> None:
+    def _add(self, batches: Iterator[pa.RecordBatch], total: int) -> None:
         """Give the engine the names that follow those of `_kept`."""
 
     def _start(self, kept: Any) -> None:
@@ -152,6 +150,24 @@ class Draft(ABC):
                     files[name] = old[name]
         self._files = files
         return files
+
+
+def _in_order(
+    batches: Iterable[pa.RecordBatch], first: int, total: int
+) -> Iterator[pa.RecordBatch]:
+    """Yield small batches with a progress bar, checking that `total` names run on from `first`."""
+    done = first
+    with progress("Indexing names", total, "names") as bar:
+        for batch in batches:
+            for start in range(0, len(batch), _ROWS):
+                rows = batch.slice(start, _ROWS)
+                if not np.array_equal(rows["name"].to_numpy(), np.arange(done, done + len(rows))):
+                    raise ValueError(f"the names from {done:,} on are not numbered in order")
+                yield rows
+                done += len(rows)
+                bar.update(len(rows))
+    if done - first != total:
+        raise ValueError(f"{total:,} names were announced and {done - first:,} given")
 
 
 def generation_folder(parent: Path, generation: str) -> Path:

@@ -2,11 +2,8 @@
 
 import os
 import re
-import ssl
-from base64 import b64encode
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from pathlib import Path
 from typing import Any, cast
 from urllib.parse import unquote, urlsplit
 
@@ -21,9 +18,15 @@ from elasticsearch import (
 from elasticsearch.helpers import streaming_bulk
 from elasticsearch.serializer import OrjsonSerializer
 
+from pivotlink.indexer.engines.elasticsearch.credentials import (
+    HOW_TO_SIGN_IN,
+    authority,
+    credentials_for,
+    why_not_signed_in,
+    without_secrets,
+)
 from pivotlink.textio.certificates import accept_own_authority, certificate_failure
 from pivotlink.textio.errors import EngineError, PivotlinkError
-from pivotlink.textio.progress import log
 from pivotlink.textio.retries import Passing, retried
 
 # Joins a user's name for an index to ours for its parts: `kb.pivotlink-names-...`.
@@ -55,7 +58,6 @@ _NAME = re.compile(r'[^-_+.\\/*?"<>|,#:\s][^\\/*?"<>|,#:\s]*')
 _MAX_NAME_BYTES = 200
 _MAX_SHARDS = 1024
 _URL_FORM = "write it as http(s)://host:port/name"
-HOW_TO_SIGN_IN = "set PIVOTLINK_ES_API_KEY, or PIVOTLINK_ES_USER and PIVOTLINK_ES_PASSWORD"
 
 _Request = Callable[[Elasticsearch], Any]
 
@@ -85,13 +87,9 @@ class Connection:
         url, self.shards = _split_shards(url)
         self.server, self.name = _split_url(url)
         self.url = f"{self.server}/{self.name}"
-        self._credentials = credentials()
         self._has_answered = False
         parts = urlsplit(self.server)
         is_secure = parts.scheme == "https"
-        is_local = parts.hostname in ("localhost", "127.0.0.1", "::1")
-        if self._credentials and not is_secure and not is_local:
-            log.warning("The credentials go to %s unencrypted; prefer https", self.server)
         port = parts.port or (443 if is_secure else 80)
         host = f"[{parts.hostname}]" if ":" in str(parts.hostname) else parts.hostname
         trust: dict[str, Any] = {}
@@ -104,7 +102,7 @@ class Connection:
             serializer=OrjsonSerializer(),
             max_retries=0,  # the client's own retries do not pause
             request_timeout=_TIMEOUT,
-            **self._credentials,
+            **credentials_for(self.server),
             **trust,
         )
         self._clients: dict[int, Elasticsearch] = {}
@@ -246,10 +244,9 @@ class Connection:
         details = error if isinstance(error, dict) else {}
         kind = details.get("type", "")
         cause = (details.get("root_cause") or [details])[0].get("reason") or kind
-        cause = self._without_secrets(f"HTTP {status}: {cause}" if cause else f"HTTP {status}")
+        cause = without_secrets(f"HTTP {status}: {cause}" if cause else f"HTTP {status}")
         if status == 401:
-            problem = "did not accept the credentials" if self._credentials else "needs credentials"
-            message = f"{self.server} {problem} (HTTP 401); {HOW_TO_SIGN_IN}"
+            message = f"{self.server} {why_not_signed_in()}"
         elif status == 403:
             message = (
                 f"{self.server} denied access ({cause}); on the indices {self.name} and "
@@ -291,12 +288,6 @@ class Connection:
                 "(Elasticsearch writes config/certs/http_ca.crt)"
             )
         return EngineError(f"cannot set up TLS with {self.server}; check whether it expects http")
-
-    def _without_secrets(self, text: str) -> str:
-        for variable in ("PIVOTLINK_ES_API_KEY", "PIVOTLINK_ES_PASSWORD"):
-            if secret := os.environ.get(variable, "").strip():
-                text = text.replace(secret, "***")
-        return text[:500]
 
 
 def _kinds(error: dict[str, Any]) -> Iterator[str]:
@@ -383,30 +374,3 @@ def be_impatient() -> None:
     """A build does well to wait minutes for a server; a service's client is better told soon."""
     global RETRY_PAUSES, _TIMEOUT
     RETRY_PAUSES, _TIMEOUT = RETRY_PAUSES[:3], 20
-
-
-def credentials() -> dict[str, Any]:
-    """Return the environment's encoded `api_key` or `basic_auth`, if it has either."""
-    key = os.environ.get("PIVOTLINK_ES_API_KEY", "").strip()
-    user, password = os.environ.get("PIVOTLINK_ES_USER"), os.environ.get("PIVOTLINK_ES_PASSWORD")
-    if key:
-        # The HTTP library would quote a malformed header in its error.
-        if not re.fullmatch(r"[!-~]+", key):
-            raise PivotlinkError("PIVOTLINK_ES_API_KEY must be the encoded key, on one line")
-        return {"api_key": b64encode(key.encode()).decode() if ":" in key else key}
-    if bool(user) != bool(password):
-        raise PivotlinkError("set both PIVOTLINK_ES_USER and PIVOTLINK_ES_PASSWORD, or neither")
-    # Encoded here, since the client would take ASCII only.
-    return {"basic_auth": b64encode(os.fsencode(f"{user}:{password}")).decode()} if user else {}
-
-
-def authority() -> str | None:
-    """Return the file of the user's own certificate authority, if there is one."""
-    if not (setting := os.environ.get("PIVOTLINK_ES_CA_CERT")):
-        return None
-    file = Path(setting).expanduser()
-    try:
-        ssl.create_default_context(cafile=file)
-    except OSError:
-        raise PivotlinkError("PIVOTLINK_ES_CA_CERT must name a readable PEM file") from None
-    return str(file)

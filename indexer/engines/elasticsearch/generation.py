@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import pyarrow as pa
 
 from pivotlink.indexer.engines.elasticsearch import alias
 from pivotlink.indexer.engines.elasticsearch import names as remote
@@ -17,9 +19,6 @@ from pivotlink.indexer.engines.ranking import Ranked
 from pivotlink.indexer.engines.store import damaged, seal, stamp
 from pivotlink.textio.errors import EngineError
 from pivotlink.textio.progress import log
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 _MERGE_TIMEOUT = 4 * 3600
 # Updates merge their names into one more segment for this many, and leave the first alone.
@@ -105,7 +104,7 @@ class ServerDraft(Draft):
             with suppress(EngineError):  # the next build removes what this leaves
                 self._connection.delete_indices([self._names, self._files_index], patient=False)
 
-    def _add(self, batches: Iterator["pa.RecordBatch"], total: int) -> None:
+    def _add(self, batches: Iterator[pa.RecordBatch], total: int) -> None:
         self._lease.renew()
         connection, count, segments = self._connection, self._name_count + total, 1
         if self._kept:

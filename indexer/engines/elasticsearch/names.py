@@ -5,19 +5,17 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from operator import itemgetter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import orjson
+import pyarrow as pa
 from elasticsearch import Elasticsearch
 
 from pivotlink.indexer.engines.elasticsearch.connection import Connection
 from pivotlink.indexer.engines.query import MAX_TOP, Max, Query, Sum, Term
 from pivotlink.indexer.engines.ranking import Ranked
 from pivotlink.textio.errors import EngineError
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 NAME_FIELDS = {
     "name": {"type": "integer", "index": False},
@@ -46,7 +44,7 @@ _HEADER = b'{"search_type":"dfs_query_then_fetch"}'
 _Hit = dict[str, Any]
 
 
-def load_names(connection: Connection, index: str, batches: Iterable["pa.RecordBatch"]) -> None:
+def load_names(connection: Connection, index: str, batches: Iterable[pa.RecordBatch]) -> None:
     # The server indexes one request while the next is being written.
     with ThreadPoolExecutor(1) as sender:
         sending = sender.submit(lambda: None)

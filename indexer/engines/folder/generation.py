@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import pyarrow as pa
 
 from pivotlink.indexer.engines.checksums import find_damage
 from pivotlink.indexer.engines.disk import sync
@@ -11,9 +13,6 @@ from pivotlink.indexer.engines.generation import Draft, Generation, generation_f
 from pivotlink.indexer.engines.query import Query
 from pivotlink.indexer.engines.ranking import Ranked
 from pivotlink.indexer.engines.store import seal, stamp
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 _NAMES = "names"
 
@@ -45,6 +44,6 @@ class FolderDraft(Draft):
         record.replace(self._record)
         sync(store, store.parent)
 
-    def _add(self, batches: Iterator["pa.RecordBatch"], total: int) -> None:
+    def _add(self, batches: Iterator[pa.RecordBatch], total: int) -> None:
         base = self._kept.root / _NAMES if self._kept else None
         self._kept_engine_files = write_names(self.root / _NAMES, batches, total, base)

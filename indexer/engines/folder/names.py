@@ -13,9 +13,10 @@ from itertools import chain
 from operator import attrgetter, itemgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import tantivy
 from tantivy import Occur
 from tantivy import Query as Native
@@ -23,9 +24,6 @@ from tantivy import Query as Native
 from pivotlink.indexer.engines.query import Max, Query, Term
 from pivotlink.indexer.engines.ranking import Ranked
 from pivotlink.textio.errors import PivotlinkError
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 # A segment ends at either limit, which bounds the writer's memory.
 SEGMENT_NAMES = 8_000_000
@@ -51,7 +49,7 @@ _FIELDS = [
 
 
 def write_names(
-    folder: Path, batches: Iterator["pa.RecordBatch"], total: int, base: Path | None
+    folder: Path, batches: Iterator[pa.RecordBatch], total: int, base: Path | None
 ) -> list[str]:
     """Index names after those in `base`, and return the files needed from there."""
     folder.mkdir()
@@ -71,10 +69,8 @@ def write_names(
 
 
 def _after_recent(
-    base: Path, batches: Iterable["pa.RecordBatch"], keep_in: Path | None
-) -> Iterator["pa.RecordBatch"]:
-    import pyarrow as pa
-
+    base: Path, batches: Iterable[pa.RecordBatch], keep_in: Path | None
+) -> Iterator[pa.RecordBatch]:
     schema = pa.schema({"words": pa.large_string(), "types": pa.large_list(pa.large_string())})
     batches = (batch.select(schema.names).cast(schema) for batch in batches)
     if (base / _RECENT).exists():
@@ -88,7 +84,7 @@ def _after_recent(
     return iter(batches)
 
 
-def _one_segment(batches: Iterable["pa.RecordBatch"]) -> Iterator[tuple[str, list[str] | None]]:
+def _one_segment(batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[str, list[str] | None]]:
     names = size = 0
     for batch in batches:
         words, types = batch["words"], batch["types"]

@@ -15,7 +15,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pivotlink.indexer.engines import batches, open_store
+from pivotlink.indexer.engines import generation, open_store
 from pivotlink.indexer.engines.folder import names as embedded
 from pivotlink.indexer.engines.query import MAX_TERMS, MAX_TOP, Max, Sum, Term
 from pivotlink.indexer.engines.store import FORMAT_VERSION, IndexReplaced
@@ -128,7 +128,7 @@ def build_in_steps(where, labels, types, removed):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(embedded, "SEGMENT_NAMES", 2500)
         patch.setattr(embedded, "RECENT_NAMES", 2000)
-        patch.setattr(batches, "_ROWS", 500)
+        patch.setattr(generation, "_ROWS", 500)
         build(where, labels[:6000], types[:6000])
         for start, end in pairwise([6000, 6001, 7500, 9000, 9000, 10_000, len(labels)]):
             update(where, labels[start:end], [n for n in removed if n < start], types[start:end])
