@@ -22,6 +22,7 @@ from pivotlink.linker.documents import (
     check_document,
     check_name,
 )
+from pivotlink.linker.fields.pairing import field_named
 from pivotlink.linker.options import LinkOptions
 from pivotlink.linker.ranker import DEFAULT_RANKER, Ranker
 from pivotlink.linker.session import AnyMethod, Session
@@ -53,6 +54,7 @@ if TYPE_CHECKING:
 
 OneOrEach = str | Sequence[str | None] | None
 Sources = Any  # a path or a frame of pandas, Polars or Arrow, or a list of them
+FieldValues = Mapping[str, Any] | None
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
@@ -198,6 +200,10 @@ class Linker:
         """Return the catalogue's types, each with its number of entities, commonest first."""
         return dict(self._session.catalogue.type_counts)
 
+    def fields(self) -> list[str]:
+        """Return the names of the catalogue's fields."""
+        return list(self._session.catalogue.fields.names)
+
     def retrieve(
         self,
         mention: str,
@@ -205,15 +211,16 @@ class Linker:
         top: int = 10,
         *,
         context: str | None = None,
+        fields: FieldValues = None,
         method: AnyMethod = "default",
         types: str | Iterable[str] = (),
         explain: bool = False,
     ) -> Retrieval:
         """Return a mention's candidates, best first; none if it is blank."""
-        check_name(*_names([mention], lang, context))
-        return self.retrieve_batch(
-            [mention], lang, top, context=context, method=method, types=types, explain=explain
-        )[0]
+        own = {name: [value] for name, value in ({} if fields is None else fields).items()}
+        check_name(*self._names([mention], lang, context, own))
+        options: dict[str, Any] = {"method": method, "types": types, "explain": explain}
+        return self.retrieve_batch([mention], lang, top, context=context, fields=own, **options)[0]
 
     def retrieve_batch(
         self,
@@ -222,12 +229,13 @@ class Linker:
         top: int = 10,
         *,
         context: OneOrEach = None,
+        fields: FieldValues = None,
         method: AnyMethod = "default",
         types: str | Iterable[str] = (),
         explain: bool = False,
     ) -> list[Retrieval]:
-        """Return each mention's candidates. `lang` and `context` are one for all, or one each."""
-        names, wanted = _names(mentions, lang, context), arguments.texts(types)
+        """Return each mention's candidates. The other arguments are as for `link_names`."""
+        names, wanted = self._names(mentions, lang, context, fields), arguments.texts(types)
 
         def work(session: Session, usable: list[Name]) -> list[Retrieval]:
             return describe(session.catalogue, session.rank(usable, top, method, wanted, explain))
@@ -284,11 +292,16 @@ class Linker:
         lang: OneOrEach = None,
         *,
         context: OneOrEach = None,
+        fields: FieldValues = None,
         method: AnyMethod = "default",
         **options: Any,
     ) -> list[Mention]:
-        """Link each name as one whole mention, as for the cells of a table."""
-        asked, chosen = _names(names, lang, context), _link_options(**options)
+        """Link each name as one whole mention, as for the cells of a table.
+
+        `fields` maps the catalogue's fields to the names' values for them. Those, `lang` and
+        `context` are one for all the names, or one each.
+        """
+        asked, chosen = self._names(names, lang, context, fields), _link_options(**options)
 
         def work(session: Session, usable: list[Name]) -> list[Mention]:
             links = session.link_names(usable, chosen, method)
@@ -352,6 +365,19 @@ class Linker:
             lambda session: train_reranker(session, documents, output, RerankerPlan(**plan))
         )
 
+    def _names(
+        self, texts: Iterable[str], lang: OneOrEach, context: OneOrEach, fields: FieldValues
+    ) -> list[Name]:
+        listed = arguments.texts(texts)
+        hints = arguments.hints(lang, listed, "lang"), arguments.hints(context, listed, "context")
+        rows: list[dict[str, str]] = [{} for _ in listed]
+        for name, values in ({} if fields is None else fields).items():
+            field = field_named(str(name), self.fields())
+            for row, cell in zip(rows, arguments.for_each(values, listed, name), strict=True):
+                if value := "|".join(map(arguments.as_text, arguments.listed(cell))).strip():
+                    row[field] = value
+        return list(map(Name, listed, *hints, (tuple(row.items()) for row in rows)))
+
     def _answer_each(
         self,
         items: list[_Item],
@@ -386,12 +412,6 @@ def _from_anywhere(place: FilePath | None) -> str | None:
     """Spell a path so that it holds in another folder. An address or a model's name stays."""
     name = None if place is None else os.fspath(place)
     return str(Path(name).absolute()) if name and Path(name).exists() else name
-
-
-def _names(texts: Iterable[str], lang: OneOrEach, context: OneOrEach) -> list[Name]:
-    listed = arguments.texts(texts)
-    hints = arguments.hints(lang, listed, "lang"), arguments.hints(context, listed, "context")
-    return list(map(Name, listed, *hints))
 
 
 def _link_options(types: str | Iterable[str] = (), **others: Any) -> LinkOptions:

@@ -8,11 +8,11 @@ import numpy as np
 
 from pivotlink.alignment.runtime import on_all_cores
 from pivotlink.indexer.catalogue.catalogue import Catalogue
+from pivotlink.linker.fields.matching import CONTRADICTS
+from pivotlink.linker.fields.weighing import AGREEMENT, WORTH_SHOWING
 from pivotlink.linker.mentions import Link
 from pivotlink.linker.options import LinkOptions
 from pivotlink.retriever.results import Ranking
-
-_WORTH_SHOWING = 0.001
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class Entity:
     qid: str | None = None
     types: tuple[str, ...] = ()
     aliases: tuple[str, ...] = ()
+    fields: dict[str, str] = field(default_factory=dict, hash=False)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the JSON form, which leaves out what is not known."""
@@ -33,7 +34,10 @@ class Entity:
 
 @dataclass(frozen=True)
 class Candidate:
-    """An entity that a mention may mean. `matched` is the label or alias that found it."""
+    """An entity that a mention may mean. `matched` is the label or alias that found it.
+
+    `agreement` has "agrees", "contradicts" or "unknown" for each field that was given a value.
+    """
 
     id: str
     label: str
@@ -43,6 +47,8 @@ class Candidate:
     qid: str | None = None
     types: tuple[str, ...] = ()
     reasons: dict[str, Any] = field(default_factory=dict, compare=False)
+    fields: dict[str, str] = field(default_factory=dict, hash=False)
+    agreement: dict[str, str] = field(default_factory=dict, hash=False)
     decided: bool = False
 
     def to_dict(self) -> dict[str, Any]:
@@ -77,6 +83,7 @@ class Mention:
 
     Offsets are code points, end exclusive. `score` is the chance that `entity` is right, be it
     an id or None. `type` is PER, GPE, ORG, LOC, FAC or None. A `decided` answer is a person's.
+    `fields` and `agreement` are the entity's, as in `Candidate`.
     """
 
     start: int
@@ -89,12 +96,14 @@ class Mention:
     description: str | None = None
     runners_up: tuple[Candidate, ...] = ()
     pivots: tuple[dict[str, Any], ...] = field(default=(), compare=False)
+    fields: dict[str, str] = field(default_factory=dict, hash=False)
+    agreement: dict[str, str] = field(default_factory=dict, hash=False)
     decided: bool = False
 
     def to_dict(self) -> dict[str, Any]:
         """Return the JSON form."""
         record = vars(self) | {"runners_up": [candidate.to_dict() for candidate in self.runners_up]}
-        optional = ("description", "runners_up", "pivots", "decided")
+        optional = ("description", "runners_up", "pivots", "fields", "agreement", "decided")
         return {key: value for key, value in record.items() if value or key not in optional}
 
 
@@ -107,8 +116,8 @@ def describe_entities(catalogue: Catalogue, ids: Sequence[str]) -> list[Entity |
     found = catalogue.find_entities(ids)
     rows = _entity_rows(catalogue, np.array(list(found.values()), np.int64))
     entities = {
-        asked: Entity(id_, label, description, qid, tuple(types), catalogue.aliases(number))
-        for (asked, number), (id_, label, description, qid, types) in zip(
+        asked: Entity(id_, label, description, qid, tuple(types), catalogue.aliases(number), own)
+        for (asked, number), (id_, label, description, qid, types, own) in zip(
             found.items(), rows, strict=True
         )
     }
@@ -126,10 +135,17 @@ def describe_links(
         score = round(link.confidence(options.threshold), 4)
         best = None if link.entity(options.threshold) is None else found.pop(0)
         id_, label, about = (best.id, best.label, best.description) if best else (None, None, None)
-        others = tuple(one for one in found[:count] if one.score >= _WORTH_SHOWING)
+        others = tuple(one for one in found[:count] if _is_worth_showing(one))
         words, pivots = text[start:end], tuple(found.pivots)
-        mentions.append(Mention(start, end, words, id_, label, score, kind, about, others, pivots))
+        fields = (best.fields, best.agreement) if best else ({}, {})
+        mentions.append(
+            Mention(start, end, words, id_, label, score, kind, about, others, pivots, *fields)
+        )
     return mentions
+
+
+def _is_worth_showing(candidate: Candidate) -> bool:
+    return candidate.score >= WORTH_SHOWING or CONTRADICTS in candidate.agreement.values()
 
 
 def describe(catalogue: Catalogue, rankings: Sequence[Ranking]) -> list[Retrieval]:
@@ -141,21 +157,18 @@ def describe(catalogue: Catalogue, rankings: Sequence[Ranking]) -> list[Retrieva
     rows = zip(_entity_rows(catalogue, entities), catalogue.texts(names), strict=True)
     retrievals = []
     for ranking in rankings:
-        reasons = ranking.reasons or [{} for _ in ranking.scores]
-        candidates = [
-            Candidate(
-                id_, label, float(f"{score:.4g}"), matched, description, qid, tuple(types), why
-            )
-            for score, why, ((id_, label, description, qid, types), matched) in zip(
-                ranking.scores.tolist(), reasons, rows, strict=False
-            )
-        ]
+        reasons = [dict(why) for why in ranking.reasons] or [{} for _ in ranking.scores]
+        candidates = []
+        for score, why, (row, matched) in zip(ranking.scores.tolist(), reasons, rows, strict=False):
+            id_, label, description, qid, types, fields = row
+            rounded, agreement = float(f"{score:.4g}"), why.pop(AGREEMENT, {})
+            about = description, qid, tuple(types), why, fields, agreement
+            candidates.append(Candidate(id_, label, rounded, matched, *about))
         retrievals.append(Retrieval(candidates, ranking.pivots))
     return retrievals
 
 
 def _entity_rows(catalogue: Catalogue, entities: np.ndarray) -> Iterator[tuple[Any, ...]]:
     columns = ("id", "label", "description", "qid", "types")
-    return zip(
-        *on_all_cores(lambda column: catalogue.field(column, entities), columns), strict=True
-    )
+    cells = on_all_cores(lambda column: catalogue.field(column, entities), columns)
+    return zip(*cells, catalogue.fields.of(entities), strict=True)

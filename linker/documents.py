@@ -7,11 +7,13 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
+from pivotlink.retriever.results import Selection
 from pivotlink.retriever.retriever import TooLong, check_mention
 from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.tokens import MAX_WORD_CHARS, Word, clean
 
 MAX_DOCUMENT_CHARS = 5_000_000
+MAX_FIELD_CHARS = 10_000
 
 Span = tuple[int, int]
 
@@ -23,20 +25,25 @@ _INLINE_TAGS = {"a", "abbr", "b", "em", "font", "i", "mark", "small", "span", "s
 
 
 class Document(NamedTuple):
-    """With `spans`, exactly those are linked. `without` hides an entity from each, for training."""
+    """With `spans`, exactly those are linked, and with `among` only to those entities.
+
+    `without` hides an entity from each span, for training.
+    """
 
     text: str
     lang: str | None = None
     spans: Sequence[Span] | None = None
     without: Sequence[int] = ()
+    among: Selection | None = None
 
 
 class Name(NamedTuple):
-    """One whole mention, such as a table's cell."""
+    """One whole mention, such as a table's cell. `fields` pairs fields' names with its values."""
 
     text: str
     lang: str | None = None
     context: str | None = None
+    fields: tuple[tuple[str, str], ...] = ()
 
 
 class Passage(NamedTuple):
@@ -60,8 +67,18 @@ def check_document(document: Document) -> None:
         check_mention(document.text[start:end])
 
 
+def field_columns(rows: Sequence[Iterable[tuple[str, str]]]) -> dict[str, list[str | None]]:
+    """Turn the `fields` of several names into the form that `Linker.link_names` takes."""
+    cells = list(map(dict, rows))
+    names = dict.fromkeys(name for row in cells for name in row)
+    return {name: [row.get(name) for row in cells] for name in names}
+
+
 def check_name(name: Name) -> None:
     check_mention(name.text)
+    for field, value in name.fields:
+        if len(value) > MAX_FIELD_CHARS:
+            raise TooLong(f"the value for {field!r} has over {MAX_FIELD_CHARS:,} characters")
     if name.context:  # this is the longest text that `in_context` makes of the two
         check_document(Document(f"{name.text}, {name.context}"))
 

@@ -37,7 +37,8 @@ class Link(NamedTuple):
     def entity(self, threshold: float) -> int | None:
         """Return the best entity, or None if its chance is below the threshold."""
         scores = self.ranking.scores
-        return int(self.ranking.entities[0]) if len(scores) and scores[0] >= threshold else None
+        is_linked = len(scores) and scores[0] > 0 and scores[0] >= threshold
+        return int(self.ranking.entities[0]) if is_linked else None
 
     def confidence(self, threshold: float) -> float:
         """Return the chance that what `entity` answers is right."""

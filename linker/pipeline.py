@@ -58,11 +58,11 @@ class DocumentLinker:
             for one in read
         ]
         requests = [
-            Request(one.document.text[start:end], one.document.lang, not options.classes, without)
-            for one, own in zip(read, spans, strict=True)
-            for (start, end), without in zip(
-                own, one.document.without or [-1] * len(own), strict=True
+            Request(text[start:end], lang, not options.classes, without, among)
+            for (text, lang, _, hidden, among), own in zip(
+                (one.document for one in read), spans, strict=True
             )
+            for (start, end), without in zip(own, hidden or [-1] * len(own), strict=True)
         ]
         rankings = iter(
             self.retriever.rank(requests, depth, "default", options.types, options.explain)

@@ -58,6 +58,7 @@ class Profiles:
         ).mean(axis=0)
         descriptions = self._catalogue.entities["description"][:500_000]
         described = pc.indices_nonzero(pc.is_valid(descriptions)).to_numpy()
+        described = np.union1d(described, self._catalogue.fields.filled(500_000))
         described = described[self._catalogue.kinds[described] != REMOVED_KIND]
         spread = described[:: max(1, len(described) // _BACKGROUND)][:_BACKGROUND]
         # Agreement is measured against these, so that merely having a description earns nothing.
@@ -74,7 +75,7 @@ class Profiles:
 
     def _make(self, entities: np.ndarray) -> list[Profile]:
         catalogue, meanings = self._catalogue, self._vectors.name_meanings
-        descriptions = catalogue.field("description", entities)
+        descriptions = catalogue.about(entities)
         types = take(catalogue.entities["types"], entities)
         labels = catalogue.labels_of(entities)
         said = list(map(_about_forms, types.to_pylist(), descriptions))

@@ -6,6 +6,8 @@ from itertools import compress
 
 from pivotlink.linker.bert.reranking import Reranker
 from pivotlink.linker.documents import Name, in_context
+from pivotlink.linker.fields.matching import Matcher
+from pivotlink.linker.fields.rows import link_rows
 from pivotlink.linker.mentions import Link
 from pivotlink.linker.options import CANDIDATES, LinkOptions
 from pivotlink.linker.pipeline import DocumentLinker
@@ -13,7 +15,7 @@ from pivotlink.linker.ranker import Ranker
 from pivotlink.linker.wikime.linking import WikiMELinker
 from pivotlink.linker.wikime.model import WikiME
 from pivotlink.retriever.methods import MethodChoice
-from pivotlink.retriever.results import Ranking, Request
+from pivotlink.retriever.results import Ranking, Request, Selection
 from pivotlink.retriever.retriever import Retriever
 from pivotlink.textio.errors import PivotlinkError
 
@@ -29,6 +31,7 @@ class Session:
         self.retriever, self.catalogue = retriever, retriever.index.catalogue
         self._ranker, self._reranker = ranker, reranker
         self._wikime_linker = lru_cache(maxsize=8)(partial(WikiMELinker, self.catalogue))
+        self.matcher = Matcher(self.catalogue.fields, retriever.index.vectors.encoder.encode)
 
     @cached_property
     def linker(self) -> DocumentLinker:
@@ -54,7 +57,23 @@ class Session:
         depth: int = CANDIDATES,
     ) -> list[Link]:
         """Link each name whole. Every door for names and for mentions with a context leads here."""
-        documents = [in_context(name.text, name.context, name.lang) for name in names]
+        search = partial(self._search, options=options, method=method, depth=depth)
+        is_shown = bool(options.runners_up or options.explain)
+        return link_rows(names, self.matcher, search, is_shown)
+
+    def _search(
+        self,
+        names: Sequence[Name],
+        selections: Sequence[Selection | None],
+        options: LinkOptions,
+        method: AnyMethod,
+        depth: int,
+    ) -> list[Link]:
+        """Link by words and context alone, each name to one of its selection if it has one."""
+        documents = [
+            in_context(name.text, name.context, name.lang)._replace(among=among)
+            for name, among in zip(names, selections, strict=True)
+        ]
         linked = self.linker_for(method).link(documents, options, depth)
         return [
             link._replace(span=(0, len(name.text)))
@@ -69,19 +88,24 @@ class Session:
         types: Sequence[str] = (),
         explain: bool = False,
     ) -> list[Ranking]:
-        """Retrieve; a name that has a context goes through the linker's ranker as well."""
-        in_text = [isinstance(method, WikiME) or (name.context or "").strip() for name in names]
+        """Retrieve; a name that has a context or fields is linked, and those count too."""
+        in_text = [
+            isinstance(method, WikiME) or (name.context or "").strip() or name.fields
+            for name in names
+        ]
         plain = [
             Request(n.text, n.lang) for n, read in zip(names, in_text, strict=True) if not read
         ]
         if any(in_text) and not uses_context(method):
-            raise PivotlinkError("a context can be used by the default method only, or by WikiME")
+            raise PivotlinkError(
+                "a context or fields can be used by the default method only, or by WikiME"
+            )
         # WikiME leaves no name plain; the retriever still checks `top`.
         retrieval = "default" if isinstance(method, WikiME) else method
         alone = self.retriever.rank(plain, top, retrieval, types, explain)
         if not any(in_text):
             return alone
-        options = LinkOptions(types=tuple(types), classes=True, explain=explain)
+        options = LinkOptions(runners_up=1, types=tuple(types), classes=True, explain=explain)
         links = self.link_names([*compress(names, in_text)], options, method, max(top, CANDIDATES))
         linked, retrieved = (link.ranking.first(top) for link in links), iter(alone)
         return [next(linked if read else retrieved) for read in in_text]

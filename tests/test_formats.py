@@ -28,7 +28,8 @@ def test_an_updated_index_of_format_1_answers_and_takes_changes(tmp_path):
     assert linker.entities("v1")[0].to_dict() == {
         "id": "v1",
         "label": "Green Volcano",
-        "description": "A mountain; Peru",
+        "description": "A mountain",
+        "fields": {"country": "Peru"},
         "types": ("Volcano",),
         "aliases": ("Old Smoky",),
     }

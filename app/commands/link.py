@@ -127,7 +127,7 @@ def link(
     options = for_the_record(settings) if recorder else settings
 
     def ask(batch: list[Document]) -> "list[list[Mention]]":
-        texts, langs, spans, _ = zip(*batch, strict=True)
+        texts, langs, spans, *_ = zip(*batch, strict=True)
         return linker.link_batch(texts, langs, spans=spans, **options)
 
     with printing_to(output, input_file) as work, printing_rows(output_format, _COLUMNS) as write:

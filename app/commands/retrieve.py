@@ -93,7 +93,7 @@ def retrieve(
     settings["explain"] = explain or recorder is not None
 
     def ask(asked: list[Name]) -> "list[Retrieval]":
-        texts, langs, contexts = zip(*asked, strict=True)
+        texts, langs, contexts, _ = zip(*asked, strict=True)
         return linker.retrieve_batch(texts, langs, top, context=contexts, **settings)
 
     with printing_to(output, input_file) as work, printing_rows(output_format, _COLUMNS) as write:
@@ -101,7 +101,7 @@ def retrieve(
         answers = Answers(linker, ask, RETRIEVALS, work)
         answered = AnsweredLines(lines, Name(""), answers)
         show = partial(_print_rows, write) if write else _PRINTERS[output_format]
-        for head, (mention, own_lang, own_context), result in answered:
+        for head, (mention, own_lang, own_context, _), result in answered:
             shown = _unexplained(result) if recorder and not explain else result
             show(head | {"mention": mention}, shown)
             if recorder and mention.strip():

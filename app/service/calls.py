@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from pivotlink.api import Linker
-from pivotlink.linker.documents import Document, Name
+from pivotlink.linker.documents import Document, Name, field_columns
 from pivotlink.linker.options import LinkOptions
 from pivotlink.results import Entity, Mention, Retrieval
 from pivotlink.service.settings import LIMITS
@@ -29,8 +29,9 @@ class Retrieve:
         return _cost(item) * max(1, self.top / (20 if self.explain else 200))
 
     def run(self, linker: Linker, items: Sequence[Name]) -> list[Retrieval]:
-        texts, langs, contexts = zip(*items, strict=True)
-        return linker.retrieve_batch(texts, langs, context=contexts, **vars(self))
+        texts, langs, contexts, rows = zip(*items, strict=True)
+        fields = field_columns(rows)
+        return linker.retrieve_batch(texts, langs, context=contexts, fields=fields, **vars(self))
 
 
 class LinkNames(LinkOptions):
@@ -38,8 +39,9 @@ class LinkNames(LinkOptions):
         return _cost(item)
 
     def run(self, linker: Linker, items: Sequence[Name]) -> list[Mention]:
-        texts, langs, contexts = zip(*items, strict=True)
-        return linker.link_names(texts, langs, context=contexts, **vars(self))
+        texts, langs, contexts, rows = zip(*items, strict=True)
+        fields = field_columns(rows)
+        return linker.link_names(texts, langs, context=contexts, fields=fields, **vars(self))
 
 
 class LinkTexts(LinkOptions):
@@ -47,7 +49,7 @@ class LinkTexts(LinkOptions):
         return max(1, len(item.text) / _CHARACTERS_A_MENTION, len(item.spans or ()))
 
     def run(self, linker: Linker, items: Sequence[Document]) -> list[list[Mention]]:
-        texts, langs, spans, _ = zip(*items, strict=True)
+        texts, langs, spans, *_ = zip(*items, strict=True)
         return linker.link_batch(texts, langs, spans=spans, **vars(self))
 
 

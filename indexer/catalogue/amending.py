@@ -19,13 +19,17 @@ from pivotlink.indexer.catalogue.catalogue import (
 from pivotlink.indexer.catalogue.merge import read_details
 from pivotlink.indexer.sources.facts import (
     COLUMN_KEYS,
-    ENGLISH_TAGS,
     Fact,
     FactRow,
+    column_number,
     describes,
     facts_from_rows,
+    field_tag,
+    is_foreign,
+    split_tag,
     table_rows,
 )
+from pivotlink.textio.tables.headers import column_key
 
 # The value of these facts is another page.
 _REFERRING = pa.array(
@@ -46,15 +50,18 @@ class _Field(NamedTuple):
     id: str
     kind: int
     language: str = "en"
-    column: float = 0
+    column: str | float = 0
 
 
 def _field(id_: str, kind: int, lang: str | None, number: Any = None) -> _Field:
-    is_text = kind <= Fact.DETAIL
-    is_foreign = is_text and lang and lang not in ENGLISH_TAGS and not lang.startswith("en-")
+    if kind in (Fact.FIELD, Fact.FIELD_LINK):
+        name, lang = split_tag(str(lang))
+        return _Field(id_, Fact.FIELD, lang or "en", column_key(name))
     column = number % COLUMN_KEYS if kind == Fact.DETAIL else 0
     kind = Fact.DESCRIPTION if kind == Fact.ABSTRACT else kind
-    return _Field(id_, kind, str(lang) if is_foreign else "en", column)
+    return _Field(
+        id_, kind, str(lang) if kind <= Fact.DETAIL and is_foreign(lang) else "en", column
+    )
 
 
 class Amendment:
@@ -70,8 +77,9 @@ class Amendment:
         self._described: set[str] = set()
         self._given: set[_Field] = set()
         self._details = read_details(base.folder)
-        numbers = pc.unique(self._details["number"]).drop_null().to_pylist()
-        self._column_numbers = {number % COLUMN_KEYS: number for number in numbers}
+        self._headings = {column_key(name): name for name in base.fields.names}
+        fields = self._details.filter(pc.equal(self._details["kind"], Fact.FIELD))
+        self._places = dict(table_rows(fields.group_by("lang").aggregate([("number", "min")])))
 
     def complete(self, batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
         """Yield the update's facts, and then the old ones that still hold."""
@@ -97,8 +105,12 @@ class Amendment:
         if describes(kind, value):
             self._described.add(id_)
         self._given.add(_field(id_, kind, lang, number))
-        if kind == Fact.DETAIL:
-            number = self._column_numbers.get(number % COLUMN_KEYS, number)  # keeps its place
+        if kind in (Fact.FIELD, Fact.FIELD_LINK):
+            name, spoken = split_tag(lang)
+            self._given.add(_field(id_, Fact.DETAIL, spoken, column_number(column_key(name))))
+            lang = field_tag(self._headings.get(column_key(name), name), spoken)
+            # A field keeps its place, and a new one comes last.
+            number = self._places.get(lang, number + max(self._places.values(), default=0) + 1)
         return id_, kind, value, lang, number
 
     def _old_facts(self, entities: np.ndarray) -> Iterator[FactRow]:
@@ -131,13 +143,14 @@ class Amendment:
         def kept(kind: Fact) -> bool:
             return self._given.isdisjoint([_field(id_, kind, lang), _Field(id_, kind)])
 
-        cells = [fact for fact in details if fact[1] == Fact.DETAIL]
+        cells = [fact for fact in details if fact[1] != Fact.ALIAS]
         yield from (cell for cell in cells if _field(*cell[:2], *cell[3:]) not in self._given)
         if stand_ins := [fact for fact in details if fact[1] == Fact.ALIAS]:
             yield from stand_ins
         elif _field(id_, Fact.LABEL, lang) not in self._given:
             yield id_, Fact.LABEL, row["label"], lang, -1
-        description = _before_details(row["description"] or "", cells)
+        joined = [cell for cell in cells if cell[1] == Fact.DETAIL]
+        description = _before_details(row["description"] or "", joined)
         if description and kept(Fact.DESCRIPTION):
             yield id_, Fact.DESCRIPTION, description, None, None
         if row["qid"] and kept(Fact.QID):
@@ -151,7 +164,7 @@ class Amendment:
 
 
 def _before_details(description: str, details: list[Any]) -> str:
-    """Undo the merge's joining of a description and the further columns."""
+    """Undo 0.1.0's joining of a description and the further columns."""
     ordered = sorted((number, text) for _, _, text, _, number in details)
     for text in reversed(dict.fromkeys(text for _, text in ordered)):
         description = f"; {description}".removesuffix(f"; {text}")[2:]

@@ -15,7 +15,9 @@ from pivotlink.indexer.catalogue.catalogue import (
     REMOVED_KIND,
     WORDS_FILE,
 )
+from pivotlink.indexer.catalogue.fields import write_fields
 from pivotlink.indexer.catalogue.lookup import hash_keys, write_lookup
+from pivotlink.indexer.catalogue.merge import read_details
 from pivotlink.indexer.catalogue.name_study import NameStudy
 from pivotlink.indexer.catalogue.type_keys import type_keys
 from pivotlink.indexer.engines.generation import Draft
@@ -25,7 +27,7 @@ _BLOCK = 250_000
 
 
 def index_names(draft: Draft) -> None:
-    """Fill the engine and write what `Catalogue` opens, from the two merged tables."""
+    """Fill the engine and write what `Catalogue` opens, from the merged tables."""
     folder = draft.folder
     entities, names = map_table(folder / ENTITIES_FILE), map_table(folder / NAMES_FILE)
     owners = names["entity"].to_numpy()
@@ -34,6 +36,7 @@ def index_names(draft: Draft) -> None:
     save_arrays(folder, fame=prominence, alias_counts=alias_counts, kinds=kinds)
     save_arrays(folder, name_entities=owners, name_roles=names["role"].to_numpy())
     write_lookup(folder, "ids", hash_keys(each_text(entities["id"])), np.arange(len(entities)))
+    write_fields(folder, entities["id"], read_details(folder))
 
     study = NameStudy(names["text"], np.arange(len(names), dtype=np.uint32))
     save_arrays(folder, before_comma=study.before_comma, before_bracket=study.before_bracket)

@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 
 from pivotlink.indexer.catalogue.analysis import MINOR_WORDS
 from pivotlink.indexer.catalogue.arrow_tables import ColdTable, map_table
+from pivotlink.indexer.catalogue.fields import Fields
 from pivotlink.indexer.catalogue.lookup import Lookup, hash_keys
 from pivotlink.indexer.catalogue.type_keys import type_key
 from pivotlink.indexer.sources.iris import other_spellings
@@ -40,6 +41,7 @@ class Catalogue:
         self.folder = folder
         self._entities, self._names = map(ColdTable, (folder / ENTITIES_FILE, folder / NAMES_FILE))
         self.entities = self._entities.table
+        self.fields = Fields(folder)
         self.ids = Lookup(folder, "ids", base)
         self.prominence = array("fame")  # see `prominence_of`
         self.alias_counts = array("alias_counts")
@@ -86,6 +88,11 @@ class Catalogue:
     def field(self, name: str, entities: np.ndarray) -> list[Any]:
         """Return one column of `entities`, such as "description", for some entities."""
         return self._entities.values(name, entities)
+
+    def about(self, entities: np.ndarray) -> list[str | None]:
+        """Return each entity's description and then its fields, to read a context against."""
+        pairs = zip(self.field("description", entities), self.fields.of(entities), strict=True)
+        return ["; ".join(filter(None, [text, *own.values()])) or None for text, own in pairs]
 
     def texts(self, names: np.ndarray) -> list[str]:
         return self._names.values("text", names)

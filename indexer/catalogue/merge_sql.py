@@ -223,5 +223,6 @@ NAME_ROWS = "FROM names ORDER BY entity, role, text"
 
 DETAIL_ROWS = f"""
 FROM facts WHERE kind = {Fact.DETAIL}
+UNION FROM facts SEMI JOIN entities ON subject = id WHERE facts.kind = {Fact.FIELD}
 UNION FROM facts SEMI JOIN stand_ins ON subject = id AND value = label WHERE kind = {Fact.ALIAS}
 """

@@ -22,6 +22,7 @@ from pivotlink.indexer.catalogue.catalogue import (
     Catalogue,
     standing,
 )
+from pivotlink.indexer.catalogue.fields import write_fields
 from pivotlink.indexer.catalogue.lookup import Keyed, hash_keys
 from pivotlink.indexer.catalogue.merge import (
     BATCH_ROWS,
@@ -53,7 +54,10 @@ def append_changes(draft: Draft, base: Catalogue, changes: Changes) -> None:
     _append_table(base.folder, folder, NAMES_FILE, names.set_column(0, "entity", [owners]))
     kinds = np.concatenate([base.kinds, entities["kind"].to_numpy()])
     kinds[gone] = REMOVED_KIND
-    prominence = prominence_of(map_table(folder / ENTITIES_FILE)["popularity"].to_numpy(), kinds)
+    appended, details = map_table(folder / ENTITIES_FILE), read_details(folder)
+    if len(details):
+        write_fields(folder, pc.if_else(kinds == REMOVED_KIND, None, appended["id"]), details)
+    prominence = prominence_of(appended["popularity"].to_numpy(), kinds)
     save_arrays(folder, kinds=kinds, fame=prominence)
 
     leaving = base.names_of(gone)

@@ -14,7 +14,8 @@ JOIN_PAGE_NUMBERS = f"""
 CREATE VIEW numbered AS
     SELECT DISTINCT numbers.value AS page, facts.kind, facts.value, facts.lang
     FROM facts JOIN facts AS numbers USING (subject)
-    WHERE numbers.kind = {Fact.NUMBER_OF} AND facts.kind > {Fact.NUMBER_OF};
+    WHERE numbers.kind = {Fact.NUMBER_OF} AND facts.kind > {Fact.NUMBER_OF}
+      AND facts.kind <= {Fact.NUMBER_ALIAS};
 INSERT INTO facts
     SELECT page, if(kind = {Fact.NUMBER_ALIAS}, {Fact.ALIAS}, {Fact.REDIRECTS_TO}),
         value, lang, NULL

@@ -26,7 +26,7 @@ class Fact(IntEnum):
     ALIAS = 1
     DESCRIPTION = 2
     ABSTRACT = 3  # stands in, shortened, for a missing description
-    DETAIL = 4  # follows the description; `number` tells its column, by `column_number`
+    DETAIL = 4  # a further column as 0.1.0 kept it: in the description, under a `column_number`
     EXISTS = 5  # with a value if that page merely mentions the subject
     CLASS = 6
     TYPE = 7
@@ -42,6 +42,9 @@ class Fact(IntEnum):
     NUMBER_REDIRECTS_TO = 16
     NUMBER_IN_ENGLISH = 17
     NUMBER_ALIAS = 18
+    # These have a `field_tag` in place of a language, and the field's place in `number`.
+    FIELD = 19
+    FIELD_LINK = 20  # the value is an IRI, for which its label stands in
 
 
 FactRow = tuple[str, Fact, str | None, str | None, float | None]
@@ -62,9 +65,23 @@ def describes(kind: int, value: str | None) -> bool:
     return kind <= Fact.CLASS and not (kind == Fact.EXISTS and value)
 
 
-def column_number(place: int, name: str) -> int:
-    """Pack a column's place, for the order, and a hash of its name into what a float32 holds."""
-    return min(place, 255) * COLUMN_KEYS + zlib.crc32(name.encode(errors="replace")) % COLUMN_KEYS
+def field_tag(name: str, lang: str | None = None) -> str:
+    """Join a field's name and its value's language, which is left out if it is English."""
+    return " ".join(name.split()) + (f"\t{lang}" if is_foreign(lang) else "")
+
+
+def split_tag(tag: str) -> tuple[str, str | None]:
+    name, _, lang = tag.partition("\t")
+    return name, lang or None
+
+
+def is_foreign(lang: str | None) -> bool:
+    return lang is not None and lang not in ("", *ENGLISH_TAGS) and not lang.startswith("en-")
+
+
+def column_number(key: str) -> int:
+    """0.1.0 knew a column by this hash of its name, added to its place times `COLUMN_KEYS`."""
+    return zlib.crc32(key.encode(errors="replace")) % COLUMN_KEYS
 
 
 def facts_from_rows(rows: Sequence[FactRow]) -> pa.Table:

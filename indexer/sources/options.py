@@ -5,7 +5,10 @@ from dataclasses import dataclass, field
 
 from pivotlink.textio.errors import PivotlinkError
 
-ROLES = ("id", "label", "alias", "description", "type", "popularity", "qid", "lang", "ignore")
+ROLES = (
+    *("id", "label", "alias", "description", "type", "popularity", "qid", "lang"),
+    *("field", "ignore"),
+)
 
 
 @dataclass(frozen=True)

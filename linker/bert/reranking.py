@@ -18,7 +18,7 @@ Reranker = Callable[[Sequence[tuple[str, str]]], np.ndarray]
 
 def entity_texts(catalogue: Catalogue, entities: np.ndarray) -> list[str]:
     """Return each entity's label, followed by its description if it has one."""
-    columns = (catalogue.field(name, entities) for name in ("label", "description"))
+    columns = catalogue.field("label", entities), catalogue.about(entities)
     return [
         f"{spaced_out(label)}. {description or ''}".strip()
         for label, description in zip(*columns, strict=True)
@@ -26,7 +26,7 @@ def entity_texts(catalogue: Catalogue, entities: np.ndarray) -> list[str]:
 
 
 def options_of(catalogue: Catalogue, entities: np.ndarray) -> list[Option]:
-    descriptions = catalogue.field("description", entities)
+    descriptions = catalogue.about(entities)
     return [
         Option(text, text.removesuffix((description or "").strip()).strip())
         for text, description in zip(entity_texts(catalogue, entities), descriptions, strict=True)

@@ -5,18 +5,24 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, create_model, model_validator
 
-from pivotlink.linker.documents import Document, Name
+from pivotlink.linker.documents import MAX_FIELD_CHARS, Document, Name
 from pivotlink.linker.options import LinkOptions
 from pivotlink.results import Candidate, Mention
 from pivotlink.retriever.retriever import MAX_MENTION_CHARS
 from pivotlink.service.calls import Retrieve
 from pivotlink.service.settings import LIMITS
+from pivotlink.textio.arguments import texts
 
 Short = Annotated[str, Field(max_length=MAX_MENTION_CHARS)]
 Context = Annotated[str, Field(max_length=LIMITS.context_characters)]
 Lang = Annotated[str, Field(max_length=35, description="A hint, such as de; never required")]
 Types = Annotated[
     tuple[Short, ...], Field(max_length=100, description="Keep entities with any of these types")
+]
+_Value = Annotated[str, Field(max_length=MAX_FIELD_CHARS)] | int | float
+Fields = Annotated[
+    dict[Short, _Value | Annotated[list[_Value], Field(max_length=100)] | None],
+    Field(max_length=100, description="Values to compare with the catalogue's fields"),
 ]
 _BATCH = Field(max_length=LIMITS.batch_items, fail_fast=True)
 _Result = TypeVar("_Result")
@@ -46,20 +52,26 @@ class _Item(_Request):
         return described
 
 
+def _values(fields: Fields) -> tuple[tuple[str, str], ...]:
+    return tuple((name, "|".join(texts(value))) for name, value in fields.items())
+
+
 class MentionItem(_Item):
     mention: Short = Field(examples=["pont de Manhattan"])
     context: Context | None = None
+    fields: Fields = Field({}, examples=[{}])
 
     def as_name(self, lang: str | None = None, context: str | None = None) -> Name:
-        return Name(self.mention, self.lang or lang, self.context or context)
+        return Name(self.mention, self.lang or lang, self.context or context, _values(self.fields))
 
 
 class NameItem(_Item):
     name: Short = Field(examples=["Финляндия"])
     context: Context | None = None
+    fields: Fields = Field({}, examples=[{}])
 
     def as_name(self, lang: str | None, context: str | None) -> Name:
-        return Name(self.name, self.lang or lang, self.context or context)
+        return Name(self.name, self.lang or lang, self.context or context, _values(self.fields))
 
 
 class TextItem(_Item):
@@ -90,6 +102,13 @@ _LinkOptions: Any = _options_of(LinkOptions)
 
 class RetrieveRequest(MentionItem, _RetrieveOptions):
     pass
+
+
+class RetrieveQuery(_RetrieveOptions):
+    """A query string has no place for fields."""
+
+    mention: Short = Field(examples=["pont de Manhattan"])
+    context: Context | None = None
 
 
 class RetrieveBatchRequest(_RetrieveOptions):
@@ -130,6 +149,7 @@ class Health(BaseModel):
     status: Literal["ok"]
     version: str
     index: dict[str, Any]
+    fields: list[str]
     queue: int
     limits: dict[str, int]
 

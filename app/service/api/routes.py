@@ -27,10 +27,10 @@ async def retrieve(request: Request, asked: models.RetrieveRequest) -> Response:
 
 @router.get("/retrieve", response_model=models.Retrieved)
 async def retrieve_by_query(
-    request: Request, asked: Annotated[models.RetrieveRequest, Query()]
+    request: Request, asked: Annotated[models.RetrieveQuery, Query()]
 ) -> Response:
     """The same, from a query string."""
-    return await retrieve(request, asked)
+    return await retrieve(request, models.RetrieveRequest(**dict(asked)))
 
 
 @router.post("/retrieve/batch", response_model=models.Batch[models.Retrieved])
@@ -82,6 +82,7 @@ async def health(request: Request) -> Response:
             "status": "ok",
             "version": request.app.version,
             "index": backend.linker.info,
+            "fields": backend.linker.fields(),
             "queue": backend.batcher.depth,
             "limits": asdict(LIMITS) | of_a_mention,
         }

@@ -14,11 +14,11 @@ from pivotlink.indexer.sources.facts import (
     MAX_NAME_CHARS,
     Fact,
     Reading,
-    column_number,
     facts_from_columns,
+    field_tag,
 )
 from pivotlink.indexer.sources.tables.clashes import Clashes
-from pivotlink.indexer.sources.tables.columns import DETAIL, Roles
+from pivotlink.indexer.sources.tables.columns import Roles
 from pivotlink.indexer.sources.tables.totals import total_rows
 from pivotlink.textio.errors import InputError
 from pivotlink.textio.files import FilePath
@@ -103,10 +103,14 @@ class CellReader:
             yield facts_of(Fact.TYPE, *_items(columns[place], r"[|;\r\n]"))
         if places := roles["description"]:
             yield facts_of(Fact.DESCRIPTION, reduce(_joined, (columns[place] for place in places)))
-        for place in roles[DETAIL]:
-            facts = facts_of(Fact.DETAIL, columns[place])
-            number = pa.scalar(column_number(place, column_key(self._header[place])), pa.float32())
-            yield facts.set_column(4, "number", pa.repeat(number, len(facts)))
+        for place in roles["field"]:
+            name = self._header[place].strip() or f"column_{place + 1}"
+            cells = pc.utf8_trim_whitespace(columns[place])
+            spoken = pc.dictionary_encode(langs, "encode")
+            tags = pa.array([field_tag(name, lang) for lang in spoken.dictionary.to_pylist()])
+            heading = tags.take(spoken.indices), pa.repeat(place, len(ids))
+            facts = facts_from_columns(Fact.FIELD, ids, cells, *heading)
+            yield facts.filter(pc.and_(ids.is_valid(), cells.is_valid()))
         for place in roles["qid"]:
             yield facts_of(Fact.QID, self._qids(_where(ids.is_valid(), columns[place]), lines))
         for place in roles["popularity"]:
@@ -145,7 +149,7 @@ class CellReader:
                 f"use --column {shlex.quote(f'{name}=alias')}"
             )
         else:
-            telling = (DETAIL, "description", "type", "qid", "popularity")
+            telling = ("field", "description", "type", "qid", "popularity")
             compared = [place for role in telling for place in roles[role]]
             cause = (
                 "LINE has the same name but other values, and no column is the id; name one that "

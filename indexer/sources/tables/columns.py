@@ -23,7 +23,6 @@ SYNONYMS = {
     "lang": "lang languagecode language",
 }
 SINGLE_ROLES = ("id", "label", "popularity", "qid", "lang")
-DETAIL = "detail"
 
 HOW_TO_NAME = "say which column holds the names with --column THEIRS=label"
 
@@ -39,7 +38,7 @@ def header_names(options: SourceOptions) -> list[str]:
 
 
 def assign_roles(path: FilePath, header: Sequence[str], options: SourceOptions) -> Roles:
-    """Return the places of each role's columns. Columns with no role come under `DETAIL`."""
+    """Return the places of each role's columns. A column with no other role is a field."""
     keys = list(map(column_key, header))
     chosen = {column_key(name): role for name, role in options.columns.items()}
     roles: Roles = {role: [] for role in ROLES}
@@ -60,16 +59,14 @@ def assign_roles(path: FilePath, header: Sequence[str], options: SourceOptions) 
     roles["alias"] += roles["label"][1:]
     del roles["label"][1:]
     taken = {place for places in roles.values() for place in places}
-    roles[DETAIL] = [place for place in range(len(header)) if place not in taken]
+    further = [place for place in range(len(header)) if place not in taken]
     first_label = min(roles["label"], default=len(header))
     if not roles["id"]:  # further right, such a column more often refers to another table
-        roles["id"] = [
-            p for p in roles[DETAIL] if p < first_label and _ENDS_IN_ID.fullmatch(header[p])
-        ]
-        roles[DETAIL] = [place for place in roles[DETAIL] if place not in roles["id"]]
+        roles["id"] = [p for p in further if p < first_label and _ENDS_IN_ID.fullmatch(header[p])]
+    roles["field"] = sorted({*roles["field"], *further} - {*roles["id"]})
     if roles["label"] and keys[first_label] == "title" and "title" not in chosen:
         # It may be a job's title, or Dr.
-        for place in roles[DETAIL]:
+        for place in roles["field"]:
             if keys[place] and (place < first_label or keys[place].endswith(_HOLDING_NAMES)):
                 cause = f"the names could be in {header[place]!r} or in {header[first_label]!r}"
                 raise InputError(path, f"{cause}; {HOW_TO_NAME}")

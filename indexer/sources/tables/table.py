@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from pivotlink.indexer.sources.facts import Reading
 from pivotlink.indexer.sources.tables.cells import CellReader
-from pivotlink.indexer.sources.tables.columns import DETAIL, HOW_TO_NAME, assign_roles, header_names
+from pivotlink.indexer.sources.tables.columns import HOW_TO_NAME, assign_roles, header_names
 from pivotlink.textio.errors import InputError
 from pivotlink.textio.files import FilePath
 from pivotlink.textio.progress import log
@@ -26,6 +26,6 @@ def read_table(path: FilePath, reading: Reading) -> Iterator[pa.Table]:
         log.info("%s: the header is taken to be line %d", path, table.header_line)
     if not roles["id"]:
         log.info("%s has no id column: names serve as ids", path)
-    if further := [table.header[place] for place in roles[DETAIL] if table.header[place]]:
-        log.info("%s: %s will count as description", path, ", ".join(further))
+    if further := [table.header[place] for place in roles["field"] if table.header[place]]:
+        log.info("%s: kept as fields: %s", path, ", ".join(further))
     return CellReader(path, reading).read((table.header, roles, rows) for rows in table.batches)

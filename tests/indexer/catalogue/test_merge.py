@@ -9,12 +9,14 @@ import subprocess
 import sys
 from types import SimpleNamespace
 
+import numpy as np
 import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pivotlink.indexer.catalogue import merge
+from pivotlink.indexer.catalogue.fields import Fields, write_fields
 from pivotlink.indexer.sources.facts import Reading
 from pivotlink.indexer.sources.options import SourceOptions
 from pivotlink.indexer.sources.rdf.triples import read_statements
@@ -53,6 +55,11 @@ def build(tmp_path_factory):
         rows, names = (pa.ipc.open_file(path).read_all().to_pylist() for path in outputs)
         by_id = {row["id"].removeprefix(DBR): {**row, "aliases": [], "lent": []} for row in rows}
         entities = list(by_id.values())
+        write_fields(
+            folder, pa.chunked_array([[row["id"] for row in rows]]), merge.read_details(folder)
+        )
+        for entity, fields in zip(entities, Fields(folder).of(np.arange(len(rows))), strict=True):
+            entity["fields"] = fields
         for name in names:
             if name["role"]:
                 entities[name["entity"]][["aliases", "lent"][name["role"] - 1]].append(name["text"])
@@ -73,7 +80,7 @@ def test_rows_with_one_id_merge_across_files(build):
         }
     )
     assert [list(row.values()) for row in result.rows] == [
-        ["007", "Cologne", "A city; NRW", ["City", "Place"], "Q365", 5.0, 0, 2],
+        ["007", "Cologne", "A city", ["City", "Place"], "Q365", 5.0, 0, 2],
         ["NA", "null", None, [], None, 0.0, 0, 0],
     ]
     assert [tuple(name.values()) for name in result.names] == [
@@ -129,10 +136,11 @@ def test_an_entity_with_no_label_is_named_after_its_iri_or_first_alias(build, ca
     assert "No label for 3 of 3 entities" in caplog.text
 
 
-def test_common_column_names_are_known_and_others_count_as_description(build):
+def test_common_column_names_are_known_and_others_are_fields(build):
     table = ",Title,FULL NAME,Synonym 1,Synonym 2,Town\n0,Dr,Ann Lee,Annie,A. Lee,Oslo\n"
     (ann,) = build({"a.csv": table + ",,,,,\n" + table}).by_id.values()
-    assert (ann["id"], ann["label"], ann["description"]) == ("Ann Lee", "Ann Lee", "Dr; Oslo")
+    assert (ann["id"], ann["label"], ann["description"]) == ("Ann Lee", "Ann Lee", None)
+    assert ann["fields"] == {"Title": "Dr", "Town": "Oslo"}
     assert ann["aliases"] == ["A. Lee", "Annie"]
 
 
@@ -141,10 +149,10 @@ def test_options_name_the_columns_the_separator_and_the_encoding(build):
     columns = {"nr": "id", "Größe": "label", "Andere": "alias", "Preis": "ignore"}
     result = build({"a.csv": table}, columns=columns, alias_separator="/", encoding="cp1252")
     entity = result.by_id["1"]
-    assert (entity["label"], entity["aliases"], entity["description"]) == (
+    assert (entity["label"], entity["aliases"], entity["fields"]) == (
         "Groß",
         ["a", "b|c"],
-        "x",
+        {"name": "x"},
     )
     with pytest.raises(PivotlinkError, match="no source has a column named 'Nmae'"):
         build({"a.csv": "id,name\n1,a\n"}, columns={"Nmae": "label"})
@@ -242,7 +250,7 @@ def test_the_files_that_come_with_a_download_are_no_catalogues(build):
 def test_json_values_become_text(build):
     records = [{"id": 12, "name": "A", "aliases": ["x|y", 7], "at": {"city": "Oslo", "zip": None}}]
     entity = build({"a.jsonl": "\n".join(map(json.dumps, records))}).by_id["12"]
-    assert (entity["aliases"], entity["description"]) == (["7", "x|y"], "Oslo")
+    assert (entity["aliases"], entity["fields"]) == (["7", "x|y"], {"at": "Oslo"})
 
 
 def test_popularity_in_local_spellings(build, caplog):

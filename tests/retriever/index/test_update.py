@@ -168,13 +168,14 @@ def test_a_further_column_replaces_its_own_old_value_alone(build, changes, way):
         "k\tCologne\tOn the Rhine; old\tGermany\tlarge", "b\tBonn\t\t\tsmall", header=header
     )
     for columns, row, expected in (
-        ("id\tSize\tCountry", "k\t\tNRW", "On the Rhine; old; NRW; large"),
-        ("id\tSize\tCountry", "k\t\tNRW", "On the Rhine; old; NRW; large"),
-        ("id\tdescription", "k\tCathedral city", "Cathedral city; NRW; large"),
-        ("id\tsize", "b\tmiddling", "middling"),
+        ("id\tSize\tCountry", "k\t\tNRW", ["On the Rhine; old", "country=NRW", "size=large"]),
+        ("id\tSize\tCountry", "k\t\tNRW", ["On the Rhine; old", "country=NRW", "size=large"]),
+        ("id\tdescription", "k\tCathedral city", ["Cathedral city", "country=NRW", "size=large"]),
+        ("id\triver\tsize", "b\tRhine\tmiddling", [None, "size=middling", "river=Rhine"]),
     ):
         linker.update(changes(row, header=columns))
-        assert linker.entities(row[0])[0].description == expected
+        (entity,) = linker.entities(row[0])
+        assert [entity.description, *map("=".join, entity.fields.items())] == expected
 
 
 def test_replacing_spares_an_entity_that_is_only_linked_to(build, changes, tmp_path):
@@ -233,8 +234,9 @@ def test_a_value_replaces_only_the_one_in_its_own_language(build, changes):
     linker.update(changes("k\tCöln\tneu\tde\t", "b\tБонн\tгород\tru\tГермания", header=header))
     assert [(one.label, one.description, one.aliases) for one in linker.entities(["k", "b"])] == [
         ("Cöln", "neu", ()),
-        ("Bonn", "town; Germany", ("Бонн",)),
+        ("Bonn", "town", ("Бонн",)),
     ]
+    assert linker.entities("b")[0].fields == {"country": "Germany"}
 
 
 def test_an_alias_that_stood_in_for_a_label_outlives_it(build, changes):

@@ -1,0 +1,1 @@
+"""Comparing what a row says with what the catalogue holds, field by field."""
