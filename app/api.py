@@ -31,6 +31,7 @@ from pivotlink.options import CUTOFFS, RerankerPlan
 from pivotlink.results import (
     Entity,
     Mention,
+    Mentions,
     Retrieval,
     describe,
     describe_entities,
@@ -72,6 +73,10 @@ class Linker:
     def __reduce__(self) -> tuple[Callable[[], "Linker"], tuple[()]]:
         """A pickle holds only what `open` was given."""
         return partial(type(self).open, **self._settings), ()
+
+    def __repr__(self) -> str:
+        where = self._settings["index"] or "the bundled sample"
+        return f"<Linker on {where}: {self.info['entities']:,} entities>"
 
     @classmethod
     @delaying_forks()
@@ -284,7 +289,8 @@ class Linker:
         def skip(document: Document) -> list[Mention]:
             return [unanswered(document.text, *span) for span in document.spans or ()]
 
-        return self._answer_each(documents, check_document, work, skip)
+        linked = self._answer_each(documents, check_document, work, skip)
+        return list(map(Mentions, linked, listed))
 
     def link_names(
         self,
@@ -307,8 +313,8 @@ class Linker:
             links = session.link_names(usable, chosen, method)
             return describe_links(session.catalogue, [name.text for name in usable], links, chosen)
 
-        return self._answer_each(
-            asked, check_name, work, lambda n: unanswered(n.text, 0, len(n.text))
+        return Mentions(
+            self._answer_each(asked, check_name, work, lambda n: unanswered(n.text, 0, len(n.text)))
         )
 
     def evaluate(

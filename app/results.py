@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from pivotlink import notebook
 from pivotlink.alignment.runtime import on_all_cores
 from pivotlink.indexer.catalogue.catalogue import Catalogue
 from pivotlink.linker.fields.matching import CONTRADICTS
@@ -15,8 +16,15 @@ from pivotlink.linker.options import LinkOptions
 from pivotlink.retriever.results import Ranking
 
 
+class _Shown:
+    """A result that a notebook shows as a table of its values."""
+
+    def _repr_html_(self: Any) -> str:
+        return notebook.facts(self.to_dict())
+
+
 @dataclass(frozen=True)
-class Entity:
+class Entity(_Shown):
     """What the catalogue holds for one id."""
 
     id: str
@@ -33,7 +41,7 @@ class Entity:
 
 
 @dataclass(frozen=True)
-class Candidate:
+class Candidate(_Shown):
     """An entity that a mention may mean. `matched` is the label or alias that found it.
 
     `agreement` has "agrees", "contradicts" or "unknown" for each field that was given a value.
@@ -76,9 +84,12 @@ class Retrieval(list[Candidate]):
         extras = {key: value for key, value in vars(self).items() if value}
         return {"candidates": [candidate.to_dict() for candidate in self]} | extras
 
+    def _repr_html_(self) -> str:
+        return notebook.table([candidate.to_dict() for candidate in self])
+
 
 @dataclass(frozen=True)
-class Mention:
+class Mention(_Shown):
     """A span of a text and its entity, or None if the catalogue seems not to have it.
 
     Offsets are code points, end exclusive. `score` is the chance that `entity` is right, be it
@@ -105,6 +116,21 @@ class Mention:
         record = vars(self) | {"runners_up": [candidate.to_dict() for candidate in self.runners_up]}
         optional = ("description", "runners_up", "pivots", "fields", "agreement", "decided")
         return {key: value for key, value in record.items() if value or key not in optional}
+
+
+class Mentions(list[Mention]):
+    """The mentions of a `text`, or with no text those of some names."""
+
+    def __init__(self, mentions: Iterable[Mention] = (), text: str = "") -> None:
+        super().__init__(mentions)
+        self.text = text
+
+    def _repr_html_(self) -> str:
+        hidden = dict.fromkeys(["pivots"] if self.text else ["pivots", "start", "end"])
+        records = [one.to_dict() | hidden | {"entity": one.entity or "no entity"} for one in self]
+        table = notebook.table(records)
+        spans = [(mention.start, mention.end, mention.label) for mention in self]
+        return notebook.marked(self.text, spans) + table if self.text else table
 
 
 def unanswered(text: str, start: int, end: int) -> Mention:
