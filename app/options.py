@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 INDEX = "pivotlink-index"
 CUTOFFS = (1, 10, 30, 50, 1000)
+SURE = 0.9  # a link with this confidence may be accepted unchecked
+WANTED_PRECISION = 0.95
 
 
 class RerankerPlan(NamedTuple):

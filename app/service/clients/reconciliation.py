@@ -3,30 +3,32 @@
 import json
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Annotated, Any, NamedTuple
+from dataclasses import replace
+from typing import Annotated, Any
 
 from fastapi import HTTPException
 from pydantic import BaseModel, BeforeValidator, Field, TypeAdapter, ValidationError
 
 from pivotlink.indexer.sources.iris import name_from_id
 from pivotlink.linker.documents import Name
-from pivotlink.results import Candidate
+from pivotlink.linker.fields.pairing import pair_fields
+from pivotlink.options import SURE
+from pivotlink.results import Candidate, Retrieval
 from pivotlink.retriever.retriever import check_mention
 from pivotlink.service.backend import Backend
 from pivotlink.service.calls import Retrieve
-from pivotlink.service.clients.vocabulary import keys_of
+from pivotlink.service.clients.vocabulary import is_iri, keys_of
 from pivotlink.service.responses import first_problem
 from pivotlink.service.settings import LIMITS
 from pivotlink.textio import arguments
 from pivotlink.textio.errors import PivotlinkError
-from pivotlink.textio.tokens import clean
+from pivotlink.textio.tokens import clean, search_words
 
 # Every entity has this type. It is shown where an entity has no other, as clients expect one.
 ANY_TYPE = "http://www.w3.org/2002/07/owl#Thing"
-MATCH_CHANCE = 0.8
-RIVAL_CHANCE = 0.1
 
 _DEPTH = 10
+_LIKELY = 0.5
 _MOST_CANDIDATES = LIMITS.candidates // LIMITS.batch_items
 
 
@@ -48,6 +50,7 @@ _Cells = Annotated[
 
 
 class _Property(BaseModel):
+    pid: _Cell = ""
     v: _Cells
 
 
@@ -58,11 +61,15 @@ class Query(BaseModel):
     limit: int | None = Field(None, ge=0)
     properties: list[_Property] = Field([], max_length=100)
 
-    @property
-    def name(self) -> Name:
-        """The other columns' values are the name's context."""
-        context = ", ".join(value for one in self.properties for value in one.v if value)
-        return Name(self.query, None, context[: LIMITS.context_characters] or None)
+    def name(self, fields: Sequence[str]) -> Name:
+        """A property is the field of that name, or else context."""
+        paired = pair_fields({one.pid: None for one in self.properties}, fields)
+        values: dict[str | None, list[str]] = defaultdict(list)
+        for one in self.properties:
+            values[paired.get(one.pid)] += filter(None, one.v)
+        context = ", ".join(values.pop(None, []))[: LIMITS.context_characters]
+        cells = tuple((field, "|".join(own)) for field, own in values.items() if field and own)
+        return Name(self.query, None, context or None, cells)
 
     @property
     def types(self) -> list[str]:
@@ -93,39 +100,20 @@ def parse_queries(text: str) -> dict[str, Query]:
         raise HTTPException(400, f"queries: {first_problem(error.errors())}") from None
 
 
-class Found(NamedTuple):
-    by_id: Candidate | None  # the entity whose id the query is
-    by_name: list[Candidate]
-
-    def candidates(self) -> list[Candidate]:
-        if self.by_id is None:
-            return self.by_name
-        return [self.by_id, *(one for one in self.by_name if one.id != self.by_id.id)]
-
-    def is_match(self, query: Query) -> bool:
-        """Tell whether the first candidate may be accepted unchecked."""
-        if self.by_id:  # the cell `1984` may be one entity's id and another's name
-            return not any(_same(one.matched, self.by_id.id) for one in self.candidates()[1:])
-        if not self.by_name or self.by_name[0].score < MATCH_CHANCE:
-            return False
-        best, *others = self.by_name
-        # Popularity alone must not settle between two entities of the very same name.
-        has_twin = not query.name.context and any(_same(one.label, best.label) for one in others)
-        return not has_twin and all(other.score < RIVAL_CHANCE for other in others)
-
-    def result(self, query: Query) -> list[dict[str, Any]]:
-        return [
-            {
-                **entity_json(candidate, "type"),
-                "score": round(100 * candidate.score, 2),
-                "match": rank == 0 and self.is_match(query),
-                "features": [{"id": "chance", "value": candidate.score}],
-            }
-            for rank, candidate in enumerate(self.candidates()[: query.limit or _DEPTH])
-        ]
+def result_json(query: Query, candidates: Sequence[Candidate]) -> list[dict[str, Any]]:
+    return [
+        {
+            **entity_json(candidate, "type"),
+            "score": round(100 * candidate.score, 2),
+            "match": candidate.score >= SURE,
+            "features": [{"id": "chance", "value": candidate.score}],
+        }
+        for candidate in candidates[: query.limit or _DEPTH]
+    ]
 
 
-async def search(backend: Backend, queries: Sequence[Query]) -> list[Found]:
+async def search(backend: Backend, queries: Sequence[Query]) -> list[list[Candidate]]:
+    """Return each query's candidates, best first."""
     known = keys_of(await backend.types()) if any(query.types for query in queries) else set()
     rows_by_call = defaultdict(list)
     for row, query in enumerate(queries):
@@ -133,17 +121,36 @@ async def search(backend: Backend, queries: Sequence[Query]) -> list[Found]:
         if _is_a_name(query.query) and (types or not query.types):
             depth = min(max(query.limit or 0, _DEPTH), _MOST_CANDIDATES)
             rows_by_call[Retrieve(depth, types=types)].append(row)
-    by_name: dict[int, list[Candidate]] = {}
+    by_name: dict[int, Retrieval] = {}
+    fields = backend.linker.fields()
     for call, rows in rows_by_call.items():
-        found = await backend.retrieve(call, [queries[row].name for row in rows])
+        found = await backend.retrieve(call, [queries[row].name(fields) for row in rows])
         by_name.update(zip(rows, found, strict=True))
     entities = await backend.entities([query.query for query in queries])
     results = []
     for row, (query, own) in enumerate(zip(queries, entities, strict=True)):
-        by_id = own and Candidate(own.id, own.label, 1, own.id, own.description, types=own.types)
-        named = list(filter(query.admits, by_name.get(row, [])))
-        results.append(Found(by_id if by_id and query.admits(by_id) else None, named))
+        named = by_name.get(row, Retrieval())
+        candidates = list(filter(query.admits, named))
+        # In a catalogue whose names serve as ids, a name must still agree with its fields.
+        if own and not named.decided and not _same(own.label, query.query):
+            by_id = Candidate(own.id, own.label, 1, own.id, own.description, types=own.types)
+            if query.admits(by_id):
+                candidates = _with_id(query.query, by_id, candidates)
+        results.append(candidates)
     return results
+
+
+def _with_id(cell: str, by_id: Candidate, by_name: list[Candidate]) -> list[Candidate]:
+    """The cell `747` may be one entity's id and another's name; then each reading gets half."""
+    others = [one for one in by_name if one.id != by_id.id]
+    words = {*search_words(cell)}
+    if is_iri(cell) or not any(
+        one.score >= _LIKELY or words <= {*search_words(one.matched)} for one in others
+    ):
+        return [by_id, *(replace(one, score=0.0) for one in others)]
+    own = sum(one.score for one in by_name if one.id == by_id.id)
+    halved = (replace(one, score=one.score / 2) for one in others)
+    return [replace(by_id, score=(1 + own) / 2), *halved]
 
 
 def entity_json(candidate: Candidate, types_key: str) -> dict[str, Any]:

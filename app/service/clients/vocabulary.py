@@ -12,10 +12,14 @@ from pivotlink.indexer.sources.iris import canonical_id
 from pivotlink.textio.tokens import clean
 
 
+def is_iri(id_: str) -> bool:
+    return canonical_id(id_).startswith(("http://", "https://", "urn:"))
+
+
 def iri_of(id_: str, prefix: str) -> str:
     """Return a valid IRI: the id itself if it is one, or else the id after the prefix."""
-    iri = canonical_id(id_)
-    if iri.startswith(("http://", "https://", "urn:")):
+    if is_iri(id_):
+        iri = canonical_id(id_)
         for spelling in (iri, quote(iri, safe="%/:?#@!$&'()*+,;=")):
             with suppress(ValueError):
                 return NamedNode(spelling).value

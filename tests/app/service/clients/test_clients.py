@@ -41,6 +41,8 @@ smith-2\tJoan Smithers\tA violinist with the Vienna Philharmonic orchestra.\tPer
 1984\tKorvex drill\t\t\t
 novel\t1984\t\t\t
 4711\tDremmor pliers\t\t\t
+747\tZorbulia City\t\t\t
+jet\tKorvex 747\t\t\t
 lang:C\tVorlang\t\t\t
 lang:C#\tVorlang Sharp\t\t\t
 lang:C#"5" é#+\tVorlang Five\t\t\t
@@ -123,11 +125,16 @@ def test_reconciliation_follows_the_published_schemas(client, shared_data):
     manifest = client.get("/reconcile").json()
     suggest = {kind: "".join(parts.values()) for kind, parts in manifest["suggest"].items()}
     queries = json.dumps({"a": {"query": "Georgia"}, "b": {"query": "4711"}, "c": {"query": ""}})
+    proposals = "".join(manifest["extend"]["propose_properties"].values())
+    wanted = json.dumps({"ids": ["dbr:Oslo", "absent"], "properties": [{"id": "pivotlink:types"}]})
     answers = {
         "manifest": manifest,
         "reconciliation-result-batch": client.get("/reconcile", params={"queries": queries}).json(),
         "suggest-entities-response": client.get(suggest["entity"] + "?prefix=Os").json(),
         "suggest-types-response": client.get(suggest["type"] + "?prefix=Ci").json(),
+        "suggest-properties-response": client.get(suggest["property"] + "?prefix=x").json(),
+        "data-extension-property-proposal": client.get(proposals + "?type=City").json(),
+        "data-extension-response": client.get("/reconcile", params={"extend": wanted}).json(),
     }
     for name, answer in answers.items():
         assert all(answer.values())
@@ -171,13 +178,13 @@ def test_the_reconciler_client(url, monkeypatch):
     reconciler, pandas = map(pytest.importorskip, ("reconciler", "pandas"))
     monkeypatch.setattr(np, "NaN", np.nan, raising=False)  # it was written for NumPy 1
     fillers = [f"?{'!' * n}" for n in range(9)]  # into a second batch
-    column = pandas.Series(["Финляндия", np.nan, 4711, *fillers, "pont de Manhattan"])
+    column = pandas.Series(["Финляндия", np.nan, 4711, *fillers, "Manhattan Bridge"])
     table = reconciler.reconcile(column, reconciliation_endpoint=f"{url}/reconcile")
     found = table[table["match"]]
     assert found[["input_value", "id", "type"]].to_numpy().tolist() == [
         ["Финляндия", "dbr:Finland", "Country"],
         [4711, "4711", "Thing"],
-        ["pont de Manhattan", "dbr:Manhattan_Bridge", "ArchitecturalStructure"],
+        ["Manhattan Bridge", "dbr:Manhattan_Bridge", "ArchitecturalStructure"],
     ]
     typed = reconciler.reconcile(
         pandas.Series(["Georgia"]), "Country", reconciliation_endpoint=f"{url}/reconcile"
@@ -185,15 +192,18 @@ def test_the_reconciler_client(url, monkeypatch):
     assert typed["id"].tolist() == ["dbr:Georgia_(country)"]
 
 
-def test_match_needs_a_confident_and_unambiguous_answer(client):
-    doubtful = ["Mercury", {"query": "Georgia", "limit": 1}, "Joan Smithers", "1984", "Qwxzv Plk"]
-    results = reconcile(client, *doubtful, "Oslo", DBR + "Oslo")
-    assert matched(results) == [[], [], [], [], [], ["dbr:Oslo"], ["dbr:Oslo"]]
-    assert len(results[1]) == 1
-    assert [one["id"] for one in results[3][:2]] == ["1984", "novel"]
+def test_match_means_sure_and_an_id_is_not_where_it_may_be_a_name(client):
+    doubtful = ["1984", "747", "Qwxzv Plk"]
+    others = ["Mercury", {"query": "Georgia", "limit": 1}, "Joan Smithers", "Köln", "Manhattan"]
+    results = reconcile(client, *doubtful, "Oslo", DBR + "Oslo", "4711", *others)
+    assert matched(results[:6]) == [[], [], [], ["dbr:Oslo"], ["dbr:Oslo"], ["4711"]]
+    assert [one["id"] for one in results[0][:2]] == ["1984", "novel"]
+    assert [one["id"] for one in results[1][:2]] == ["747", "jet"]
+    assert len(results[7]) == 1
     for result in results:
         scores = [one["score"] for one in result]
         assert scores == sorted(scores, reverse=True)
+        assert [one["match"] for one in result] == [score >= 90 for score in scores]
 
 
 def test_types_filter_and_properties_are_context(client):
@@ -230,6 +240,34 @@ def test_search_syntax_in_a_label_is_literal(client, label):
     assert reconcile(client, label, "NOT", "*", '"', "\ud83c")[0][0]["name"] == label
     suggested = client.get("/reconcile/suggest/entity", params={"prefix": label, "spell": "always"})
     assert suggested.json()["result"][0]["name"] == label
+
+
+def test_properties_are_fields_which_can_be_found_and_fetched(build):
+    rows = ["Westport\tNew Zealand\ta|b\t", "Oslo\tNorway\t\t<i>"]
+    linker = build(*rows, header="name\tCountry\taliases\t<img src=x>")
+    with TestClient(create_app(linker), "http://127.0.0.1") as own:
+
+        def asking(*countries):
+            return {"query": "Westport", "properties": [{"pid": "country", "v": list(countries)}]}
+
+        asked = [asking("Neuseeland"), asking("Irland"), asking("Irland", {"id": "NZ"})]
+        assert matched(reconcile(own, *asked)) == [["Westport"], [], ["Westport"]]
+
+        def suggested(prefix):
+            found = own.get("/reconcile/suggest/property", params={"prefix": prefix})
+            return [one["name"] for one in found.json()["result"]]
+
+        assert suggested("coun") == ["Country", "context"]
+        assert suggested("img") == ["‹img src=x›", "context"]
+        wanted = [{"id": id_} for id_ in ("Country", "pivotlink:aliases", "absent")]
+        extend = json.dumps({"ids": ["Westport", "Lima"], "properties": wanted})
+        rows = own.post("/reconcile", data={"extend": extend}).json()["rows"]
+        values = {id_: [*row.values()] for id_, row in rows.items()}
+        assert values == {
+            "Westport": [[{"str": "New Zealand"}], [{"str": "a"}, {"str": "b"}], []],
+            "Lima": [[], [], []],
+        }
+        assert own.post("/reconcile", data={"extend": '{"ids": 1}'}).status_code == 400
 
 
 def test_suggestions_complete_a_prefix_and_page(client):
