@@ -68,7 +68,7 @@ class Linker:
     ) -> None:
         self._store, self._settings, self._open_session = store, settings, open_session
         self._moving, self._updating = threading.Lock(), threading.Lock()
-        self._session = open_session()
+        self._session = self._new_session()
 
     def __reduce__(self) -> tuple[Callable[[], "Linker"], tuple[()]]:
         """A pickle holds only what `open` was given."""
@@ -90,17 +90,20 @@ class Linker:
         reranker: FilePath | None = None,
         model: str | None = None,
         encoding: str | None = None,
+        fields: Iterable[str] | None = None,
     ) -> "Linker":
         """Open a folder or `http(s)://host:port/name`, or with no index the bundled sample.
 
         `dictionaries` are files of word or title pairs, in `encoding`, or folders made by
         `pivotlink anchors`. `space` is a folder made by `pivotlink align`; `ranker` and `reranker`
         are made by `pivotlink train` and `pivotlink train-reranker`. `model` is where the index's
-        model is, if it has moved.
+        model is, if it has moved. With `fields`, no other field is shown or compared.
         """
         dictionaries = arguments.listed(dictionaries)
         paths = {"index": index, "space": space, "ranker": ranker, "reranker": reranker}
-        settings = {name: _from_anywhere(path) for name, path in (paths | {"model": model}).items()}
+        settings: dict[str, Any] = {
+            name: _from_anywhere(path) for name, path in (paths | {"model": model}).items()
+        }
         lexicons = [
             AnchorLexicon(path) if Path(path).is_dir() else Lexicon.read(path, encoding)
             for path in dictionaries
@@ -115,9 +118,11 @@ class Linker:
 
             classifier = BertReranker(reranker)
         store = open_store(sample_index(model) if index is None else index)
+        settings["dictionaries"] = [*map(_from_anywhere, dictionaries)]
+        kept = None if fields is None else arguments.texts(fields)
         return cls(
             None if index is None else store,
-            settings | {"dictionaries": [*map(_from_anywhere, dictionaries)], "encoding": encoding},
+            settings | {"encoding": encoding, "fields": kept},
             lambda: Session(retriever(Index(store, model), lexicons, aligned), weights, classifier),
         )
 
@@ -161,7 +166,7 @@ class Linker:
         """
         with self._moving:
             if is_outdated := not self._session.retriever.index.is_current():
-                self._session = self._open_session()
+                self._session = self._new_session()
         return is_outdated
 
     @delaying_forks()
@@ -208,6 +213,20 @@ class Linker:
     def fields(self) -> list[str]:
         """Return the names of the catalogue's fields."""
         return list(self._session.catalogue.fields.names)
+
+    @delaying_forks()
+    def with_fields(self, names: Iterable[str]) -> "Linker":
+        """Return a linker on the same index that shows and compares no other fields."""
+        kept = arguments.texts(names)
+        if self._settings["fields"] is not None:
+            kept = [field_named(name, self.fields()) for name in kept]
+        return type(self)(self._store, self._settings | {"fields": kept}, self._open_session)
+
+    @delaying_forks()
+    def field_kind(self, field: str, values: Iterable[str] = ()) -> tuple[str, bool]:
+        """Return what a field holds, such as "dates", and whether any of `values` reads as that."""
+        matcher, name = self._session.matcher, field_named(field, self.fields())
+        return matcher.kind(name), any(matcher.can_compare(name, cell) for cell in values)
 
     def retrieve(
         self,
@@ -281,6 +300,7 @@ class Linker:
 
         def work(session: Session, usable: list[Document]) -> list[list[Mention]]:
             linked = session.linker_for(method).link(usable, chosen)
+            linked = [[link.for_share(chosen.match_share) for link in own] for own in linked]
             return [
                 describe_links(session.catalogue, [document.text] * len(links), links, chosen)
                 for document, links in zip(usable, linked, strict=True)
@@ -370,6 +390,12 @@ class Linker:
         return self._on_current_index(
             lambda session: train_reranker(session, documents, output, RerankerPlan(**plan))
         )
+
+    def _new_session(self) -> Session:
+        session = self._open_session()
+        if (kept := self._settings["fields"]) is not None:
+            session.catalogue.keep_only_fields(kept)
+        return session
 
     def _names(
         self, texts: Iterable[str], lang: OneOrEach, context: OneOrEach, fields: FieldValues

@@ -133,6 +133,10 @@ class Mentions(list[Mention]):
         return notebook.marked(self.text, spans) + table if self.text else table
 
 
+def agreement_text(agreement: dict[str, str]) -> str:
+    return ", ".join(map(" ".join, agreement.items()))
+
+
 def unanswered(text: str, start: int, end: int) -> Mention:
     """Its score is 0, so that nobody takes it for a sure "no entity"."""
     return Mention(start, end, text[start:end], None, None, 0.0, None)

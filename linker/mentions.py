@@ -6,12 +6,15 @@ import numpy as np
 from scipy.special import log_softmax
 
 from pivotlink.linker.documents import Span
+from pivotlink.linker.odds import with_odds
 from pivotlink.linker.reading import ReadDocument
 from pivotlink.linker.types import TYPES
 from pivotlink.retriever.results import Ranking
 
 # No mention is ever wholly sure to be, or not to be, in the catalogue.
 _FLOOR = 1e-9
+# Of the names that the chances were fitted on, about this share have an entity.
+USUAL_SHARE = 0.75
 
 
 class TextMention(NamedTuple):
@@ -39,6 +42,13 @@ class Link(NamedTuple):
         scores = self.ranking.scores
         is_linked = len(scores) and scores[0] > 0 and scores[0] >= threshold
         return int(self.ranking.entities[0]) if is_linked else None
+
+    def for_share(self, share: float | None) -> "Link":
+        """Return the link in a list of which this share of the names have an entity."""
+        if share is None:
+            return self
+        odds = share / (1 - share) / (USUAL_SHARE / (1 - USUAL_SHARE))
+        return self._replace(ranking=with_odds(self.ranking, odds))
 
     def confidence(self, threshold: float) -> float:
         """Return the chance that what `entity` answers is right."""

@@ -59,7 +59,8 @@ class Session:
         """Link each name whole. Every door for names and for mentions with a context leads here."""
         search = partial(self._search, options=options, method=method, depth=depth)
         is_shown = bool(options.runners_up or options.explain)
-        return link_rows(names, self.matcher, search, is_shown)
+        links = link_rows(names, self.matcher, search, is_shown)
+        return [link.for_share(options.match_share) for link in links]
 
     def _search(
         self,

@@ -28,8 +28,8 @@ def source_options(command: Command) -> Command:
         "columns",
         metavar="NAME=ROLE",
         multiple=True,
-        help="Read your column as id, label, alias, description, type, popularity, qid or lang, "
-        "or ignore it. May be repeated.",
+        help="Read your column as id, label, alias, description, type, popularity, qid, lang or "
+        "field, or ignore it. May be repeated.",
     )
     @click.option(
         "--alias-separator", metavar="TEXT", help="What stands between aliases in a cell."

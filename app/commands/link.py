@@ -21,6 +21,8 @@ from pivotlink.textio.printing import print_json_line, print_table, printable
 if TYPE_CHECKING:
     from pivotlink.results import Mention
 
+_FOR_TABLES = ["column", "context_columns", "lang_column", "sheet"]
+_FOR_TABLES += ["match", "no_match", "add", "explain"]
 _COLUMNS = {"id": str, "start": int, "end": int, "mention": str, "entity": str, "label": str}
 _COLUMNS |= {"score": float, "type": str, "runners_up": str, "decided": str}
 
@@ -52,6 +54,25 @@ _COLUMNS |= {"score": float, "type": str, "runners_up": str, "decided": str}
     multiple=True,
     help="Tables: a column of context. May be repeated.",
 )
+@click.option(
+    "--match",
+    metavar="THEIRS=FIELD",
+    multiple=True,
+    help="Tables: compare your column with a field of another name. May be repeated.",
+)
+@click.option(
+    "--no-match", is_flag=True, help="Tables: do not compare the columns that have a field's name."
+)
+@click.option(
+    "--add", metavar="FIELD", multiple=True, help="Tables: copy in this field. May be repeated."
+)
+@click.option("--explain", is_flag=True, help="Tables: say how each field agrees.")
+@click.option(
+    "--match-share",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    metavar="SHARE",
+    help="When screening: the share of names that you expect the catalogue to have, such as 0.01.",
+)
 @click.option("--lang-column", metavar="NAME", help="Tables: the column with each row's language.")
 @click.option(
     "--output",
@@ -80,14 +101,16 @@ def link(
         text, input_file = None, "-"
     if (text is None) == (input_file is None):
         raise click.UsageError("give either a text or --input FILE")
-    table = {
-        name: settings.pop(name) for name in ("column", "context_columns", "lang_column", "sheet")
-    }
+    table = {name: settings.pop(name) for name in _FOR_TABLES}
     if table["column"] and input_file:
         from pivotlink.batch.tables.linking import link_table
 
         if settings["runners_up"] is None:
             del settings["runners_up"]
+        if any("=" not in pair for pair in table["match"]):
+            raise click.UsageError("--match takes THEIRS=FIELD, such as --match Land=country")
+        table["match"] = dict(pair.rsplit("=", 1) for pair in table["match"])
+        table["by_name"] = not table.pop("no_match")
         link_table(
             open_linker,
             input_file,

@@ -35,6 +35,14 @@ from pivotlink.service.settings import Settings
     help="A site whose pages may use this server. May be repeated.",
 )
 @click.option(
+    "--show-field",
+    "shown_fields",
+    metavar="FIELD",
+    multiple=True,
+    help="A field that clients may see and compare. May be repeated.  "
+    "[default: all on this machine alone, otherwise none]",
+)
+@click.option(
     "--iri-prefix",
     metavar="IRI",
     default=Settings.iri_prefix,

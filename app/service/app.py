@@ -18,11 +18,17 @@ from pivotlink.service.responses import answer_errors
 from pivotlink.service.settings import Settings
 from pivotlink.service.static_routes import serve_files
 from pivotlink.service.tables import routes as table_routes
+from pivotlink.textio.progress import log
 
 
 def create_app(linker: Linker, settings: Settings | None = None) -> FastAPI:
     """Return the ASGI application that `pivotlink serve` runs."""
-    settings, backend = settings or Settings(), Backend(linker)
+    settings = settings or Settings()
+    if settings.fields is not None:
+        every, linker = linker.fields(), linker.with_fields(settings.fields)
+        if withheld := [name for name in every if name not in linker.fields()]:
+            log.info("Withheld from clients: %s. --show-field offers one", ", ".join(withheld))
+    backend = Backend(linker)
     backend.warm_up()
 
     @asynccontextmanager

@@ -42,6 +42,7 @@ class Settings:
     no_token: bool = False
     allowed_hosts: tuple[str, ...] = ()
     allowed_origins: tuple[str, ...] = ()
+    shown_fields: tuple[str, ...] = ()
     iri_prefix: str = "urn:pivotlink:entity:"
     spotlight_offsets: Literal["utf-16", "code-points"] = "utf-16"
     refresh_seconds: float = 2.0
@@ -69,6 +70,17 @@ class Settings:
             raise PivotlinkError(
                 f"an IRI prefix looks like https://example.org/id/, not {self.iri_prefix}"
             ) from None
+
+    @property
+    def fields(self) -> tuple[str, ...] | None:
+        """The fields that may be shown and compared, or None for all of them.
+
+        A server with another name or origin stands behind a proxy, or serves others' pages.
+        """
+        names = [self.host, *(host_name(name) or name for name in self.allowed_hosts)]
+        names += [urlsplit(origin).hostname or origin for origin in self.allowed_origins]
+        is_own = all(map(is_loopback, names))
+        return None if is_own and not self.shown_fields else self.shown_fields
 
 
 def host_name(authority: str) -> str | None:

@@ -15,12 +15,13 @@ import pyarrow.compute as pc
 
 from pivotlink.indexer.catalogue.analysis import MINOR_WORDS
 from pivotlink.indexer.catalogue.arrow_tables import ColdTable, map_table
-from pivotlink.indexer.catalogue.fields import Fields
+from pivotlink.indexer.catalogue.fields import Fields, has_unnamed_fields
 from pivotlink.indexer.catalogue.lookup import Lookup, hash_keys
 from pivotlink.indexer.catalogue.type_keys import type_key
 from pivotlink.indexer.sources.iris import other_spellings
 from pivotlink.textio.arrays import map_array, places_in_runs
 from pivotlink.textio.errors import PivotlinkError
+from pivotlink.textio.progress import log
 from pivotlink.textio.tokens import clean, has_surrogates
 
 ENTITIES_FILE = "entities.arrow"
@@ -41,7 +42,7 @@ class Catalogue:
         self.folder = folder
         self._entities, self._names = map(ColdTable, (folder / ENTITIES_FILE, folder / NAMES_FILE))
         self.entities = self._entities.table
-        self.fields = Fields(folder)
+        self.fields, self._hides_descriptions = Fields(folder), False
         self.ids = Lookup(folder, "ids", base)
         self.prominence = array("fame")  # see `prominence_of`
         self.alias_counts = array("alias_counts")
@@ -87,7 +88,20 @@ class Catalogue:
 
     def field(self, name: str, entities: np.ndarray) -> list[Any]:
         """Return one column of `entities`, such as "description", for some entities."""
+        if name == "description" and self._hides_descriptions:
+            return [None] * len(entities)
         return self._entities.values(name, entities)
+
+    def keep_only_fields(self, names: Sequence[str]) -> None:
+        """Neither show nor compare any other field from now on."""
+        for name in set(names).difference(self.fields.keep_only(names)):
+            log.warning("The catalogue has no field %r", name)
+        if has_unnamed_fields(self.folder):
+            self._hides_descriptions = True
+            log.warning(
+                "Descriptions are withheld: release 0.1.0 put this catalogue's further columns "
+                "in them. Build the index again to keep those apart as fields"
+            )
 
     def about(self, entities: np.ndarray) -> list[str | None]:
         """Return each entity's description and then its fields, to read a context against."""

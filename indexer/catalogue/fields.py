@@ -12,6 +12,7 @@ from pivotlink.indexer.catalogue.arrow_tables import map_table, take, write_tabl
 from pivotlink.indexer.sources.facts import Fact, split_tag
 from pivotlink.textio.tables.headers import column_key
 
+DETAILS_FILE = "details.arrow"
 FIELDS_FILE = "fields.arrow"
 BETWEEN_VALUES = " | "
 
@@ -39,6 +40,11 @@ def write_fields(folder: Path, ids: pa.ChunkedArray, details: pa.Table) -> None:
     write_table(folder / FIELDS_FILE, pa.table(columns))
 
 
+def has_unnamed_fields(folder: Path) -> bool:
+    """Tell whether any description holds further columns, as those of 0.1.0 did."""
+    return pc.any(pc.equal(map_table(folder / DETAILS_FILE)["kind"], Fact.DETAIL)).as_py() or False
+
+
 class Fields:
     """An index from before there were fields has none."""
 
@@ -48,9 +54,10 @@ class Fields:
         self.names: list[str] = self._table.column_names
         self.height = len(self._table)
 
-    def keep_only(self, names: Collection[str]) -> None:
-        """Neither show nor compare any other field from now on."""
+    def keep_only(self, names: Collection[str]) -> list[str]:
+        """Forget all other fields, and return those of `names` that are here."""
         self.names = [name for name in self.names if column_key(name) in map(column_key, names)]
+        return [name for name in names if column_key(name) in map(column_key, self.names)]
 
     def of(self, entities: np.ndarray) -> list[dict[str, str]]:
         """Return each entity's fields, without the blank ones."""

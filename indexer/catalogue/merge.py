@@ -16,6 +16,7 @@ import pyarrow as pa
 from pivotlink.indexer.catalogue import merge_sql as sql
 from pivotlink.indexer.catalogue import spelling_sql, wiki_sql
 from pivotlink.indexer.catalogue.arrow_tables import map_table
+from pivotlink.indexer.catalogue.fields import DETAILS_FILE
 from pivotlink.indexer.sources.facts import FACT_SCHEMA, Reading
 from pivotlink.indexer.sources.formats import read_sources
 from pivotlink.indexer.sources.iris import canonical_id, name_from_id
@@ -24,8 +25,6 @@ from pivotlink.indexer.sources.tables.columns import HOW_TO_NAME
 from pivotlink.textio.errors import PivotlinkError, file_name
 from pivotlink.textio.files import FilePath
 from pivotlink.textio.progress import log, progress
-
-DETAILS_FILE = "details.arrow"
 
 MEMORY_LIMIT = "1200MB"
 MAX_THREADS = 4  # each needs its share of the memory limit

@@ -22,11 +22,10 @@ from pivotlink.indexer.catalogue.catalogue import (
     Catalogue,
     standing,
 )
-from pivotlink.indexer.catalogue.fields import write_fields
+from pivotlink.indexer.catalogue.fields import DETAILS_FILE, write_fields
 from pivotlink.indexer.catalogue.lookup import Keyed, hash_keys
 from pivotlink.indexer.catalogue.merge import (
     BATCH_ROWS,
-    DETAILS_FILE,
     read_details,
     working_database,
 )

@@ -1,7 +1,8 @@
 """Which of a catalogue's entities agree with a row's values, and which contradict them."""
 
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -30,7 +31,7 @@ class Match(NamedTuple):
     fields: tuple[str, ...]  # a position may take two
     agreeing: np.ndarray = NONE
     rarity: np.ndarray = np.empty(0)  # for each of those, minus the log of the share that agree
-    possible: np.ndarray | None = None  # all that it does not contradict, if it contradicts any
+    possible: Selection | None = None  # all that it does not contradict, if it contradicts any
 
     def support(self, entities: np.ndarray) -> np.ndarray:
         """Return the rarity of the agreement with each entity, or NaN where there is none."""
@@ -42,7 +43,7 @@ class Match(NamedTuple):
     def contradicts(self, entities: np.ndarray) -> np.ndarray:
         if self.possible is None:
             return np.zeros(len(entities), bool)
-        return ~among(entities, self.possible)
+        return ~among(entities, self.possible.entities)
 
 
 class Field:
@@ -75,7 +76,7 @@ class Field:
     def match_terms(self, terms: np.ndarray, unsure: np.ndarray | None) -> Match:
         agreeing, possible = self._entities(terms), None
         if unsure is not None and len(np.union1d(terms, unsure)) < self._holders.shape[0]:
-            possible = _union(agreeing, self._entities(unsure), self._blank)
+            possible = Selection(_union(agreeing, self._entities(unsure), self._blank))
         rarity = np.log((len(self._is_blank) - len(self._blank)) / max(len(agreeing), 1))
         return Match((self.name,), agreeing, np.broadcast_to(rarity, len(agreeing)), possible)
 
@@ -91,8 +92,11 @@ class Matcher:
         self._studied: dict[tuple[str, ...], Field | Positions] = {}
         self._recent: LRUCache[Values, Match | None] = LRUCache(_REMEMBERED_ENTITIES, _size)
         self._lock = threading.RLock()
-        axes = {axis_of(name): name for name in reversed(fields.names)}
-        self._axes = (axes[0], axes[1]) if 0 in axes and 1 in axes else ()
+
+    @property
+    def _axes(self) -> tuple[str, ...]:
+        axes = {axis_of(name): name for name in reversed(self.fields.names)}
+        return (axes[0], axes[1]) if 0 in axes and 1 in axes else ()
 
     def matches(self, values: Values) -> list[Match]:
         """Return a match for each value. One that cannot be compared says nothing of anything."""
@@ -156,26 +160,25 @@ class Matcher:
         blurred = np.maximum(distances[is_near], slack)
         as_near = np.sort(blurred).searchsorted(blurred, "right")
         rarity = np.log((self.fields.height - len(studied.unknown)) / as_near)
-        return Match(names, entities[is_near], rarity, _union(entities, studied.unknown))
+        return Match(names, entities[is_near], rarity, Selection(_union(entities, studied.unknown)))
 
 
-def selections(rows: Iterable[Sequence[Match]]) -> list[Selection | None]:
-    """Return the entities that each row leaves possible. Rows that are alike share the object."""
-    made: dict[tuple[int, ...], Selection | None] = {(): None}
-    chosen = []
-    for matches in rows:
-        limits = sorted((one.possible for one in matches if one.possible is not None), key=len)
-        if (key := tuple(map(id, limits))) not in made:
-            entities = limits[0]
-            for limit in limits[1:]:
-                entities = entities[among(entities, limit)]
-            made[key] = Selection(entities)
-        chosen.append(made[key])
-    return chosen
+def selection(matches: Sequence[Match]) -> Selection | None:
+    """Return the entities that a row leaves possible. Rows that are alike share the object."""
+    limits = [one.possible for one in matches if one.possible is not None]
+    return _common(*sorted(limits, key=lambda limit: len(limit.entities))) if limits else None
+
+
+@lru_cache(maxsize=256)
+def _common(first: Selection, *others: Selection) -> Selection:
+    entities = first.entities
+    for other in others:
+        entities = entities[among(entities, other.entities)]
+    return first if len(entities) == len(first.entities) else Selection(entities)
 
 
 def _size(match: Match | None) -> int:
-    possible = 0 if match is None or match.possible is None else len(match.possible)
+    possible = 0 if match is None or match.possible is None else len(match.possible.entities)
     return 200 + possible + (len(match.agreeing) if match else 0)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from pivotlink.linker.documents import Name
-from pivotlink.linker.fields.matching import Matcher, selections
+from pivotlink.linker.fields.matching import Matcher, selection
 from pivotlink.linker.fields.weighing import weighed, with_contradicted
 from pivotlink.linker.mentions import Link
 from pivotlink.retriever.results import NOTHING, Selection
@@ -19,7 +19,7 @@ def link_rows(
 ) -> list[Link]:
     """Search only among the entities that a row's fields leave possible, and weigh those found."""
     matches = [matcher.matches(name.fields) if name.fields else [] for name in names]
-    chosen = selections(matches)
+    chosen = list(map(selection, matches))
     asked = [row for row, own in enumerate(chosen) if own is None or len(own.entities)]
     links = [Link((0, len(name.text)), NOTHING, "MISC") for name in names]
     found = search([names[row] for row in asked], [chosen[row] for row in asked])

@@ -5,30 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from pivotlink.linker.fields.matching import AGREES, CONTRADICTS, UNKNOWN, Match
+from pivotlink.linker.odds import with_odds
 from pivotlink.retriever.results import Ranking
 
 AGREEMENT = "agreement"  # where the verdicts are among an entity's reasons
 WORTH_SHOWING = 0.001
-USUAL_SHARE = 0.75  # of names that have an entity, in the lists that the chances were fitted on
 
 RARITY_WEIGHT = 0.3
-
-
-def with_odds(ranking: Ranking, factors: np.ndarray | float) -> Ranking:
-    """Multiply each entity's odds against none, and sort again."""
-    weights = ranking.scores * factors
-    # Entities past the end of the ranking have the rest, and are scaled like none.
-    total = max(weights.sum() + 1 - ranking.scores.sum(), weights.sum(), 1e-12)
-    none = ranking.chance_of_none / total if weights.any() else 1.0
-    order = np.argsort(-weights, kind="stable")
-    return ranking.reordered(order, weights / total)._replace(chance_of_none=min(none, 1.0))
-
-
-def for_share(ranking: Ranking, share: float | None) -> Ranking:
-    """Return the chances for a list of which this share of the names have an entity."""
-    if share is None:
-        return ranking
-    return with_odds(ranking, share / (1 - share) * (1 - USUAL_SHARE) / USUAL_SHARE)
 
 
 def weighed(ranking: Ranking, matches: Sequence[Match]) -> Ranking:

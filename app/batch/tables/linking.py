@@ -3,7 +3,7 @@
 import shutil
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import count, islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,10 +11,13 @@ from typing import Any, NamedTuple
 from pivotlink.api import Linker
 from pivotlink.batch.resuming.answers import LINKS, Answers
 from pivotlink.batch.resuming.folder import Unfinished, unfinished
+from pivotlink.batch.tables.comparing import compared_columns
 from pivotlink.batch.tables.source import SourceRow, SourceTable
 from pivotlink.batch.tables.typed import write_parquet
 from pivotlink.batch.tables.writers import LinkedRow, print_aligned, print_records, write_delimited
-from pivotlink.linker.documents import Name, check_name
+from pivotlink.linker.documents import Name, check_name, field_columns
+from pivotlink.linker.fields.matching import CONTRADICTS
+from pivotlink.linker.fields.pairing import field_named
 from pivotlink.results import Mention
 from pivotlink.runs.outcome import as_shown, for_the_record, link_outcome
 from pivotlink.runs.recorder import current_recorder
@@ -30,6 +33,7 @@ class Query(NamedTuple):
     name: str
     context: str
     lang: str | None
+    fields: tuple[tuple[str, str], ...] = ()
 
 
 class Queries:
@@ -42,12 +46,22 @@ class Queries:
         context_columns: Sequence[str],
         lang_column: str | None,
         lang: str | None = None,
+        match: Mapping[str, str] | None = None,
+        by_name: bool = True,
     ) -> None:
-        self.source, self._lang = source, lang
+        self.source, self._lang, self._match, self._by_name = source, lang, match, by_name
+        self.compared: dict[int, str] = {}
         self._name_place = source.places[column]
         self._context_places = [source.places[name] for name in context_columns]
         self._lang_place = source.places[lang_column] if lang_column else None
         self.refused = 0
+
+    def pair_with(self, linker: Linker) -> None:
+        """From now on, rows ask with the cells that the catalogue has fields for."""
+        own = [place for place in (self._name_place, self._lang_place) if place is not None]
+        taken = [self.source.header[place] for place in own]
+        self.compared = compared_columns(linker, self.source, self._match, self._by_name, taken)
+        self._context_places = [p for p in self._context_places if p not in self.compared]
 
     def __iter__(self) -> Iterator[tuple[SourceRow, Query | None]]:
         return ((row, self._query(row)) for row in self.source.rows())
@@ -59,13 +73,14 @@ class Queries:
             return None
         context = ", ".join(filter(None, map(row.cell, self._context_places)))
         own_lang = None if self._lang_place is None else row.cell(self._lang_place)
+        fields = tuple((field, row.cell(p)) for p, field in self.compared.items() if row.cell(p))
         try:
-            check_name(Name(name, context=context))
+            check_name(Name(name, None, context, fields))
         except PivotlinkError as error:
             log.warning("%s", InputError(source.path, str(error), row.line))
             self.refused += 1
             return None
-        return Query(name, context, own_lang or self._lang)
+        return Query(name, context, own_lang or self._lang, fields)
 
 
 def link_table(
@@ -81,13 +96,18 @@ def link_table(
     output: FilePath | None = None,
     output_format: str | None = None,
     runners_up: int = 2,
+    match: Mapping[str, str] | None = None,
+    by_name: bool = True,
+    add: Sequence[str] = (),
+    explain: bool = False,
     **options: Any,
 ) -> None:
     """Write the linked table to `output` or stdout. The index opens once all else is checked."""
     target = _checked_output(Path(output), output_format) if output and output != "-" else None
     columns = [column, *context_columns, *filter(None, [lang_column])]
     source = SourceTable(input_file, columns, encoding, sheet)
-    queries = Queries(source, column, context_columns, lang_column, lang)
+    source.added, source.is_explained = list(dict.fromkeys(add)), explain
+    queries = Queries(source, column, context_columns, lang_column, lang, match, by_name)
     options["runners_up"] = runners_up
     tally: Counter[str] = Counter()
     if target:
@@ -97,6 +117,9 @@ def link_table(
     else:
         _print(source, _linked_rows(open_linker, queries, options, None, tally), output_format)
     log.info(f"{tally['linked']:,} row(s) linked, {tally['null']:,} with no entity")
+    for field in queries.compared.values():
+        if ruled_out := tally[f"{CONTRADICTS} {field}"]:
+            log.info(f"{field} ruled out a candidate in {ruled_out:,} row(s) with no entity")
     if queries.refused:
         raise PivotlinkError(f"{queries.refused:,} row(s) left blank; the others were answered")
 
@@ -125,11 +148,16 @@ def _linked_rows(
     tally: Counter[str],
 ) -> Iterator[LinkedRow]:
     linker, recorder = open_linker(), current_recorder.get()
+    for name in queries.source.added:
+        field_named(name, [*linker.fields(), "description"])
+    queries.pair_with(linker)
     asked_with = for_the_record(options) if recorder else options
 
     def ask(asked: list[Query]) -> list[list[Mention]]:
-        names, contexts, langs = zip(*asked, strict=True)
-        return [[one] for one in linker.link_names(names, langs, context=contexts, **asked_with)]
+        names, contexts, langs, rows = zip(*asked, strict=True)
+        fields = field_columns(rows)
+        linked = linker.link_names(names, langs, context=contexts, fields=fields, **asked_with)
+        return [[one] for one in linked]
 
     answers, rows = Answers(linker, ask, LINKS, work), iter(queries)
     with progress("Linking", queries.source.height, "rows") as bar:
@@ -141,6 +169,9 @@ def _linked_rows(
                     continue
                 (link,) = next(answered)
                 tally["null" if link.entity is None else "linked"] += 1
+                if link.entity is None:
+                    said = (one.agreement.items() for one in link.runners_up)
+                    tally.update({f"{verdict} {field}" for own in said for field, verdict in own})
                 if recorder:
                     outcome = link_outcome("linking", row.line, query.lang, query.context, link)
                     recorder.add(outcome._replace(span=None))

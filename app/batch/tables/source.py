@@ -37,13 +37,16 @@ class SourceRow(NamedTuple):
 class SourceTable:
     """Reads the whole file first, so that a fault near its end shows before any linking.
 
-    `width` is that of the longest row: new columns go after it.
+    `width` is that of the longest row: new columns go after it. Besides the usual ones, these are
+    the catalogue's fields in `added`, and how the fields agree if it `is_explained`.
     """
 
     def __init__(
         self, path: FilePath, columns: Sequence[str], encoding: str | None, sheet: str | None
     ) -> None:
         self.path = self._file = path
+        self.added: Sequence[str] = ()
+        self.is_explained = False
         self._columns, self._encoding = columns, encoding
         if is_pipe(path) and format_suffix(path) not in WORKBOOK_SUFFIXES:
             weakref.finalize(self, shutil.rmtree, scratch := mkdtemp())
@@ -82,6 +85,10 @@ class SourceTable:
             assert row
             own_lines = islice(lines, following.line - row.line) if following else lines
             yield SourceRow(row.line, row.cells, "".join(own_lines))
+
+    def column(self, place: int) -> Iterator[str]:
+        """Yield a column's cells below the header."""
+        return (row.cell(place) for row in self.rows() if row.line > self.header_line)
 
     def _lines(self) -> Iterator[str]:
         return iter(()) if self.stored else read_lines(self._file, self._encoding, quiet=True)

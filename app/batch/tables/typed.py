@@ -8,7 +8,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pivotlink.batch.tables.source import SourceTable
-from pivotlink.batch.tables.writers import LinkedRow, distinct_headings, new_cells, new_names
+from pivotlink.batch.tables.writers import (
+    FIELDS,
+    LinkedRow,
+    distinct_headings,
+    new_cells,
+    new_names,
+)
 from pivotlink.textio.tables.parquet import ParquetRows, typed_columns, writing_rows
 
 
@@ -42,5 +48,5 @@ def _body(source: SourceTable, rows: Iterable[LinkedRow]) -> Iterator[LinkedRow]
 
 
 def _kinds(source: SourceTable) -> dict[str, type]:
-    names = new_names(source.header)
-    return {name: float if name.endswith("_confidence") else str for name in names}
+    names = new_names(source)
+    return dict.fromkeys(names, str) | {names[FIELDS.index("confidence")]: float}

@@ -15,7 +15,7 @@ from openpyxl import Workbook
 from openpyxl.utils import column_index_from_string, get_column_letter, range_boundaries
 
 from pivotlink.batch.tables.source import SourceTable
-from pivotlink.batch.tables.writers import FIELDS, LinkedRow, NewCell, new_cells, new_names
+from pivotlink.batch.tables.writers import LinkedRow, NewCell, new_cells, new_names
 from pivotlink.batch.tables.xml_parts import Edit, Element, XmlPart, encoded, related_parts, tag
 from pivotlink.textio.errors import InputError
 from pivotlink.textio.files import format_suffix, open_bytes
@@ -40,7 +40,7 @@ class WorkbookWriter:
     """Making one finds out whether the table can be written, before any linking."""
 
     def __init__(self, source: SourceTable, suffix: str = ".xlsx") -> None:
-        self._source = source
+        self._source, self._new_count = source, len(new_names(source))
         self._styles: dict[type, int] = {}
         self._header_style = 0
         self._rows_of_totals: set[int] = set()
@@ -89,7 +89,7 @@ class WorkbookWriter:
         self._set_widths(layout.get("cols"))
         if dimension := layout.get("dimension"):
             *_, right, bottom = range_boundaries(dimension.attributes["ref"])
-            right = max(right or 0, self._last_column + len(FIELDS))
+            right = max(right or 0, self._last_column + self._new_count)
             ref = f"A1:{get_column_letter(right)}{max(bottom or 0, self._source.height)}"
             self._sheet.edits.append(self._sheet.with_attributes(dimension, ref=ref))
         if "autoFilter" in layout and self._widen(self._sheet, layout["autoFilter"]):
@@ -115,7 +115,7 @@ class WorkbookWriter:
                 last = max(last, right) if bottom >= source.header_line else last
             else:
                 layout[element.name] = element
-        if last + len(FIELDS) > MAX_COLUMNS:
+        if last + self._new_count > MAX_COLUMNS:
             raise InputError(source.path, "a sheet has no room for more columns; write .csv")
         self._last_column, self._data = last, layout["sheetData"]
         return layout
@@ -129,7 +129,10 @@ class WorkbookWriter:
         }
         for column in own.children if own else ():
             left, right = int(column.attributes["min"]), int(column.attributes["max"])
-            for low, high in (left, min(right, first - 1)), (max(left, first + len(FIELDS)), right):
+            for low, high in (
+                (left, min(right, first - 1)),
+                (max(left, first + self._new_count), right),
+            ):
                 if low <= high:
                     ranges[low] = column.attributes | {"min": low, "max": high}
         columns = "".join(tag(f"{prefix}col", ranges[low]) for low in sorted(ranges))
@@ -151,7 +154,7 @@ class WorkbookWriter:
         left, top, right, bottom = range_boundaries(area.attributes.get("ref", "A:A"))
         if (top, right) != (self._source.header_line, self._last_column):
             return False
-        ref = f"{get_column_letter(left)}{top}:{get_column_letter(right + len(FIELDS))}{bottom}"
+        ref = f"{get_column_letter(left)}{top}:{get_column_letter(right + self._new_count)}{bottom}"
         part.edits.append(part.with_attributes(area, ref=ref))
         return True
 
@@ -162,7 +165,7 @@ class WorkbookWriter:
         for name in book.find("definedNames/definedName"):
             found = last_letters.search(book.content, name.start, name.closing)
             if found and wanted.items() <= name.attributes.items():
-                letters = get_column_letter(self._last_column + len(FIELDS))
+                letters = get_column_letter(self._last_column + self._new_count)
                 book.edits.append(Edit(*found.span(), letters))
 
     def _widen_table(self, part: XmlPart) -> None:
@@ -178,7 +181,7 @@ class WorkbookWriter:
                 self._widen(part, child)
             elif child.name == "tableColumns":
                 first_id = max(int(column.attributes["id"]) for column in child.children) + 1
-                names = enumerate(new_names(self._source.header), first_id)
+                names = enumerate(new_names(self._source), first_id)
                 added = [tag(f"{child.prefix}tableColumn", {"id": n, "name": s}) for n, s in names]
                 part.add_children(child, added)
 

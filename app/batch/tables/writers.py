@@ -2,11 +2,11 @@
 
 import csv
 import io
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from pivotlink.batch.tables.source import SourceRow, SourceTable
-from pivotlink.results import Candidate, Mention
+from pivotlink.results import Candidate, Mention, agreement_text
 from pivotlink.textio.printing import inert, print_json_line, print_table, printable
 from pivotlink.textio.tables.headers import column_key
 
@@ -22,13 +22,16 @@ class LinkedRow(NamedTuple):
     mention: Mention | None
 
 
-def new_names(header: Sequence[str]) -> list[str]:
+def new_names(source: SourceTable) -> list[str]:
     """Name the new columns, with a number if the table has been linked before."""
-    taken = set(map(column_key, header))
-    names, run = [f"pivotlink_{field}" for field in FIELDS], 1
+    taken, own = set(map(column_key, source.header)), [*FIELDS]
+    own += ["agreement"] * source.is_explained
+    for name in source.added:
+        own.append(f"field_{name}" if column_key(name) in map(column_key, own) else name)
+    names, run = [f"pivotlink_{field}" for field in own], 1
     while taken.intersection(map(column_key, names)):
         run += 1
-        names = [f"pivotlink_{run}_{field}" for field in FIELDS]
+        names = [f"pivotlink_{run}_{field}" for field in own]
     return names
 
 
@@ -42,11 +45,13 @@ def new_cells(
     if linked.row.line < source.header_line:
         return []
     if linked.row.line == source.header_line:
-        return list(new_names(source.header))
+        return list(new_names(source))
     if (mention := linked.mention) is None:
-        return [None] * len(FIELDS)
+        return [None] * (len(FIELDS) + source.is_explained + len(source.added))
     others = " | ".join(_runner_up(candidate, decimal) for candidate in mention.runners_up)
     cells = [*_link_values(mention), others or None, "yes" if mention.decided else None]
+    cells += [agreement_text(mention.agreement) or None] * source.is_explained
+    cells += _added_values(source, mention)
     return [printable(cell) if isinstance(cell, str) and not exact else cell for cell in cells]
 
 
@@ -87,12 +92,14 @@ def print_aligned(source: SourceTable, rows: Iterable[LinkedRow]) -> None:
 
 def print_records(source: SourceTable, rows: Iterable[LinkedRow]) -> None:
     """Print one object for each row below the header."""
-    keys = distinct_headings(source) + new_names(source.header)
+    keys = distinct_headings(source) + new_names(source)
     for row, mention in rows:
         if row.line > source.header_line:
             link = _link_values(mention) if mention else [None] * (len(FIELDS) - 2)
             others = [candidate.to_dict() for candidate in mention.runners_up] if mention else []
             values = [*_padded(source, row.cells), *link, others, bool(mention and mention.decided)]
+            values += [mention.agreement if mention else {}] * source.is_explained
+            values += _added_values(source, mention)
             print_json_line(dict(zip(keys, values, strict=True)))
 
 
@@ -102,9 +109,16 @@ def _link_values(mention: Mention) -> list[NewCell]:
     return [mention.entity, mention.label, confidence, mention.type]
 
 
+def _added_values(source: SourceTable, mention: Mention | None) -> list[NewCell]:
+    held = {"description": mention.description} | mention.fields if mention else {}
+    by_key = {column_key(name): value for name, value in held.items()}
+    return [by_key.get(column_key(name)) for name in source.added]
+
+
 def _runner_up(candidate: Candidate, decimal: str) -> str:
     score = f"{candidate.score:.2f}".replace(".", decimal)
-    return f"{candidate.label} [{candidate.id}] ({score})"
+    note = ", ".join(filter(None, [score, agreement_text(candidate.agreement)]))
+    return f"{candidate.label} [{candidate.id}] ({note})"
 
 
 def _as_text(cells: Iterable[object], decimal: str) -> list[str]:

@@ -150,7 +150,7 @@ def _queries(source: SourceTable, chosen: ChosenColumns) -> Queries:
 
 def _name(source: SourceTable, line: int, query: Query) -> Name:
     """Fit the query to /api/link/names, where one bad name would refuse a whole batch."""
-    name, context, lang = query
+    name, context, lang, _ = query
     if lang and len(lang) > MAX_LANG_CHARS:
         raise InputError(source.path, f"{printable(lang, 40)!r} is not a language code", line)
     if len(context) > (limit := LIMITS.context_characters):

@@ -35,6 +35,9 @@ class Shouter:
         self.asked += names
         return [Retrieval([Candidate(name.upper(), name, 0.5, name)]) for name in names]
 
+    def fields(self):
+        return []
+
     def link_names(self, names, *_, **__):
         found = self.retrieve_batch(names)
         return [Mention(0, 1, one.label, one.id, one.label, 0.5, None) for (one,) in found]

@@ -31,6 +31,9 @@ class Echo:
     def __init__(self):
         self.asked, self.info = [], {"generation": "one"}
 
+    def fields(self):
+        return []
+
     def link_names(self, names, lang, *, context, **settings):
         self.asked += zip(names, context, lang, strict=True)
         if "Crash" in names:
