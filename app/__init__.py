@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from pivotlink.api import Linker as Linker
     from pivotlink.fitting.wikime import count_anchors as count_anchors
     from pivotlink.fitting.wikime import train_wikime as train_wikime
+    from pivotlink.linker.decisions import Decision as Decision
     from pivotlink.linker.wikime.model import WikiME as WikiME
     from pivotlink.results import Candidate as Candidate
     from pivotlink.results import Entity as Entity
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 # Imported on first use, so that the command line starts without numpy or the model.
 _HOMES = {
     "Candidate": "results",
+    "Decision": "linker.decisions",
     "Entity": "results",
     "Linker": "api",
     "Mention": "results",

@@ -9,12 +9,16 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from pivotlink.alignment.lexicon.lexicon import Lexicon
 from pivotlink.alignment.spaces.aligned_space import AlignedSpace
+from pivotlink.decisions.keeping import Decided, change_decisions
+from pivotlink.decisions.overruling import Overruler
+from pivotlink.decisions.reading import ReadOptions, read_decisions
 from pivotlink.evaluation.labelled import read_as_documents, read_labelled
 from pivotlink.evaluation.linking import score_linking
 from pivotlink.evaluation.recall import score_recall
 from pivotlink.indexer.engines import open_store
 from pivotlink.indexer.engines.store import IndexReplaced, Store
 from pivotlink.indexer.sources.options import SourceOptions
+from pivotlink.linker.decisions import CONTEXT, LANG, Decision
 from pivotlink.linker.documents import (
     Document,
     Name,
@@ -69,6 +73,7 @@ class Linker:
         self._store, self._settings, self._open_session = store, settings, open_session
         self._moving, self._updating = threading.Lock(), threading.Lock()
         self._session = self._new_session()
+        self._overruler = Overruler(store, self._session.catalogue)
 
     def __reduce__(self) -> tuple[Callable[[], "Linker"], tuple[()]]:
         """A pickle holds only what `open` was given."""
@@ -156,17 +161,31 @@ class Linker:
     @property
     def info(self) -> dict[str, Any]:
         """What `pivotlink info` shows."""
-        return dict(self._session.retriever.index.manifest)
+        count = len(self._overruler.decisions.all)
+        return self._session.retriever.index.manifest | ({"decisions": count} if count else {})
+
+    @property
+    def where(self) -> str | None:
+        """The index's folder or address, or None for the bundled sample."""
+        return self._settings["index"]
+
+    @property
+    def model(self) -> str:
+        """The name or folder of the index's encoder."""
+        return self._settings["model"] or self.info["model"]
 
     @delaying_forks()
     def refresh(self) -> bool:
-        """Move to the index's newest build or update, if there is one, and tell whether there was.
+        """Move to the index's newest build, update and decisions, and tell whether any was new.
 
         Calls that are under way finish on the old one.
         """
         with self._moving:
-            if is_outdated := not self._session.retriever.index.is_current():
+            if not self._session.retriever.index.is_current():
                 self._session = self._new_session()
+            catalogue = self._session.catalogue
+            if is_outdated := not self._overruler.is_current(catalogue):
+                self._overruler = Overruler(self._store, catalogue, self._overruler)
         return is_outdated
 
     @delaying_forks()
@@ -194,6 +213,29 @@ class Linker:
             outcome = update_index(self._store, files, ids, options, replace, model)
         self.refresh()
         return outcome
+
+    @delaying_forks()
+    def decide(
+        self, sources: Sources = (), *, withdraw: Iterable[Decision | str] = (), **reading: Any
+    ) -> Decided:
+        """Keep `Decision`s, or those in files or frames, and `withdraw` some, or all on a name.
+
+        `reading` takes the options of `pivotlink decide` that say how tables are read.
+        """
+        if self._store is None:
+            raise PivotlinkError("the bundled sample keeps no decisions; build your own index")
+        self.refresh()
+        made = read_decisions(sources, ReadOptions(**reading), self)
+        withdrawn, catalogue = arguments.listed(withdraw), self._session.catalogue
+        outcome = change_decisions(self._store, catalogue, self.fields(), made, withdrawn)
+        self.refresh()
+        return outcome
+
+    def decisions(self) -> list[Decision]:
+        """Return the index's decisions, oldest first, but for those on fields that are withheld."""
+        every, shown = self._overruler.decisions.all, {CONTEXT, LANG, *self.fields()}
+        is_whole = self._settings["fields"] is None
+        return [one for one in every if is_whole or shown.issuperset(one.fields)]
 
     @delaying_forks()
     def entities(self, ids: str | Iterable[str]) -> list[Entity | None]:
@@ -262,7 +304,8 @@ class Linker:
         names, wanted = self._names(mentions, lang, context, fields), arguments.texts(types)
 
         def work(session: Session, usable: list[Name]) -> list[Retrieval]:
-            return describe(session.catalogue, session.rank(usable, top, method, wanted, explain))
+            found = describe(session.catalogue, session.rank(usable, top, method, wanted, explain))
+            return self._overruler.retrievals(usable, found, top)
 
         return self._answer_each(names, check_name, work, lambda _: Retrieval())
 
@@ -301,10 +344,11 @@ class Linker:
         def work(session: Session, usable: list[Document]) -> list[list[Mention]]:
             linked = session.linker_for(method).link(usable, chosen)
             linked = [[link.for_share(chosen.match_share) for link in own] for own in linked]
-            return [
+            found = [
                 describe_links(session.catalogue, [document.text] * len(links), links, chosen)
                 for document, links in zip(usable, linked, strict=True)
             ]
+            return self._overruler.texts(usable, found, chosen.runners_up)
 
         def skip(document: Document) -> list[Mention]:
             return [unanswered(document.text, *span) for span in document.spans or ()]
@@ -331,7 +375,8 @@ class Linker:
 
         def work(session: Session, usable: list[Name]) -> list[Mention]:
             links = session.link_names(usable, chosen, method)
-            return describe_links(session.catalogue, [name.text for name in usable], links, chosen)
+            found = describe_links(session.catalogue, [name.text for name in usable], links, chosen)
+            return self._overruler.links(usable, found, chosen.runners_up)
 
         return Mentions(
             self._answer_each(asked, check_name, work, lambda n: unanswered(n.text, 0, len(n.text)))

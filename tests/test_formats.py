@@ -35,6 +35,19 @@ def test_an_updated_index_of_format_1_answers_and_takes_changes(tmp_path):
     }
 
 
+def test_decisions_of_format_1_hold(tmp_path):
+    for stored in ("format-1", "decisions-1"):
+        shutil.copytree(STORED / stored, tmp_path, dirs_exist_ok=True)
+    linker = Linker.open(tmp_path)
+    assert [(one.mention, one.id, one.fields, one.gone) for one in linker.decisions()] == [
+        ("Старый дым", "v1", {}, False),
+        ("Station 12", None, {"context": "radio", "lang": ""}, False),
+        ("Seven", "s7", {}, True),
+    ]
+    linked = linker.link_names(["Старый дым", "Station 12"], context="radio")
+    assert [(one.entity, one.decided) for one in linked] == [("v1", True), (None, True)]
+
+
 def test_a_ranker_of_format_1_keeps_every_weight(build, tmp_path):
     stored = json.loads((STORED / "ranker-1.json").read_text())
     ranker = Ranker.load(STORED / "ranker-1.json")

@@ -88,9 +88,13 @@ def index(
     what was encoded is kept.
     """
 
+    from pivotlink.decisions.keeping import listed_decisions
+    from pivotlink.indexer.engines import open_store
     from pivotlink.retriever.index.building import build_index
     from pivotlink.textio.progress import log
 
     built = build_index(sources, where, options, model, word_vectors, name_vectors)
     log.info(f"Indexed {built['entities']:,} entities with {built['names']:,} names.")
+    if kept := listed_decisions(open_store(where)):
+        log.info(f"Kept {len(kept):,} decision(s).")
     log.info("Next: pivotlink retrieve MENTION --index %s", shlex.quote(where))

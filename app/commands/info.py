@@ -20,6 +20,8 @@ def info(where: str, output_format: str, verify: bool) -> None:
     if verify:
         store.verify()
     manifest = store.manifest()
+    if count := len(store.decisions.read()):
+        manifest["decisions"] = count
     if output_format == "json":
         click.echo(json.dumps(manifest, ensure_ascii=False, indent=2))
         return

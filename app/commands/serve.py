@@ -43,6 +43,16 @@ from pivotlink.service.settings import Settings
     "[default: all on this machine alone, otherwise none]",
 )
 @click.option(
+    "--allow-decisions", is_flag=True, help="Let the server's users change the index's decisions."
+)
+@click.option(
+    "--catalogues",
+    metavar="DIR",
+    help="Let the page build catalogues, and keep them here.  [default: allowed for this machine "
+    "alone, in your data folder]",
+)
+@click.option("--no-catalogues", is_flag=True, help="Let the page build no catalogues.")
+@click.option(
     "--iri-prefix",
     metavar="IRI",
     default=Settings.iri_prefix,

@@ -41,10 +41,12 @@ def update(
     if not sources and not removals:
         raise click.UsageError("give catalogue files, or --remove FILE")
 
+    from pivotlink.decisions.keeping import listed_decisions
     from pivotlink.indexer.engines import open_store
     from pivotlink.retriever.index.updating import ids_in, update_index
     from pivotlink.textio.progress import log
 
     ids = ids_in(removals, options) if removals else []
-    outcome = update_index(open_store(where), sources, ids, options, replace, model)
+    outcome = update_index(store := open_store(where), sources, ids, options, replace, model)
     log.info("Added {:,} entities, changed {:,} and removed {:,}.".format(*outcome))
+    listed_decisions(store)  # which warns of those whose entity is gone

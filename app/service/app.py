@@ -4,13 +4,17 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
+from pathlib import Path
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
+from platformdirs import user_data_path
 
 from pivotlink.api import Linker
 from pivotlink.service.api import routes as api_routes
 from pivotlink.service.api.models import Error
 from pivotlink.service.backend import Backend
+from pivotlink.service.changes import routes as change_routes
+from pivotlink.service.changes.catalogues import Catalogues
 from pivotlink.service.clients import nif_routes, reconcile_routes, spotlight_routes
 from pivotlink.service.guard import Guard
 from pivotlink.service.intake import Intake
@@ -18,6 +22,7 @@ from pivotlink.service.responses import answer_errors
 from pivotlink.service.settings import Settings
 from pivotlink.service.static_routes import serve_files
 from pivotlink.service.tables import routes as table_routes
+from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.progress import log
 
 
@@ -29,6 +34,8 @@ def create_app(linker: Linker, settings: Settings | None = None) -> FastAPI:
         if withheld := [name for name in every if name not in linker.fields()]:
             log.info("Withheld from clients: %s. --show-field offers one", ", ".join(withheld))
     backend = Backend(linker)
+    if settings.allow_decisions and linker.where is None:
+        raise PivotlinkError("the bundled sample keeps no decisions; name an index with --index")
     backend.warm_up()
 
     @asynccontextmanager
@@ -55,7 +62,11 @@ def create_app(linker: Linker, settings: Settings | None = None) -> FastAPI:
         },
     )
     app.state.backend, app.state.settings = backend, settings
-    for routes in (api_routes, table_routes, reconcile_routes, spotlight_routes, nif_routes):
+    folder = Path(settings.catalogues or user_data_path("pivotlink") / "catalogues")
+    app.state.catalogues = Catalogues(folder.expanduser().absolute(), linker)
+    for routes in (api_routes, table_routes, change_routes):
+        app.include_router(routes.router, dependencies=[Depends(change_routes.choose_catalogue)])
+    for routes in (reconcile_routes, spotlight_routes, nif_routes):
         app.include_router(routes.router)
     serve_files(app)
     answer_errors(app)

@@ -18,6 +18,8 @@ from pivotlink.service.settings import LIMITS
 from pivotlink.textio.errors import EngineError, PivotlinkError
 from pivotlink.textio.progress import log
 
+CATALOGUE_HEADER = "Pivotlink-Catalogue"
+
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
@@ -95,7 +97,8 @@ class Backend:
 
 
 def backend_of(request: Request) -> Backend:
-    return request.app.state.backend
+    """Return the served index's, unless the request has chosen a built catalogue."""
+    return getattr(request.state, "backend", request.app.state.backend)
 
 
 def _checked(names: Sequence[Name]) -> Sequence[Name]:

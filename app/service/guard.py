@@ -104,19 +104,20 @@ def _token_in_header(headers: Headers, path: str) -> str:
     return value.strip() if scheme.lower() == "bearer" else ""
 
 
+def is_from_another_site(headers: Headers) -> bool:
+    site = headers.get("sec-fetch-site")
+    if (origin := headers.get("origin")) is None:  # script and image tags name none
+        return site in ("cross-site", "same-site")
+    return origin.partition("://")[2] != headers["host"] and site != "same-origin"
+
+
 def _cors_headers(headers: Headers, origins: list[str]) -> dict[str, str]:
     """Return the CORS headers for the asking page, or refuse it before it costs any work."""
-    origin = headers.get("origin")
-    if origin is None:
-        # Script and image tags name no origin.
-        is_foreign = headers.get("sec-fetch-site") in ("cross-site", "same-site")
-        if is_foreign and headers.get("sec-fetch-mode") != "navigate":
-            raise HTTPException(403, "other sites may not embed these answers")
+    if not is_from_another_site(headers):
         return {}
-    if (
-        origin.partition("://")[2] == headers["host"]
-        or headers.get("sec-fetch-site") == "same-origin"
-    ):
+    if (origin := headers.get("origin")) is None:
+        if headers.get("sec-fetch-mode") != "navigate":
+            raise HTTPException(403, "other sites may not embed these answers")
         return {}
     if origin in origins or "*" in origins:
         return {"Access-Control-Allow-Origin": origin}

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from pyoxigraph import NamedNode
 
 from pivotlink.textio.errors import PivotlinkError
+from pivotlink.textio.files import FilePath
 
 _MB = 1024 * 1024
 
@@ -43,9 +44,18 @@ class Settings:
     allowed_hosts: tuple[str, ...] = ()
     allowed_origins: tuple[str, ...] = ()
     shown_fields: tuple[str, ...] = ()
+    allow_decisions: bool = False
+    catalogues: FilePath | None = None
+    no_catalogues: bool = False
     iri_prefix: str = "urn:pivotlink:entity:"
     spotlight_offsets: Literal["utf-16", "code-points"] = "utf-16"
     refresh_seconds: float = 2.0
+
+    @property
+    def is_private(self) -> bool:
+        """Whether the server is meant for this machine alone. Another name implies a proxy."""
+        names = (host_name(name) or name for name in self.allowed_hosts)
+        return all(map(is_loopback, [self.host, *names]))
 
     def __post_init__(self) -> None:
         make_one = "make one with `openssl rand -hex 16`"
@@ -58,6 +68,8 @@ class Settings:
             raise PivotlinkError("there is both a token and --no-token; leave one out")
         if self.token is not None and not re.fullmatch(r"[\w~-][\w.~-]*", self.token, re.ASCII):
             raise PivotlinkError(f"a token may have letters, digits and -._~ only; {make_one}")
+        if self.catalogues and self.no_catalogues:
+            raise PivotlinkError("there is both --catalogues and --no-catalogues; leave one out")
         for origin in self.allowed_origins:
             if not re.fullmatch(r"\*|https?://[^/\s*]+/?", origin):
                 raise PivotlinkError(f"an origin looks like https://example.org:8443, not {origin}")
@@ -77,9 +89,8 @@ class Settings:
 
         A server with another name or origin stands behind a proxy, or serves others' pages.
         """
-        names = [self.host, *(host_name(name) or name for name in self.allowed_hosts)]
-        names += [urlsplit(origin).hostname or origin for origin in self.allowed_origins]
-        is_own = all(map(is_loopback, names))
+        sites = (urlsplit(origin).hostname or origin for origin in self.allowed_origins)
+        is_own = self.is_private and all(map(is_loopback, sites))
         return None if is_own and not self.shown_fields else self.shown_fields
 
 

@@ -6,6 +6,8 @@ from pivotlink.linker.fields.positions import axis_of
 from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.tables.headers import column_key
 
+TRIED_CELLS = 50  # to see whether a column can be compared with its field
+
 
 def field_named(name: str, fields: Sequence[str]) -> str:
     """Return a field's name as the catalogue spells it."""

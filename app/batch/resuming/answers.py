@@ -12,6 +12,8 @@ from xxhash import xxh3_128_digest
 from pivotlink.api import Linker
 from pivotlink.batch.resuming.conditions import command_conditions
 from pivotlink.batch.resuming.folder import Unfinished
+from pivotlink.linker.decisions import Decisions
+from pivotlink.linker.documents import Document
 from pivotlink.results import Candidate, Mention, Retrieval
 from pivotlink.textio.errors import PivotlinkError
 
@@ -41,13 +43,15 @@ class Answers(Generic[_Question, _Answer]):
     ) -> None:
         self._linker, self._ask, self._codec, self._work = linker, ask, codec, work
         self._generation = linker.info["generation"]
+        self._decisions = Decisions(linker.decisions() if "decisions" in linker.info else ())
+        self._on_texts = xxh3_128_digest(ascii(self._decisions.all).encode()).hex()
         self._recent: LRUCache[bytes, tuple[_Answer, int]]
         self._recent = LRUCache(REMEMBERED_BYTES, itemgetter(1))
         if work:
             work.begin(command_conditions() | {"the index's build or update": self._generation})
 
     def __call__(self, questions: Sequence[_Question]) -> list[_Answer]:
-        keys = [xxh3_128_digest(ascii(tuple(question)).encode()) for question in questions]
+        keys = list(map(self._key, questions))
         distinct = dict(zip(keys, questions, strict=True))
         found = {key: known for key in distinct if (known := self._known(key)) is not None}
         if new := [key for key in distinct if key not in found]:
@@ -61,6 +65,12 @@ class Answers(Generic[_Question, _Answer]):
             for key in new:
                 self._remember(key, found[key], stored[key])
         return [found[key] for key in keys]
+
+    def _key(self, question: _Question) -> bytes:
+        """A question is asked again once a decision that may bear on it has changed."""
+        is_text = isinstance(question, Document)
+        decided = self._on_texts if is_text else self._decisions.on(question[0])
+        return xxh3_128_digest(ascii((*question, decided)).encode())
 
     def _known(self, key: bytes) -> _Answer | None:
         if recent := self._recent.get(key):

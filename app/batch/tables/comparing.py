@@ -5,12 +5,10 @@ from itertools import islice
 
 from pivotlink.api import Linker
 from pivotlink.batch.tables.source import SourceTable
-from pivotlink.linker.fields.pairing import pair_fields
+from pivotlink.linker.fields.pairing import TRIED_CELLS, pair_fields
 from pivotlink.linker.fields.values import items_of
 from pivotlink.textio.errors import InputError
 from pivotlink.textio.progress import log
-
-_TRIED_CELLS = 50
 
 
 def compared_columns(
@@ -26,7 +24,7 @@ def compared_columns(
     places, said = {}, []
     for heading, field in pairs.items():
         place = source.header.index(heading)
-        cells = list(islice(filter(items_of, source.column(place)), _TRIED_CELLS))
+        cells = list(islice(filter(items_of, source.column(place)), TRIED_CELLS))
         kind, is_comparable = linker.field_kind(field, cells)
         if is_comparable or not cells:
             places[place] = field

@@ -78,7 +78,7 @@ class Query(BaseModel):
         return [name for name in self.type if name not in ("", ANY_TYPE)]
 
     def admits(self, candidate: Candidate) -> bool:
-        if not self.types:
+        if not self.types or candidate.decided:
             return True
         wanted, own = keys_of(self.types), keys_of(candidate.types)
         return wanted <= own if self.type_strict == "all" else bool(wanted & own)
@@ -105,8 +105,9 @@ def result_json(query: Query, candidates: Sequence[Candidate]) -> list[dict[str,
         {
             **entity_json(candidate, "type"),
             "score": round(100 * candidate.score, 2),
-            "match": candidate.score >= SURE,
-            "features": [{"id": "chance", "value": candidate.score}],
+            "match": candidate.decided or (candidate.score >= SURE and not candidates[0].decided),
+            "features": [{"id": "chance", "value": candidate.score}]
+            + [{"id": "decided", "value": True}] * candidate.decided,
         }
         for candidate in candidates[: query.limit or _DEPTH]
     ]

@@ -1,0 +1,1 @@
+"""What people have decided: keeping it, reading it from their files, and answering by it."""

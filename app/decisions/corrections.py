@@ -1,0 +1,130 @@
+"""Which rows of a linked table a person has changed or confirmed. The others are no decisions."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple, Protocol
+
+from pivotlink.decisions.files import unescaped
+from pivotlink.decisions.keeping import Made
+from pivotlink.linker.decisions import CONTEXT, LANG, Decision, Key, folded
+from pivotlink.linker.options import LinkOptions
+from pivotlink.results import Entity, Mention
+from pivotlink.textio.printing import printable
+from pivotlink.textio.progress import batches_with_progress, log
+
+_UNMARKED = ("", "no", "n", "false", "0")
+_SAMPLE_ROWS, _SAMPLE_CHARS = 16, 200
+_BATCH_ROWS = 256
+_SAME_SCORE = 0.05
+
+
+class Linking(Protocol):
+    """What is needed of a `Linker`."""
+
+    def fields(self) -> list[str]: ...
+
+    def field_kind(self, field: str, values: Any) -> tuple[str, bool]: ...
+
+    def entities(self, ids: Any) -> list[Entity | None]: ...
+
+    def link_names(self, names: Any, lang: Any = None, **options: Any) -> Sequence[Mention]: ...
+
+
+class Reviewed(NamedTuple):
+    """A row's `pivotlink_*` cells. None stands for a column that was deleted."""
+
+    id: str
+    label: str | None
+    confidence: str | None
+    runners_up: str | None
+    decided: str | None
+
+    def lists(self, id_: str | None) -> bool:
+        return f"[{id_}]" in (self.runners_up or "")
+
+    def is_labelled(self, label: str | None) -> bool:
+        return folded(unescaped(self.label or "")) == folded(printable(label or ""))
+
+    def may_have_scored(self, score: float) -> bool:
+        """A 1, or anything but a number, is a person's."""
+        with suppress(ValueError):
+            own = float((self.confidence or "").replace(",", "."))
+            return own >= 1 or abs(own - score) < _SAME_SCORE
+        return True
+
+
+def linked_column(
+    columns: Mapping[str, Sequence[str]], reviewed: Sequence[Reviewed], linking: Linking
+) -> str | None:
+    """Return the column whose first cells give the table's answers again, if one stands out."""
+    if len(columns) < 2:
+        return next(iter(columns), None)
+    rows = [row for row, one in enumerate(reviewed) if one.id or one.label or one.runners_up]
+    rows, support = rows[:_SAMPLE_ROWS], {}
+    for heading, cells in columns.items():
+        again = linking.link_names([cells[row][:_SAMPLE_CHARS] for row in rows], threshold=0)
+        support[heading] = sum(
+            now.score
+            for now, was in zip(again, map(reviewed.__getitem__, rows), strict=True)
+            if now.entity
+            and (now.entity == was.id or was.is_labelled(now.label) or was.lists(now.entity))
+        )
+    best, second, *_ = sorted(support, key=support.__getitem__, reverse=True)
+    return best if support[best] > 2 * support[second] else None
+
+
+def corrections(rows: Sequence[tuple[Made, Reviewed]], linking: Linking) -> list[Made]:
+    """Link the rows again: a namesake's id in the place of another's leaves no other sign."""
+    answers = _linked_again([made.decision for made, _ in rows], linking)
+    entities = linking.entities([was.id for _, was in rows])
+    verdicts: dict[bool | None, list[Made]] = {True: [], False: [], None: []}
+    for (made, was), entity in zip(rows, entities, strict=True):
+        now = answers[made.decision.key]
+        is_kept = now.decided and (now.entity or "") == (entity.id if entity else was.id)
+        verdicts[not is_kept and _is_a_persons(was, entity, now)].append(made)
+    decided = {made.decision.key: made for made in verdicts[True]}
+    if unclear := [made for made in verdicts[None] if made.decision.key not in decided]:
+        log.warning(
+            "%s: this row and %s more differ from today's answers, but show no sign of a "
+            "correction, and are left out. To keep one, put yes under pivotlink_decided",
+            unclear[0].place,
+            f"{len(unclear) - 1:,}",
+        )
+    for decision, place in verdicts[False] + verdicts[None]:
+        if (twin := decided.get(decision.key)) and twin.decision.id != decision.id:
+            log.warning(
+                "%s has the same name and fields as %s, so the decision holds for it too. If it "
+                "should not, withdraw it and tell them apart with --match or --context-column",
+                place,
+                twin.place,
+            )
+            break
+    return verdicts[True]
+
+
+def _is_a_persons(was: Reviewed, entity: Entity | None, now: Mention) -> bool | None:
+    """Return None if the index or the options of linking may be what has changed."""
+    if (was.decided or "").casefold() not in _UNMARKED:
+        return True
+    if not was.id:
+        if was.label or was.confidence:
+            return True
+        is_linked = now.entity and now.score >= LinkOptions.threshold
+        return None if is_linked and not was.lists(now.entity) else False
+    if entity is None or was.confidence == "" or was.lists(entity.id):
+        return True
+    if was.label is not None and not was.is_labelled(entity.label):
+        return True
+    return entity.id != now.entity and (was.may_have_scored(now.score) or None)
+
+
+def _linked_again(decisions: Sequence[Decision], linking: Linking) -> dict[Key, Mention]:
+    answers: dict[Key, Mention] = {}
+    distinct = list({one.key: one for one in decisions}.values())
+    for batch in batches_with_progress(distinct, _BATCH_ROWS, "Comparing", "names"):
+        fields = {name: [one.fields[name] for one in batch] for name in batch[0].fields}
+        lang, context = fields.pop(LANG, None), fields.pop(CONTEXT, None)
+        names = [one.mention for one in batch]
+        linked = linking.link_names(names, lang, context=context, fields=fields, threshold=0)
+        answers.update(zip((one.key for one in batch), linked, strict=True))
+    return answers

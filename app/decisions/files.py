@@ -1,0 +1,39 @@
+"""Decision files: `mention`, `id` and a column for each field, written to be read back exactly."""
+
+import csv
+import io
+from collections.abc import Sequence
+
+from pivotlink.linker.decisions import Decision
+from pivotlink.textio.printing import inert
+
+BLANK = "(blank)"  # as spreadsheets' filters call it; an empty cell stands for any value
+GONE = "(gone from the catalogue)"
+
+
+def decision_rows(decisions: Sequence[Decision], labels: bool) -> list[list[str]]:
+    """Return a header, and a row for each decision."""
+    names = list(dict.fromkeys(name for one in decisions for name in one.fields))
+    rows = [["mention", "id", *["label"] * labels, *names]]
+    for one in decisions:
+        label = GONE if one.gone else one.label or ""
+        values = ((one.fields[name] or BLANK) if name in one.fields else "" for name in names)
+        rows.append([one.mention, one.id or "", *[label] * labels, *values])
+    return rows
+
+
+def as_csv(rows: Sequence[Sequence[str]]) -> str:
+    text = io.StringIO(newline="")
+    csv.writer(text).writerows([f"'{c}" if _is_formula(c) else c for c in row] for row in rows)
+    return text.getvalue()
+
+
+def unescaped(cell: str) -> str:
+    """Take off the apostrophe that kept a spreadsheet from running a cell."""
+    return cell.removeprefix("'") if _is_formula(cell) else cell
+
+
+def _is_formula(cell: str) -> bool:
+    """Its own apostrophes do not count, so that the one we add can be told from them."""
+    bare = cell.lstrip("'")
+    return inert(bare) != bare

@@ -1,0 +1,1 @@
+"""The routes that change something: decisions, and catalogues built from the page."""
