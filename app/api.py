@@ -2,19 +2,24 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from pivotlink.alignment.lexicon.lexicon import Lexicon
 from pivotlink.alignment.spaces.aligned_space import AlignedSpace
+from pivotlink.batch.tables.frames import link_frame
 from pivotlink.decisions.keeping import Decided, change_decisions
 from pivotlink.decisions.overruling import Overruler
 from pivotlink.decisions.reading import ReadOptions, read_decisions
 from pivotlink.evaluation.labelled import read_as_documents, read_labelled
 from pivotlink.evaluation.linking import score_linking
+from pivotlink.evaluation.plot import draw, plot_format
 from pivotlink.evaluation.recall import score_recall
+from pivotlink.evaluation.report import Report
+from pivotlink.evaluation.rows import mention_rows, score_rows, table_rows
+from pivotlink.evaluation.sheets import split_tables
 from pivotlink.indexer.engines import open_store
 from pivotlink.indexer.engines.store import IndexReplaced, Store
 from pivotlink.indexer.sources.options import SourceOptions
@@ -31,7 +36,7 @@ from pivotlink.linker.options import LinkOptions
 from pivotlink.linker.ranker import DEFAULT_RANKER, Ranker
 from pivotlink.linker.session import AnyMethod, Session
 from pivotlink.linker.wikime.anchored import AnchoredRetriever, AnchorLexicon
-from pivotlink.options import CUTOFFS, RerankerPlan
+from pivotlink.options import CUTOFFS, WANTED_PRECISION, RerankerPlan
 from pivotlink.results import (
     Entity,
     Mention,
@@ -51,7 +56,7 @@ from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.files import FilePath
 from pivotlink.textio.forks import delaying_forks
 from pivotlink.textio.progress import log
-from pivotlink.textio.tables.frames import as_files
+from pivotlink.textio.tables.frames import Frame, as_files
 
 if TYPE_CHECKING:
     from pivotlink.fitting.reranker import RerankerReport
@@ -382,9 +387,17 @@ class Linker:
             self._answer_each(asked, check_name, work, lambda n: unanswered(n.text, 0, len(n.text)))
         )
 
+    def link_table(self, frame: Frame, column: Hashable, **options: Any) -> Frame:
+        """Return a frame's rows and index with the `pivotlink_*` columns of `link --column`.
+
+        `options` are that command's: `context_columns`, `lang_column`, `lang`, `match`,
+        `no_match`, `add`, `explain`, `method`, and those of `LinkOptions`.
+        """
+        return link_frame(self, frame, column, options)
+
     def evaluate(
         self,
-        files: FilePath | Iterable[FilePath],
+        files: Sources,
         *,
         method: AnyMethod = "default",
         cutoffs: Iterable[int] = CUTOFFS,
@@ -392,33 +405,65 @@ class Linker:
         threshold: float = LinkOptions.threshold,
         end_to_end: bool = True,
         encoding: str | None = None,
-    ) -> dict[str, Any]:
-        """Score labelled files, and return what `pivotlink evaluate --format json` prints."""
-        questions, documents = read_labelled(arguments.listed(files), encoding)
-        depths = sorted(set(cutoffs))
+        precision: float | None = None,
+        plot: FilePath | None = None,
+        **table: Any,
+    ) -> Report:
+        """Score labelled files or frames, and return what `evaluate --format json` prints.
+
+        `table` has `column`, `id_column`, `sheet`, and the options of `link_table`.
+        """
+        depths, image_format = sorted(set(cutoffs)), plot_format(plot) if plot else ""
         if not depths or depths[0] < 1:
             raise PivotlinkError("cutoffs must be one or more numbers from 1")
+        if precision is not None and not 0 < precision <= 1:
+            raise PivotlinkError("precision lies between 0 and 1, such as 0.95")
+        options, model = {"method": method, "threshold": threshold}, self._without_decisions()
+        with as_files(files) as paths:
+            tables, others = split_tables(paths, encoding, table)
+            questions, documents = read_labelled(others, encoding)
+            rows = [row for one in tables for row in table_rows(model, one, options)]
+        if precision or plot:
+            rows += mention_rows(model, questions, options)
+            if not rows:
+                raise PivotlinkError("a precision or a plot needs a table, or lines with a mention")
 
-        def work(session: Session) -> dict[str, Any]:
+        def work(session: Session) -> Report:
             if documents:
                 session.linker_for(method)  # refuses before the questions have taken their time
-            report: dict[str, Any] = {}
+            report = Report(score_rows(model, rows, precision or WANTED_PRECISION) if rows else {})
             if any(question.entities for question in questions):
                 report |= score_recall(session, questions, method, depths, disambiguate)
             if documents:
                 report |= score_linking(session, documents, threshold, end_to_end, method)
             return report
 
-        return self._on_current_index(work)
+        report = self._on_current_index(work)
+        if plot:
+            draw(report, plot, image_format)
+        return report
 
     def train(
-        self, files: FilePath | Iterable[FilePath], output: FilePath, *, encoding: str | None = None
+        self,
+        files: Sources,
+        output: FilePath,
+        *,
+        decisions: bool = False,
+        encoding: str | None = None,
+        **table: Any,
     ) -> int:
-        """Refit the ranker on labelled documents and save it. Return how many mentions it used."""
-        from pivotlink.fitting.ranker import train_ranker
+        """Refit the ranker on what `evaluate` reads, and on the index's `decisions` if asked.
 
-        documents = read_as_documents(arguments.listed(files), encoding)
-        return self._on_current_index(lambda session: train_ranker(session, documents, output))
+        Save it, and return how many mentions it used.
+        """
+        from pivotlink.fitting.ranker import decided_names, labelled_names, train_ranker
+
+        with as_files(files) as paths:
+            tables, others = split_tables(paths, encoding, table)
+            documents = read_as_documents(others, encoding)
+            names = [pair for one in tables for pair in labelled_names(self, one)]
+        names += decided_names(self) if decisions else ()
+        return self._on_current_index(lambda own: train_ranker(own, documents, names, output))
 
     def train_reranker(
         self,
@@ -435,6 +480,10 @@ class Linker:
         return self._on_current_index(
             lambda session: train_reranker(session, documents, output, RerankerPlan(**plan))
         )
+
+    def _without_decisions(self) -> "Linker":
+        is_decided = bool(self._overruler.decisions.all)
+        return type(self)(None, self._settings, self._open_session) if is_decided else self
 
     def _new_session(self) -> Session:
         session = self._open_session()

@@ -1,7 +1,6 @@
 """Links the dev mentions of real catalogues with default settings, by the public API.
 
-The measures are those of DATA/catalogues/README.md. Calibration error is the mean gap between the
-best candidates' confidence and their accuracy, over ten bins of confidence.
+The measures are those of `pivotlink evaluate` on a table, as docs/evaluating.md defines them.
 """
 
 import json
@@ -9,7 +8,7 @@ import os
 import random
 import tempfile
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,10 +18,10 @@ import xxhash
 from report import data_argument, print_header, print_row
 
 from pivotlink import Linker
+from pivotlink.evaluation.measures import Answer, Scored, best_answers
 from pivotlink.textio.files import cache_folder
 from training.splits import CONCEPT_CATALOGUES, kept_from_all, read_rows
 
-SURE = 0.9
 MOST_ASKED = 1000
 MEASURES = ["Top-1", "Precision", "Recall", "F1", "Sure precision", "Sure recall", "Calibration"]
 
@@ -34,14 +33,6 @@ class Task(NamedTuple):
 
     source: Path
     asked: dict[str, list[Row]]
-
-
-class Answer(NamedTuple):
-    """A row's best candidate, linked or not."""
-
-    id: str | None
-    confidence: float
-    linked: bool
 
 
 def english_task(folder: Path) -> Task:
@@ -69,16 +60,8 @@ def translated_task(folder: Path, language: str, scratch: Path) -> Task | None:
 
 
 def our_answers(linker: Linker, rows: list[Row]) -> list[Answer]:
-    answers = []
-    for link in linker.link_names([row["mention"] for row in rows], runners_up=1):
-        if link.entity:
-            answers.append(Answer(link.entity, link.score, True))
-        elif link.runners_up:
-            answers.append(Answer(link.runners_up[0].id, link.runners_up[0].score, False))
-        else:  # too unlikely to be shown as a runner-up
-            best = linker.retrieve(link.text, top=1)
-            answers.append(Answer(best[0].id if best else None, 0.0, False))
-    return answers
+    links = linker.link_names([row["mention"] for row in rows], runners_up=1)
+    return best_answers(links, partial(linker.retrieve_batch, top=1))
 
 
 def rival_answers(entities: list[Row], rows: list[Row]) -> list[Answer]:
@@ -110,20 +93,8 @@ def rival_model() -> Any:
 
 
 def measure(rows: list[Row], answers: list[Answer]) -> list[float]:
-    right = np.array([answer.id == row["gold"] for row, answer in zip(rows, answers, strict=True)])
-    _, confidence, linked = map(np.array, zip(*answers, strict=True))
-    listed, sure = sum(bool(row["gold"]) for row in rows), linked & (confidence >= SURE)
-    bins = np.clip(confidence * 10, 0, 9).astype(int)
-    with np.errstate(invalid="ignore"):
-        return [
-            right.sum() / listed,
-            right[linked].sum() / linked.sum(),
-            right[linked].sum() / listed,
-            2 * right[linked].sum() / (linked.sum() + listed),
-            right[sure].sum() / sure.sum(),
-            right[sure].sum() / listed,
-            np.abs(np.bincount(bins, confidence - right)).sum() / len(rows),
-        ]
+    measures = Scored([row["gold"] for row in rows], answers).measures()
+    return [np.nan if value is None else value for value in measures.values()]
 
 
 def misses(entities: list[Row], rows: list[Row], answers: list[Answer]) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Fits the ranker on labelled documents, by regularised maximum likelihood."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -9,11 +10,14 @@ from scipy.optimize import minimize
 
 from pivotlink.linker.documents import Document
 from pivotlink.linker.features import FIRST_OF_CONTEXT, Features
+from pivotlink.linker.fields.matching import Match
+from pivotlink.linker.fields.weighing import weighed
 from pivotlink.linker.mentions import TextMention
 from pivotlink.linker.options import LinkOptions
 from pivotlink.linker.pipeline import DocumentLinker
 from pivotlink.linker.ranker import Ranker
 from pivotlink.linker.reading import ReadDocument
+from pivotlink.retriever.results import Ranking
 from pivotlink.textio.progress import batches_with_progress
 
 NIL, UNKNOWN = -1, -2
@@ -29,10 +33,14 @@ class Labelled(NamedTuple):
 
 
 class Choice(NamedTuple):
-    """`answer` is a candidate's row, or the number of candidates for none of them."""
+    """`answer` is a candidate's row, or the number of candidates for none of them.
+
+    `support` is what the fields will add to each candidate's log odds.
+    """
 
     features: Features
     answer: int
+    support: np.ndarray | float = 0.0
 
 
 def retrieved(
@@ -43,14 +51,28 @@ def retrieved(
         yield from zip(batch, read, linker.mentions(read, LinkOptions()), strict=True)
 
 
-def choices(linker: DocumentLinker, labelled: Sequence[Labelled]) -> Iterator[Choice]:
-    for (_, golds), read, mentions in retrieved(linker, labelled, "Reading examples", spot=False):
+def choices(
+    linker: DocumentLinker, labelled: Sequence[Labelled], matches: Iterable[Sequence[Match]] = ()
+) -> Iterator[Choice]:
+    """The first documents may be a table's rows, each with the `matches` of its fields."""
+    found = retrieved(linker, labelled, "Reading examples", spot=False)
+    for ((_, golds), read, mentions), own in zip(found, chain(matches, repeat(())), strict=False):
         features = linker.extractor.of_document(read, mentions)
         followers = linker.followers(read, mentions, features)
         for row, (mention, gold) in enumerate(zip(mentions, golds, strict=True)):
             entities = mention.ranking.entities.tolist()
             if gold != UNKNOWN and entities and row not in followers:
-                yield Choice(features[row], [*entities, gold].index(gold))
+                support = _support(mention.ranking, own) if own else 0.0
+                yield Choice(features[row], [*entities, gold].index(gold), support)
+
+
+def _support(ranking: Ranking, matches: Sequence[Match]) -> np.ndarray:
+    """Weigh candidates that are all as likely as none, and see what becomes of their odds."""
+    even = 1 / (len(ranking.entities) + 1)
+    scores = np.full(len(ranking.entities), even)
+    after = weighed(ranking._replace(scores=scores, chance_of_none=even), matches)
+    odds = dict(zip(after.entities.tolist(), after.scores / after.chance_of_none, strict=True))
+    return np.log([odds[entity] + 1e-9 for entity in ranking.entities.tolist()])
 
 
 def fit_choices(examples: Sequence[Choice], start: Ranker, pull: float) -> Ranker:
@@ -60,10 +82,13 @@ def fit_choices(examples: Sequence[Choice], start: Ranker, pull: float) -> Ranke
     sizes = np.array([len(block) for block in blocks])
     rows, firsts = np.concatenate(blocks), np.cumsum(sizes) - sizes
     chosen = rows[firsts + [choice.answer for choice in examples]].sum(axis=0)
+    support = np.concatenate(
+        [np.append(one.support + np.zeros(len(one.features.entities)), 0) for one in examples]
+    )
     origin = np.concatenate([start.entity, start.none])
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        logits, drift = rows @ weights, weights - origin
+        logits, drift = rows @ weights + support, weights - origin
         totals = np.logaddexp.reduceat(logits, firsts)
         expected = np.exp(logits - np.repeat(totals, sizes)) @ rows
         return (

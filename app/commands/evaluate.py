@@ -9,15 +9,17 @@ from pivotlink.commands.options import (
     METHODS,
     OpenLinker,
     format_option,
+    labelled_table_options,
     linker_options,
     method_options,
     record_option,
     threshold_option,
+    type_option,
 )
-from pivotlink.options import CUTOFFS
+from pivotlink.options import CUTOFFS, WANTED_PRECISION
 from pivotlink.textio.printing import print_table
 
-_LISTS = ("misses", "wrong_links")
+_LISTS = ("misses", "wrong_links", "wrong_rows")
 
 
 @click.command()
@@ -35,6 +37,14 @@ _LISTS = ("misses", "wrong_links")
 @threshold_option
 @click.option("--end-to-end/--spans-only", default=True, help="Also link documents from raw text.")
 @click.option("--misses", is_flag=True, help="List wrong links, and gold beyond the smallest N.")
+@click.option(
+    "--precision",
+    type=click.FloatRange(0, 1, min_open=True),
+    help=f"Name the threshold that gives this precision.  [default: {WANTED_PRECISION}]",
+)
+@click.option("--plot", metavar="FILE", help="Plot precision against coverage: .png, .svg or .pdf.")
+@labelled_table_options
+@type_option
 @format_option("table", "json")
 @linker_options
 @record_option
@@ -46,26 +56,20 @@ def evaluate(
     open_linker: OpenLinker,
     **settings: Any,
 ) -> None:
-    """Measure retrieval on mentions and keyword questions, and linking on documents."""
+    """Measure linking on a corrected table or on documents, and retrieval on mentions."""
     from pivotlink.textio.progress import log
 
     report = open_linker().evaluate(files, **settings)
     if absent := report.get("not_in_catalogue", 0) + report.get("links_not_in_catalogue", 0):
         log.warning(f"{absent:,} gold entities are not in this index; they count as misses")
-    if not misses:
-        report = {key: part for key, part in report.items() if key not in _LISTS}
+    lists = {key: report.pop(key) for key in _LISTS if key in report}
     if output_format == "json":
-        click.echo(json.dumps(report, ensure_ascii=False, indent=2))
+        click.echo(json.dumps(report | (lists if misses else {}), ensure_ascii=False, indent=2))
         return
-    for key in _LISTS:
-        _print_rows(report.get(key, []))
-    for by_language, overall, name in (
-        ("languages", "mean", "mean"),
-        ("linking", "linking_all", "all"),
-    ):
-        if by_language in report:
-            rows = report[by_language] | {name: report[overall]}
-            _print_rows([{"lang": lang} | row for lang, row in rows.items()])
+    for rows in (*(lists.values() if misses else ()), *report.tables()):
+        _print_rows(rows)
+    if advice := report.advice():
+        print(advice)
 
 
 def _print_rows(rows: list[dict[str, Any]]) -> None:

@@ -12,6 +12,7 @@ from pivotlink.commands.options import (
     linker_options,
     method_options,
     record_option,
+    row_options,
     sheet_option,
     threshold_option,
     type_option,
@@ -47,22 +48,7 @@ _COLUMNS |= {"score": float, "type": str, "runners_up": str, "decided": str}
 @click.option(
     "--column", metavar="NAME", help="Tables: link each cell of this column as one mention."
 )
-@click.option(
-    "--context-column",
-    "context_columns",
-    metavar="NAME",
-    multiple=True,
-    help="Tables: a column of context. May be repeated.",
-)
-@click.option(
-    "--match",
-    metavar="THEIRS=FIELD",
-    multiple=True,
-    help="Tables: compare your column with a field of another name. May be repeated.",
-)
-@click.option(
-    "--no-match", is_flag=True, help="Tables: do not compare the columns that have a field's name."
-)
+@row_options
 @click.option(
     "--add", metavar="FIELD", multiple=True, help="Tables: copy in this field. May be repeated."
 )
@@ -73,7 +59,6 @@ _COLUMNS |= {"score": float, "type": str, "runners_up": str, "decided": str}
     metavar="SHARE",
     help="When screening: the share of names that you expect the catalogue to have, such as 0.01.",
 )
-@click.option("--lang-column", metavar="NAME", help="Tables: the column with each row's language.")
 @click.option(
     "--output",
     metavar="FILE",
@@ -107,10 +92,6 @@ def link(
 
         if settings["runners_up"] is None:
             del settings["runners_up"]
-        if any("=" not in pair for pair in table["match"]):
-            raise click.UsageError("--match takes THEIRS=FIELD, such as --match Land=country")
-        table["match"] = dict(pair.rsplit("=", 1) for pair in table["match"])
-        table["by_name"] = not table.pop("no_match")
         link_table(
             open_linker,
             input_file,

@@ -75,6 +75,53 @@ def format_option(*choices: str, default: str | None = "table") -> Callable[[Com
     )
 
 
+def row_options(command: Command) -> Command:
+    """Add the options that say what a table's row has besides its name."""
+
+    def pairs(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+        if any("=" not in pair for pair in values):
+            raise click.UsageError("--match takes THEIRS=FIELD, such as --match Land=country")
+        return dict(pair.rsplit("=", 1) for pair in values)
+
+    options = [
+        click.option(
+            "--context-column",
+            "context_columns",
+            metavar="NAME",
+            multiple=True,
+            help="Tables: a column of context. May be repeated.",
+        ),
+        click.option(
+            "--lang-column", metavar="NAME", help="Tables: the column with each row's language."
+        ),
+        click.option(
+            "--match",
+            metavar="THEIRS=FIELD",
+            multiple=True,
+            callback=pairs,
+            help="Tables: compare your column with a field of another name. May be repeated.",
+        ),
+        click.option(
+            "--no-match",
+            is_flag=True,
+            help="Tables: do not compare the columns that have a field's name.",
+        ),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def labelled_table_options(command: Command) -> Command:
+    """Add the options that say how a table with the right ids is read."""
+    column = click.option(
+        "--column", metavar="NAME", help="Tables: the column of names.  [default: mention]"
+    )
+    about = "Tables: the column of right ids.  [default: gold or pivotlink_id]"
+    id_column = click.option("--id-column", metavar="NAME", help=about)
+    return column(id_column(row_options(sheet_option(command))))
+
+
 def moved_model_option(name: str) -> Callable[[Command], Command]:
     return click.option(name, help="Where the index's model is on this machine, if it has moved.")
 

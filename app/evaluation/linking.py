@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
-import numpy as np
-
 from pivotlink.evaluation.golds import Golds
 from pivotlink.evaluation.labelled import Gold, LabelledDocument
+from pivotlink.evaluation.measures import calibration_error
 from pivotlink.linker.documents import Span
 from pivotlink.linker.mentions import Link
 from pivotlink.linker.options import LinkOptions
@@ -19,15 +18,7 @@ from pivotlink.runs.outcome import RECORDED_CANDIDATES, Outcome, Task, Verdict, 
 from pivotlink.runs.recorder import current_recorder
 from pivotlink.textio.progress import batches_with_progress
 
-_BINS = 10
 _Counts = dict[str, Any]
-
-
-def calibration_error(confidences: Sequence[float], right: Sequence[bool]) -> float:
-    """The gap between confidence and accuracy, averaged over ten bins by their sizes."""
-    chances = np.array(confidences)
-    bins = np.minimum((chances * _BINS).astype(int), _BINS - 1)
-    return float(np.abs(np.bincount(bins, chances - np.array(right))).sum() / len(chances))
 
 
 def _scores(rows: Sequence[_Counts]) -> dict[str, float]:

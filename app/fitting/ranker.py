@@ -1,9 +1,14 @@
-"""Refits the ranker on a user's labelled documents and mentions."""
+"""Refits the ranker on a user's corrected tables, labelled documents and mentions."""
 
 from collections.abc import Sequence
 
+from pivotlink.batch.answering import Answering
 from pivotlink.evaluation.labelled import Gold, LabelledDocument
+from pivotlink.evaluation.sheets import LabelledTable
 from pivotlink.indexer.catalogue.catalogue import Catalogue
+from pivotlink.linker.decisions import CONTEXT, LANG
+from pivotlink.linker.documents import Name, in_context
+from pivotlink.linker.fields.matching import Match, selection
 from pivotlink.linker.ranker import check_free
 from pivotlink.linker.ranker_training import NIL, UNKNOWN, Labelled, choices, fit_choices
 from pivotlink.linker.session import Session
@@ -16,17 +21,63 @@ FEWEST_MENTIONS = 20
 _PULL = 5.0
 
 
-def train_ranker(session: Session, documents: Sequence[LabelledDocument], output: FilePath) -> int:
+def labelled_names(linker: Answering, table: LabelledTable) -> list[tuple[Name, str]]:
+    """Return each row as `link` asks it, with its id or "". A mistyped id teaches nothing."""
+    golds, queries = table.golds(linker), table.run().queries
+    queries.pair_with(linker)
+    return [
+        (Name(query.name, query.lang, query.context or None, query.fields), gold)
+        for row, query in queries
+        if query and (gold := golds.get(row.line)) is not None
+    ]
+
+
+def decided_names(linker: Answering) -> list[tuple[Name, str]]:
+    known, names = linker.fields(), []
+    for one in linker.decisions():
+        fields = tuple(
+            (name, value) for name, value in one.fields.items() if value and name in known
+        )
+        name = Name(
+            one.mention, one.fields.get(LANG) or None, one.fields.get(CONTEXT) or None, fields
+        )
+        names.append((name, one.id or ""))
+    return names
+
+
+def train_ranker(
+    session: Session,
+    documents: Sequence[LabelledDocument],
+    names: Sequence[tuple[Name, str]],
+    output: FilePath,
+) -> int:
     check_free(output)
+    rows, matches = _as_documents(session, names)
+    labelled = rows + numbered(session.catalogue, documents)
     with session.retriever.single_threaded():
-        examples = list(choices(session.linker, numbered(session.catalogue, documents)))
+        examples = list(choices(session.linker, labelled, matches))
     if len(examples) < FEWEST_MENTIONS:
         raise PivotlinkError(
-            f"training needs {FEWEST_MENTIONS} mentions with a span and a gold entity that this "
-            f"index has (or null); these files have {len(examples)}"
+            f"training needs {FEWEST_MENTIONS} different rows or mentions, each with an id of this "
+            f"index or with none; these files have {len(examples)}"
         )
     fit_choices(examples, session.linker.ranker, _PULL).save(output)
     return len(examples)
+
+
+def _as_documents(
+    session: Session, names: Sequence[tuple[Name, str]]
+) -> tuple[list[Labelled], list[list[Match]]]:
+    """A row that recurs counts once, and is searched for only where its fields allow."""
+    numbers = session.catalogue.find_entities([id_ for _, id_ in names if id_]) | {"": NIL}
+    labelled, matches = [], []
+    for name, id_ in dict.fromkeys(names):
+        own = session.matcher.matches(name.fields)
+        if (among := selection(own)) is None or len(among.entities):
+            document = in_context(name.text, name.context, name.lang)._replace(among=among)
+            labelled.append(Labelled(document, [numbers.get(id_, UNKNOWN)]))
+            matches.append(own)
+    return labelled, matches
 
 
 def numbered(catalogue: Catalogue, documents: Sequence[LabelledDocument]) -> list[Labelled]:

@@ -30,7 +30,7 @@ def compare(
 
 def _precision(test: Examples, ranker: Ranker) -> Row:
     def is_right(one: Example) -> bool:
-        features, answer = one.choice
+        features, answer, _ = one.choice
         return one.has_answer and (features.entities @ ranker.entity).argmax() == answer
 
     return _shares(test.linked_by(ranker), is_right)

@@ -106,7 +106,7 @@ def _calibrated(weights: np.ndarray, choices: Sequence[Choice]) -> Ranker:
     """Scale the scores, which keeps their order, on all anchors and not on the balanced ones."""
     scored = [
         Choice(Features(features.entities @ weights[:, None], features.none), answer)
-        for features, answer in choices
+        for features, answer, _ in choices
     ]
     fitted = fit_choices(scored, MOST_COMMON_TITLE._replace(entity=np.ones(1)), _PULL)
     return fitted._replace(entity=weights * max(fitted.entity[0], _LEAST_SCALE))

@@ -46,6 +46,54 @@ def test_a_frame_that_is_no_catalogue_is_told_why(tmp_path, source, message):
         Linker.build(source, tmp_path / "index")
 
 
+ROWS = {
+    "Ort": ["Westport", None, "Westport", "x" * 1001, "Oslo"],
+    "country": ["Neuseeland", "Peru", "Irland", None, None],
+    "n": [1.5, 2, None, 4, 5],
+}
+
+
+@pytest.fixture(scope="module")
+def towns(tmp_path_factory):
+    countries = ["United States", "New Zealand", "Norway"]
+    catalogue = {
+        "id": ["w1", "w2", "=o"],
+        "name": ["Westport"] * 2 + ["Oslo"],
+        "country": countries,
+    }
+    Linker.build(pl.DataFrame(catalogue), folder := tmp_path_factory.mktemp("towns") / "index")
+    return folder
+
+
+@pytest.mark.parametrize("frame", FRAMES.values(), ids=FRAMES)
+def test_a_frame_gets_the_rows_that_the_command_writes(run, towns, frame):
+    pd.DataFrame(ROWS).to_csv("rows.csv", index=False)
+    command = ["link", "--input", "rows.csv", "--column", "Ort", "--add", "country"]
+    run(*command, "--index", towns, "--output", "linked.parquet")
+    written = pq.read_table("linked.parquet").drop_columns(list(ROWS)).to_pydict()
+    linked = Linker.open(towns).link_table(own := frame(ROWS), "Ort", add="country")
+    assert (type(linked), own.shape) == (type(own), (5, 3))
+    assert pa.table(linked).to_pydict() == ROWS | written
+    assert written["pivotlink_id"] == ["w2", None, None, None, "=o"]
+    assert written["pivotlink_country"] == ["New Zealand", None, None, None, "Norway"]
+    assert [row for row, own in enumerate(written["pivotlink_confidence"]) if own] == [0, 4]
+
+
+def test_a_pandas_frame_keeps_its_index_and_types(towns):
+    frame = pd.DataFrame(ROWS, index=[7, 7, 3, 3, 1]).set_axis([0, 1, "n"], axis=1).convert_dtypes()
+    linker = Linker.open(towns)
+    linked = linker.link_table(frame, 0, match={1: "country"})
+    pd.testing.assert_frame_equal(linked.iloc[:, :3], frame)
+    assert linked[linked["pivotlink_confidence"] > 0]["pivotlink_id"].to_dict() == {
+        7: "w2",
+        1: "=o",
+    }
+    assert "pivotlink_2_id" in linker.link_table(linked, 0)
+    assert linker.link_table(frame[:0], 0).dtypes.equals(linked.dtypes)
+    with pytest.raises(PivotlinkError, match="the frame: no column is named 'town'"):
+        linker.link_table(frame, "town")
+
+
 def test_parquet_keeps_its_types_and_index_through_the_command_line(run):
     pq.write_table(pa.table(CATALOGUE), "catalogue.parquet")
     assert run("index", "catalogue.parquet", "--index", "kb").exit_code == 0

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pivotlink import Linker, PivotlinkError
-from pivotlink.evaluation.linking import calibration_error
+from pivotlink.evaluation.measures import calibration_error
 from pivotlink.sample import SAMPLE
 
 

@@ -9,7 +9,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from cachetools import LRUCache
 from xxhash import xxh3_128_digest
 
-from pivotlink.api import Linker
+from pivotlink.batch.answering import Answering
 from pivotlink.batch.resuming.conditions import command_conditions
 from pivotlink.batch.resuming.folder import Unfinished
 from pivotlink.linker.decisions import Decisions
@@ -36,7 +36,7 @@ class Answers(Generic[_Question, _Answer]):
 
     def __init__(
         self,
-        linker: Linker,
+        linker: Answering,
         ask: Callable[[list[_Question]], Sequence[_Answer]],
         codec: Codec[_Answer],
         work: Unfinished | None,

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from itertools import islice
 
-from pivotlink.api import Linker
+from pivotlink.batch.answering import Answering
 from pivotlink.batch.tables.source import SourceTable
 from pivotlink.linker.fields.pairing import TRIED_CELLS, pair_fields
 from pivotlink.linker.fields.values import items_of
@@ -12,7 +12,7 @@ from pivotlink.textio.progress import log
 
 
 def compared_columns(
-    linker: Linker,
+    linker: Answering,
     source: SourceTable,
     match: Mapping[str, str] | None = None,
     by_name: bool = True,

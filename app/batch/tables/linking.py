@@ -8,7 +8,7 @@ from itertools import count, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pivotlink.api import Linker
+from pivotlink.batch.answering import Answering
 from pivotlink.batch.resuming.answers import LINKS, Answers
 from pivotlink.batch.resuming.folder import Unfinished, unfinished
 from pivotlink.batch.tables.comparing import compared_columns
@@ -56,7 +56,7 @@ class Queries:
         self._lang_place = source.places[lang_column] if lang_column else None
         self.refused = 0
 
-    def pair_with(self, linker: Linker) -> None:
+    def pair_with(self, linker: Answering) -> None:
         """From now on, rows ask with the cells that the catalogue has fields for."""
         own = [place for place in (self._name_place, self._lang_place) if place is not None]
         taken = [self.source.header[place] for place in own]
@@ -83,45 +83,68 @@ class Queries:
         return Query(name, context, own_lang or self._lang, fields)
 
 
+class TableRun:
+    """One column's linking, be it for a file, a frame or an evaluation."""
+
+    def __init__(
+        self,
+        source: SourceTable,
+        *,
+        column: str,
+        context_columns: Sequence[str] = (),
+        lang_column: str | None = None,
+        lang: str | None = None,
+        runners_up: int = 2,
+        match: Mapping[str, str] | None = None,
+        no_match: bool = False,
+        add: Sequence[str] = (),
+        explain: bool = False,
+        **options: Any,
+    ) -> None:
+        source.choose([column, *context_columns, *filter(None, [lang_column])])
+        source.added, source.is_explained = list(dict.fromkeys(add)), explain
+        by_name = not no_match
+        self.queries = Queries(source, column, context_columns, lang_column, lang, match, by_name)
+        self._options = options | {"runners_up": runners_up}
+        self._tally: Counter[str] = Counter()
+
+    def rows(
+        self, open_linker: Callable[[], Answering], work: Unfinished | None = None
+    ) -> Iterator[LinkedRow]:
+        return _linked_rows(open_linker, self.queries, self._options, work, self._tally)
+
+    def sum_up(self) -> None:
+        tally = self._tally
+        log.info(f"{tally['linked']:,} row(s) linked, {tally['null']:,} with no entity")
+        for field in self.queries.compared.values():
+            if ruled_out := tally[f"{CONTRADICTS} {field}"]:
+                log.info(f"{field} ruled out a candidate in {ruled_out:,} row(s) with no entity")
+
+
 def link_table(
-    open_linker: Callable[[], Linker],
+    open_linker: Callable[[], Answering],
     input_file: FilePath,
     *,
-    column: str,
-    context_columns: Sequence[str] = (),
-    lang_column: str | None = None,
-    lang: str | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
     output: FilePath | None = None,
     output_format: str | None = None,
-    runners_up: int = 2,
-    match: Mapping[str, str] | None = None,
-    by_name: bool = True,
-    add: Sequence[str] = (),
-    explain: bool = False,
     **options: Any,
 ) -> None:
     """Write the linked table to `output` or stdout. The index opens once all else is checked."""
     target = _checked_output(Path(output), output_format) if output and output != "-" else None
-    columns = [column, *context_columns, *filter(None, [lang_column])]
-    source = SourceTable(input_file, columns, encoding, sheet)
-    source.added, source.is_explained = list(dict.fromkeys(add)), explain
-    queries = Queries(source, column, context_columns, lang_column, lang, match, by_name)
-    options["runners_up"] = runners_up
-    tally: Counter[str] = Counter()
+    named = [options["column"], *options.get("context_columns", ()), options.get("lang_column")]
+    source = SourceTable(input_file, list(filter(None, named)), encoding, sheet)
+    run = TableRun(source, **options)
     if target:
         with unfinished(target) as work:
-            save(source, _linked_rows(open_linker, queries, options, work, tally), work.draft)
+            save(source, run.rows(open_linker, work), work.draft)
             _note_changes(source, target)
     else:
-        _print(source, _linked_rows(open_linker, queries, options, None, tally), output_format)
-    log.info(f"{tally['linked']:,} row(s) linked, {tally['null']:,} with no entity")
-    for field in queries.compared.values():
-        if ruled_out := tally[f"{CONTRADICTS} {field}"]:
-            log.info(f"{field} ruled out a candidate in {ruled_out:,} row(s) with no entity")
-    if queries.refused:
-        raise PivotlinkError(f"{queries.refused:,} row(s) left blank; the others were answered")
+        _print(source, run.rows(open_linker), output_format)
+    run.sum_up()
+    if refused := run.queries.refused:
+        raise PivotlinkError(f"{refused:,} row(s) left blank; the others were answered")
 
 
 def save(source: SourceTable, rows: Iterator[LinkedRow], path: Path) -> None:
@@ -141,7 +164,7 @@ def save(source: SourceTable, rows: Iterator[LinkedRow], path: Path) -> None:
 
 
 def _linked_rows(
-    open_linker: Callable[[], Linker],
+    open_linker: Callable[[], Answering],
     queries: Queries,
     options: dict[str, Any],
     work: Unfinished | None,

@@ -1,0 +1,38 @@
+"""Links a column of a data frame as it would a file's."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pivotlink.batch.answering import Answering
+from pivotlink.batch.tables.linking import TableRun
+from pivotlink.batch.tables.source import SourceTable
+from pivotlink.batch.tables.typed import new_columns
+from pivotlink.textio.arguments import listed
+from pivotlink.textio.errors import PivotlinkError
+from pivotlink.textio.tables.frames import Frame, as_files, heading_of, kind_of, with_columns
+
+
+def link_frame(
+    linker: Answering, frame: Frame, column: object, options: Mapping[str, Any]
+) -> Frame:
+    if not kind_of(frame):
+        raise PivotlinkError(f"expected a frame of pandas, Polars or Arrow, not {type(frame)}")
+    named = by_headings({"column": column, **options})
+    with as_files(frame) as (path,):
+        source = SourceTable(path, [named["column"]], None, None)
+        run = TableRun(source, **named)
+        added = new_columns(source, run.rows(lambda: linker))
+    run.sum_up()
+    return with_columns(frame, added)
+
+
+def by_headings(options: Mapping[str, Any]) -> dict[str, Any]:
+    """In Python a column may go by a number or a tuple, and one name may stand for a list."""
+    given = {name: value for name, value in options.items() if value is not None}
+    for name in given.keys() & {"column", "lang_column", "id_column"}:
+        given[name] = heading_of(given[name])
+    for name in given.keys() & {"context_columns", "add"}:
+        given[name] = list(map(heading_of, listed(given[name])))
+    if "match" in given:
+        given["match"] = {heading_of(theirs): field for theirs, field in given["match"].items()}
+    return given
