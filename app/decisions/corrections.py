@@ -31,7 +31,7 @@ class Linking(Protocol):
 
 
 class Reviewed(NamedTuple):
-    """A row's `pivotlink_*` cells. None stands for a column that was deleted."""
+    """A row's `pivotlink_*` cells. None stands for a column that was deleted or emptied."""
 
     id: str
     label: str | None
@@ -106,16 +106,18 @@ def _is_a_persons(was: Reviewed, entity: Entity | None, now: Mention) -> bool | 
     """Return None if the index or the options of linking may be what has changed."""
     if (was.decided or "").casefold() not in _UNMARKED:
         return True
+    is_linked = now.entity is not None and now.score >= LinkOptions.threshold
     if not was.id:
         if was.label or was.confidence:
             return True
-        is_linked = now.entity and now.score >= LinkOptions.threshold
         return None if is_linked and not was.lists(now.entity) else False
     if entity is None or was.confidence == "" or was.lists(entity.id):
         return True
-    if was.label is not None and not was.is_labelled(entity.label):
+    if was.label and not was.is_labelled(entity.label):
         return True
-    return entity.id != now.entity and (was.may_have_scored(now.score) or None)
+    if entity.id == now.entity:
+        return not (was.confidence or is_linked)
+    return was.may_have_scored(now.score) or None
 
 
 def _linked_again(decisions: Sequence[Decision], linking: Linking) -> dict[Key, Mention]:

@@ -79,7 +79,8 @@ class _Sheet:
         return [row[place] for row in self._rows]
 
     def optional(self, name: str) -> Sequence[str | None]:
-        return self.cells(name) if self.heading(name) else [None] * len(self._rows)
+        cells = self.cells(name) if self.heading(name) else []
+        return cells if any(cells) else [None] * len(self._rows)
 
 
 def read_decisions(sources: Any, options: ReadOptions, linking: Linking) -> list[Made]:

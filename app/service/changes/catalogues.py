@@ -64,6 +64,7 @@ class Catalogues:
         except OSError as error:
             cause = f"the server cannot write to its folder of catalogues ({error.strerror})"
             raise PivotlinkError(f"{cause}; name another with --catalogues DIR") from None
+        self._remove_unfinished()
         with delaying_forks():
             build_index([table], place, options, self._served.model)
         return place.name
@@ -73,6 +74,15 @@ class Catalogues:
         async with self._opening:
             self._open.pop(id_, None)
             await asyncio.to_thread(shutil.rmtree, place)
+
+    def _remove_unfinished(self) -> None:
+        """Claiming a place clears what a killed build left, and fails if one is running."""
+        for place in self._folder.glob("*/"):
+            if _ID.fullmatch(place.name) and not _is_index(place):
+                with suppress(PivotlinkError, OSError):
+                    with open_store(place).building():
+                        pass
+                    place.rmdir()
 
     def _place(self, id_: str) -> Path:
         if id_ not in self._ids():

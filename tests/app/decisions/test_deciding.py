@@ -93,6 +93,7 @@ def test_a_decision_with_fields_holds_for_such_rows_alone_and_even_against_them(
     linked = linker.link_names(["Rome"] * 4, context=contexts, fields={"country": countries})
     assert [m.decided for m in linked] == [True, False, False, True]
     assert (linked[0].entity, linked[3].entity) == ("oslo", None)
+    assert [one.fields for one in linker.with_fields([]).decisions()] == [{"context": "HBO"}]
 
 
 def test_decisions_outlast_updates_and_builds_and_are_told_of_when_gone(where, run):
@@ -217,6 +218,13 @@ def test_a_corrected_row_decides_for_its_own_fields_and_context(on_index):
         ("Paris", None, "Egypt", "a"),
         ("Paris", "cairo", "Egypt", "b"),
     }
+
+
+@pytest.mark.parametrize("cells", ["Oslo,0.99", ",0.99", "Oslo,", ","])
+def test_an_emptied_column_is_no_sign_of_a_correction(linker, tmp_path, cells):
+    head = "name,pivotlink_id,pivotlink_label,pivotlink_confidence"
+    (tmp_path / "in.csv").write_text(f"{head}\nOslo,oslo,{cells}\n")
+    assert linker.decide(tmp_path / "in.csv").total == 0
 
 
 def test_every_format_marks_a_decision(linker, on_index):

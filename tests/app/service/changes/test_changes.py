@@ -142,6 +142,8 @@ def test_a_built_catalogue_stands_beside_the_served_index_until_it_is_deleted(
 ):
     served = Linker.open(index).info
     monkeypatch.setattr(catalogues, "MOST_KEPT", 1)
+    folder = tmp_path / "data" / "catalogues"
+    (folder / ("a" * 16) / f"generation-{'0' * 32}").mkdir(parents=True)  # a killed build's
     with serving(index) as client:
         refused = build(client, "Code,Tool\nh1,Hammer\nh1,Saw\n").json()["error"]
         assert refused.startswith("tools.csv") and str(tmp_path) not in refused
@@ -158,7 +160,6 @@ def test_a_built_catalogue_stands_beside_the_served_index_until_it_is_deleted(
             assert build(client, replace=other).status_code == 404
             assert client.get("/api/health", **using(other)).status_code == 404
 
-    folder = tmp_path / "data" / "catalogues"
     with serving(folder / id_) as client:  # it is now the served index, which nothing may change
         assert build(client, replace=id_).status_code == 404
         assert client.delete(f"/api/catalogues/{id_}").status_code == 404
