@@ -48,6 +48,7 @@ def _pairs(_: click.Context, option: click.Parameter, values: tuple[str, ...]) -
 @click.option(
     "--context-column", "context_columns", metavar="NAME", multiple=True, help="As for `link`."
 )
+@click.option("--lang", metavar="L", help="As for `link`.")
 @click.option("--lang-column", metavar="NAME", help="As for `link`.")
 @click.option(
     "--match", metavar="THEIRS=FIELD", multiple=True, callback=_pairs, help="As for `link`."
@@ -65,7 +66,6 @@ def decide(
     names: tuple[str, ...],
     fields: dict[str, str],
     withdraw_gone: bool,
-    no_match: bool,
     model: str | None,
     **reading: Any,
 ) -> None:
@@ -87,7 +87,7 @@ def decide(
         linker = Linker.open(where, model=model)
         withdrawn = [Decision(name, None, fields) if fields else name for name in names]
         withdrawn += [one for one in linker.decisions() if one.gone and withdraw_gone]
-        outcome = linker.decide(files, withdraw=withdrawn, by_name=not no_match, **reading)
+        outcome = linker.decide(files, withdraw=withdrawn, **reading)
         report = "Added {:,} decision(s), changed {:,} and withdrew {:,}; the index has {:,}."
         log.info(report.format(*outcome))
     if lists:

@@ -1,12 +1,11 @@
 """Reads decisions from a decision file, or from a linked table that a person has corrected."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from pivotlink.decisions.corrections import Linking, Reviewed, corrections, linked_column
-from pivotlink.decisions.files import BLANK, unescaped
+from pivotlink.decisions.files import BLANK, LINKED_ID, linked_ids, unescaped
 from pivotlink.decisions.keeping import Made
 from pivotlink.linker.decisions import CONTEXT, LANG, Decision
 from pivotlink.linker.fields.pairing import TRIED_CELLS, pair_fields
@@ -19,7 +18,6 @@ from pivotlink.textio.tables.frames import as_files, kind_of
 from pivotlink.textio.tables.headers import column_key
 from pivotlink.textio.tables.reading import NoHeaderError, open_table
 
-_LINKED_ID = re.compile(r"(pivotlink\d*)id")
 _HEADINGS = ("mention", "id", "pivotlink_id", "pivotlink_label", "pivotlink_confidence")
 _NAMES = ("mention", "name")
 # Beside `entity`, as `link` and `retrieve` write it, `id` is the input's own.
@@ -34,8 +32,9 @@ class ReadOptions:
     id_column: str | None = None
     context_columns: Sequence[str] = ()
     lang_column: str | None = None
+    lang: str | None = None
     match: Mapping[str, str] | None = None
-    by_name: bool = True
+    no_match: bool = False
     all_rows: bool = False
     sheet: str | None = None
     encoding: str | None = None
@@ -99,12 +98,8 @@ def read_decisions(sources: Any, options: ReadOptions, linking: Linking) -> list
 
 def _read_table(path: FilePath, options: ReadOptions, linking: Linking) -> list[Made]:
     sheet = _Sheet(path, options)
-    linked = [own for own in sheet.header if _LINKED_ID.fullmatch(column_key(own))]
-    if len(linked) > 1 and not options.id_column:
-        cause = f"it was linked more than once; choose {' or '.join(linked)} with --id-column"
-        raise InputError(path, cause)
-    id_column = options.id_column or sheet.heading(*linked, *_IDS) or "id"
-    if prefix := _LINKED_ID.fullmatch(column_key(id_column)):
+    id_column = options.id_column or linked_ids(path, sheet.header) or sheet.heading(*_IDS) or "id"
+    if prefix := LINKED_ID.fullmatch(column_key(id_column)):
         return _from_linked_table(sheet, prefix[1], options, linking)
     return _from_decision_file(sheet, id_column, options, linking.fields())
 
@@ -114,10 +109,10 @@ def _from_decision_file(
 ) -> list[Made]:
     column = options.column or sheet.heading(*_NAMES) or _NAMES[0]
     mentions, ids = sheet.cells(column), sheet.cells(id_column)
-    contexts = options.context_columns or [*filter(None, [sheet.heading(CONTEXT)])]
+    contexts = listed(options.context_columns) or [*filter(None, [sheet.heading(CONTEXT)])]
     lang_column = options.lang_column or sheet.heading(LANG)
     taken = [column, id_column, *contexts, *filter(None, [lang_column])]
-    pairs = pair_fields(sheet.header, fields, options.match, options.by_name, taken)
+    pairs = pair_fields(sheet.header, fields, options.match, not options.no_match, taken)
     used = set(map(column_key, [*taken, *pairs, "label", ""]))
     if unused := [own for own in sheet.header if column_key(own) not in used]:
         cause = f"the catalogue has no field for {', '.join(unused)[:200]}"
@@ -146,13 +141,17 @@ def _from_linked_table(
             raise InputError(sheet.path, "say which column was linked, with --column")
         log.info("%s: taking %r for the column that was linked", file_name(sheet.path), column)
     taken = [column, *filter(None, [options.lang_column])]
-    pairs = pair_fields(own, linking.fields(), options.match, options.by_name, taken)
+    pairs = pair_fields(own, linking.fields(), options.match, not options.no_match, taken)
     for heading, field in list(pairs.items()):  # `link` leaves out what it cannot compare
         cells = list(filter(items_of, sheet.cells(heading)))[:TRIED_CELLS]
         if cells and not linking.field_kind(field, cells)[1]:
             del pairs[heading]
-    contexts = [name for name in options.context_columns if sheet.heading(name) not in pairs]
+    contexts = [
+        name for name in listed(options.context_columns) if sheet.heading(name) not in pairs
+    ]
     conditions = _conditions(sheet, pairs, contexts, options.lang_column)
+    for fields in conditions if options.lang_column else ():
+        fields[LANG] = fields[LANG] or options.lang or ""
     rows = zip(sheet.cells(column), reviewed, conditions, sheet.places, strict=True)
     named = [
         (Made(Decision(name, answer.id or None, fields), place), answer)

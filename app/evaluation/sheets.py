@@ -1,6 +1,5 @@
 """Tables that give each row's right id, such as a linked sheet that a person has corrected."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -8,7 +7,7 @@ from pivotlink.batch.answering import Answering
 from pivotlink.batch.tables.frames import by_headings
 from pivotlink.batch.tables.linking import TableRun
 from pivotlink.batch.tables.source import SourceRow, SourceTable
-from pivotlink.decisions.files import unescaped
+from pivotlink.decisions.files import linked_ids, unescaped
 from pivotlink.textio.errors import InputError, PivotlinkError
 from pivotlink.textio.files import FilePath, format_suffix
 from pivotlink.textio.printing import printable
@@ -18,8 +17,6 @@ from pivotlink.textio.tables.kinds import JSON_SUFFIXES
 from pivotlink.textio.tables.reading import TABLE_SUFFIXES
 
 MENTION = "mention"
-
-_LINKED_ID = re.compile(r"pivotlink\d*id")
 
 
 class LabelledTable(SourceTable):
@@ -86,18 +83,13 @@ class LabelledTable(SourceTable):
         return golds
 
     def _usual_ids(self, keys: list[str], column: str) -> str:
-        linked = [
-            own for own, key in zip(self.header, keys, strict=True) if _LINKED_ID.fullmatch(key)
-        ]
         if "gold" in keys:
             return "gold"
-        if len(linked) > 1:
-            cause = f"it was linked more than once; choose {' or '.join(linked)} with --id-column"
-            raise InputError(self.path, cause)
+        linked = linked_ids(self.path, self.header)
         if not linked and not ("id" in keys and column_key(column) == MENTION):
             cause = "it has no column gold or pivotlink_id; say which has the ids, with --id-column"
             raise InputError(self.path, cause)
-        return next(iter(linked), "id")
+        return linked or "id"
 
 
 def split_tables(

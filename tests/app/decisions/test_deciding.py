@@ -227,6 +227,18 @@ def test_an_emptied_column_is_no_sign_of_a_correction(linker, tmp_path, cells):
     assert linker.decide(tmp_path / "in.csv").total == 0
 
 
+def test_a_corrected_frame_is_linked_as_corrected_from_then_on(linker):
+    pandas = pytest.importorskip("pandas")
+    towns = {"town": ["Oslo", "Rome", "Cairo"], "country": ["Norway", None, "Egypt"], "n": 1.0}
+    frame = pandas.DataFrame(towns, index=[7, 7, 9])
+    linked = linker.link_table(frame, "town", context_columns="n")
+    linked["pivotlink_id"] = ["oslo", "tx", None]
+    assert linker.decide(linked, context_columns="n").total == 2
+    again = linker.link_table(frame, "town", context_columns="n")
+    assert again["pivotlink_id"].fillna("").tolist() == ["oslo", "tx", ""]
+    assert linker.decide(again, context_columns="n") == (0, 0, 0, 2)
+
+
 def test_every_format_marks_a_decision(linker, on_index):
     linker.decide([Decision("Paris", "tx"), Decision("Oslo", None)])
     shown = on_index("retrieve", "Paris", "Oslo", "--top", 1).stdout
