@@ -32,7 +32,7 @@ from pivotlink.linker.documents import (
     check_name,
 )
 from pivotlink.linker.fields.pairing import field_named
-from pivotlink.linker.options import LinkOptions
+from pivotlink.linker.options import ColumnKind, LinkOptions
 from pivotlink.linker.ranker import DEFAULT_RANKER, Ranker
 from pivotlink.linker.session import AnyMethod, Session
 from pivotlink.linker.wikime.anchored import AnchoredRetriever, AnchorLexicon
@@ -152,12 +152,19 @@ class Linker:
         name_vectors: int | None = None,
         keep_partial: bool = False,
         wikipedia_only: bool = False,
+        fields: Mapping[str, str] | None = None,
     ) -> "Linker":
         """Index files or frames and open the result. The options are those of `pivotlink index`."""
         from pivotlink.retriever.index.building import build_index
 
         options = SourceOptions(
-            encoding, columns or {}, alias_separator, sheet, keep_partial, wikipedia_only
+            encoding,
+            columns or {},
+            alias_separator,
+            sheet,
+            keep_partial,
+            wikipedia_only,
+            fields or {},
         )
         with as_files(sources) as files:
             build_index(files, index, options, model, word_vectors, name_vectors)
@@ -391,9 +398,24 @@ class Linker:
         """Return a frame's rows and index with the `pivotlink_*` columns of `link --column`.
 
         `options` are that command's: `context_columns`, `lang_column`, `lang`, `match`,
-        `no_match`, `add`, `explain`, `method`, and those of `LinkOptions`.
+        `no_match`, `no_infer`, `add`, `explain`, `method`, and those of `LinkOptions`.
         """
         return link_frame(self, frame, column, options)
+
+    def column_kind(
+        self,
+        names: Iterable[str],
+        lang: OneOrEach = None,
+        *,
+        context: OneOrEach = None,
+        fields: FieldValues = None,
+        **options: Any,
+    ) -> ColumnKind:
+        """Find what kind of thing some cells of one column are, for `link_names`."""
+        asked, chosen = self._names(names, lang, context, fields), _link_options(**options)
+        for name in asked:
+            check_name(name)
+        return self._on_current_index(lambda session: session.column_kind(asked, chosen))
 
     def evaluate(
         self,

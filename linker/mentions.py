@@ -6,13 +6,11 @@ import numpy as np
 from scipy.special import log_softmax
 
 from pivotlink.linker.documents import Span
-from pivotlink.linker.odds import with_odds
+from pivotlink.linker.odds import log_odds, with_odds
 from pivotlink.linker.reading import ReadDocument
 from pivotlink.linker.types import TYPES
 from pivotlink.retriever.results import Ranking
 
-# No mention is ever wholly sure to be, or not to be, in the catalogue.
-_FLOOR = 1e-9
 # Of the names that the chances were fitted on, about this share have an entity.
 USUAL_SHARE = 0.75
 
@@ -27,7 +25,7 @@ class TextMention(NamedTuple):
     @property
     def logits(self) -> np.ndarray:
         """Each candidate's log odds against none."""
-        return np.log(self.ranking.scores + _FLOOR) - np.log(self.ranking.chance_of_none + _FLOOR)
+        return log_odds(self.ranking)
 
 
 class Link(NamedTuple):

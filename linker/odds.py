@@ -4,6 +4,14 @@ import numpy as np
 
 from pivotlink.retriever.results import Ranking
 
+# No mention is ever wholly sure to be, or not to be, in the catalogue.
+_FLOOR = 1e-9
+
+
+def log_odds(ranking: Ranking) -> np.ndarray:
+    """Return each entity's log odds against none."""
+    return np.log(ranking.scores + _FLOOR) - np.log(ranking.chance_of_none + _FLOOR)
+
 
 def with_odds(ranking: Ranking, factors: np.ndarray | float) -> Ranking:
     """Multiply each entity's odds against none, and sort again."""

@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 from pivotlink.textio.errors import PivotlinkError
 
 CANDIDATES = 24
+MOST_TRAITS = 50
+
+ColumnKind = tuple[tuple[str, float], ...]  # traits with their weights, most telling first
 
 
 @dataclass(frozen=True)
@@ -12,7 +15,8 @@ class LinkOptions:
     """An entity whose chance is below `threshold` gives None, and only entities with one of `types`
     are considered. Ontology classes and categories are linked only with `classes`. `explain` fills
     each mention's `pivots` and its runners-up's `reasons`. `match_share` is the share of the
-    names that are expected to have an entity, as when a list is screened.
+    names that are expected to have an entity, as when a list is screened. `column_kind` is
+    what `Linker.column_kind` found out about the names' column.
     """
 
     # The service makes its request schema from these fields and their metadata.
@@ -22,11 +26,14 @@ class LinkOptions:
     classes: bool = field(default=False, metadata={"description": "Link classes and categories"})
     explain: bool = False
     match_share: float | None = field(default=None, metadata={"gt": 0, "lt": 1})
+    column_kind: ColumnKind = field(default=(), metadata={"max_length": MOST_TRAITS})
 
     def __post_init__(self) -> None:
         if not (0 <= self.threshold <= 1 and 0 <= self.runners_up < CANDIDATES):
             raise PivotlinkError(
                 f"threshold goes from 0 to 1, and runners_up from 0 to {CANDIDATES - 1}"
             )
+        if not all(0 <= weight <= 100 for _, weight in self.column_kind):
+            raise PivotlinkError("a column's traits have weights from 0 to 100")
         if self.match_share is not None and not 0 < self.match_share < 1:
             raise PivotlinkError("match_share lies between 0 and 1, such as 0.01 for one in 100")

@@ -23,7 +23,7 @@ from pivotlink.textio.tokens import search_words, without_qualifier
 
 ENTITY_TYPES = shipped_model("linker/data/entity-types.safetensors")
 
-_FUNCTION_WORDS = frozenset(MINOR_WORDS) | frozenset(
+FUNCTION_WORDS = frozenset(MINOR_WORDS) | frozenset(
     """an as is are was were be been being has have had it its he she his her they their them this
     that these those which who whose where when while from into or but not also both other such
     than most more one two first known commonly often sometimes officially simply referred called
@@ -54,7 +54,7 @@ class Profiles:
         encoder = index.vectors.encoder
         # What all English text has in common, whatever the catalogue.
         self._centre = encoder.encode(
-            [word.capitalize() for word in sorted(_FUNCTION_WORDS)[::4]] + encoder.sample_words(40)
+            [word.capitalize() for word in sorted(FUNCTION_WORDS)[::4]] + encoder.sample_words(40)
         ).mean(axis=0)
         descriptions = self._catalogue.entities["description"][:500_000]
         described = pc.indices_nonzero(pc.is_valid(descriptions)).to_numpy()
@@ -145,4 +145,4 @@ class Profiles:
 
 def _about_forms(types: list[str], description: str | None) -> list[str]:
     text = " ".join([*map(name_from_id, types[:4]), description or ""])[:_DESCRIPTION_CHARS]
-    return [form for form in search_words(text) if form not in _FUNCTION_WORDS]
+    return [form for form in search_words(text) if form not in FUNCTION_WORDS]

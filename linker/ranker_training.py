@@ -1,6 +1,6 @@
 """Fits the ranker on labelled documents, by regularised maximum likelihood."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, repeat
 from typing import NamedTuple
 
@@ -10,8 +10,6 @@ from scipy.optimize import minimize
 
 from pivotlink.linker.documents import Document
 from pivotlink.linker.features import FIRST_OF_CONTEXT, Features
-from pivotlink.linker.fields.matching import Match
-from pivotlink.linker.fields.weighing import weighed
 from pivotlink.linker.mentions import TextMention
 from pivotlink.linker.options import LinkOptions
 from pivotlink.linker.pipeline import DocumentLinker
@@ -23,6 +21,8 @@ from pivotlink.textio.progress import batches_with_progress
 NIL, UNKNOWN = -1, -2
 
 _BATCH = 64
+
+Support = Callable[[Ranking], np.ndarray]
 
 
 class Labelled(NamedTuple):
@@ -52,27 +52,19 @@ def retrieved(
 
 
 def choices(
-    linker: DocumentLinker, labelled: Sequence[Labelled], matches: Iterable[Sequence[Match]] = ()
+    linker: DocumentLinker, labelled: Sequence[Labelled], supports: Iterable[Support] = ()
 ) -> Iterator[Choice]:
-    """The first documents may be a table's rows, each with the `matches` of its fields."""
+    """The first documents may be a table's rows, each with the support of its fields."""
     found = retrieved(linker, labelled, "Reading examples", spot=False)
-    for ((_, golds), read, mentions), own in zip(found, chain(matches, repeat(())), strict=False):
+    each = chain(supports, repeat(None))
+    for ((_, golds), read, mentions), own in zip(found, each, strict=False):
         features = linker.extractor.of_document(read, mentions)
         followers = linker.followers(read, mentions, features)
         for row, (mention, gold) in enumerate(zip(mentions, golds, strict=True)):
             entities = mention.ranking.entities.tolist()
             if gold != UNKNOWN and entities and row not in followers:
-                support = _support(mention.ranking, own) if own else 0.0
+                support = own(mention.ranking) if own else 0.0
                 yield Choice(features[row], [*entities, gold].index(gold), support)
-
-
-def _support(ranking: Ranking, matches: Sequence[Match]) -> np.ndarray:
-    """Weigh candidates that are all as likely as none, and see what becomes of their odds."""
-    even = 1 / (len(ranking.entities) + 1)
-    scores = np.full(len(ranking.entities), even)
-    after = weighed(ranking._replace(scores=scores, chance_of_none=even), matches)
-    odds = dict(zip(after.entities.tolist(), after.scores / after.chance_of_none, strict=True))
-    return np.log([odds[entity] + 1e-9 for entity in ranking.entities.tolist()])
 
 
 def fit_choices(examples: Sequence[Choice], start: Ranker, pull: float) -> Ranker:

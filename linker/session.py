@@ -6,10 +6,12 @@ from itertools import compress
 
 from pivotlink.linker.bert.reranking import Reranker
 from pivotlink.linker.documents import Name, in_context
+from pivotlink.linker.fields.columns import column_kind, in_column, traits_of
 from pivotlink.linker.fields.matching import Matcher
-from pivotlink.linker.fields.rows import link_rows
+from pivotlink.linker.fields.namesakes import Namesakes
+from pivotlink.linker.fields.rows import RowLinker
 from pivotlink.linker.mentions import Link
-from pivotlink.linker.options import CANDIDATES, LinkOptions
+from pivotlink.linker.options import CANDIDATES, ColumnKind, LinkOptions
 from pivotlink.linker.pipeline import DocumentLinker
 from pivotlink.linker.ranker import Ranker
 from pivotlink.linker.wikime.linking import WikiMELinker
@@ -31,7 +33,9 @@ class Session:
         self.retriever, self.catalogue = retriever, retriever.index.catalogue
         self._ranker, self._reranker = ranker, reranker
         self._wikime_linker = lru_cache(maxsize=8)(partial(WikiMELinker, self.catalogue))
-        self.matcher = Matcher(self.catalogue.fields, retriever.index.vectors.encoder.encode)
+        encode = retriever.index.vectors.encoder.encode
+        self.matcher = Matcher(self.catalogue.fields, encode)
+        self._namesakes = Namesakes(self.catalogue, encode)
 
     @cached_property
     def linker(self) -> DocumentLinker:
@@ -57,10 +61,40 @@ class Session:
         depth: int = CANDIDATES,
     ) -> list[Link]:
         """Link each name whole. Every door for names and for mentions with a context leads here."""
-        search = partial(self._search, options=options, method=method, depth=depth)
         is_shown = bool(options.runners_up or options.explain)
-        links = link_rows(names, self.matcher, search, is_shown)
+        links = self.row_linker(options, method, depth).link(names, is_shown)
+        if kind := options.column_kind:
+            links = [
+                link._replace(ranking=in_column(self.catalogue, name, link.ranking, kind))
+                for name, link in zip(names, links, strict=True)
+            ]
         return [link.for_share(options.match_share) for link in links]
+
+    def column_kind(self, names: Sequence[Name], options: LinkOptions) -> ColumnKind:
+        rankings = [link.ranking for link in self.row_linker(options).link(names, False)]
+        return column_kind(rankings, [traits_of(self.catalogue, one.entities) for one in rankings])
+
+    def row_linker(
+        self, options: LinkOptions, method: AnyMethod = "default", depth: int = CANDIDATES
+    ) -> RowLinker:
+        search = partial(self._search, options=options, method=method, depth=depth)
+
+        def among_namesakes(
+            names: Sequence[Name], selections: Sequence[Selection | None]
+        ) -> list[Link]:
+            links = search(names, selections)
+            again = {
+                row: shortlist
+                for row, (name, link, limit) in enumerate(
+                    zip(names, links, selections, strict=True)
+                )
+                if name.context
+                and (shortlist := self._namesakes.shortlist(name.context, link.ranking, limit))
+            }
+            second = search([names[row] for row in again], list(again.values())) if again else []
+            return list((dict(enumerate(links)) | dict(zip(again, second, strict=True))).values())
+
+        return RowLinker(self.catalogue, self.matcher, among_namesakes)
 
     def _search(
         self,
@@ -90,8 +124,12 @@ class Session:
         explain: bool = False,
     ) -> list[Ranking]:
         """Retrieve; a name that has a context or fields is linked, and those count too."""
+        rows = self.row_linker(LinkOptions())
         in_text = [
-            isinstance(method, WikiME) or (name.context or "").strip() or name.fields
+            isinstance(method, WikiME)
+            or (name.context or "").strip()
+            or name.fields
+            or (method == "default" and not rows.read(name).is_plain)
             for name in names
         ]
         plain = [

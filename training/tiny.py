@@ -18,6 +18,7 @@ _LINES = {
     "catalogues/*/dev.tsv": 10,
     "catalogues/words/*-english.tsv.gz": 100,
     "catalogues/words/legal-forms.tsv.gz": 100,
+    "tables/*.train.jsonl.gz": 1,
 }
 _OTHER_ROWS = 50
 _MARKED = re.compile(r"\|([^|]+?)\|[A-Z]+\]\]")
@@ -53,6 +54,8 @@ def _golds(line: str) -> list[str]:
     if not line.startswith("{"):
         return [line.rstrip("\n").split("\t")[-1]]
     record = json.loads(line)
+    if "rows" in record:
+        return [gold for row in record["gold"] for gold in row if gold]
     return [one["gold"] for one in [record, *record.get("mentions", [])] if one.get("gold")]
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, Protocol
 
 from pivotlink.linker.decisions import Decision
+from pivotlink.linker.options import ColumnKind
 from pivotlink.results import Entity, Mention, Retrieval
 
 
@@ -20,5 +21,7 @@ class Answering(Protocol):
     def entities(self, ids: Iterable[str]) -> list[Entity | None]: ...
 
     def retrieve_batch(self, mentions: Iterable[str], *, top: int) -> list[Retrieval]: ...
+
+    def column_kind(self, names: Any, lang: Any = None, **options: Any) -> ColumnKind: ...
 
     def link_names(self, names: Any, lang: Any = None, **options: Any) -> Sequence[Mention]: ...

@@ -32,6 +32,13 @@ def source_options(command: Command) -> Command:
         "field, or ignore it. May be repeated.",
     )
     @click.option(
+        "--field",
+        "fields",
+        metavar="PROPERTY=NAME",
+        multiple=True,
+        help="Keep an RDF predicate or a Wikidata property as a field. May be repeated.",
+    )
+    @click.option(
         "--alias-separator", metavar="TEXT", help="What stands between aliases in a cell."
     )
     @sheet_option
@@ -43,7 +50,7 @@ def source_options(command: Command) -> Command:
         help="Leave out the Wikidata items that have no English Wikipedia page.",
     )
     @wraps(command)
-    def with_options(columns: tuple[str, ...], **rest: Any) -> Any:
+    def with_options(columns: tuple[str, ...], fields: tuple[str, ...], **rest: Any) -> Any:
         from pivotlink.indexer.sources.options import SourceOptions
 
         if any("=" not in column for column in columns):
@@ -52,7 +59,10 @@ def source_options(command: Command) -> Command:
             )
         names = ("encoding", "alias_separator", "sheet", "keep_partial", "wikipedia_only")
         roles = dict(column.rsplit("=", 1) for column in columns)
-        options = SourceOptions(columns=roles, **{name: rest.pop(name) for name in names})
+        named = {source: name for source, _, name in (one.partition("=") for one in fields)}
+        options = SourceOptions(
+            columns=roles, fields=named, **{name: rest.pop(name) for name in names}
+        )
         return command(options=options, **rest)
 
     return with_options

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from pivotlink.results import Mention
 
 _FOR_TABLES = ["column", "context_columns", "lang_column", "sheet"]
-_FOR_TABLES += ["match", "no_match", "add", "explain"]
+_FOR_TABLES += ["match", "no_match", "no_infer", "add", "explain"]
 _COLUMNS = {"id": str, "start": int, "end": int, "mention": str, "entity": str, "label": str}
 _COLUMNS |= {"score": float, "type": str, "runners_up": str, "decided": str}
 

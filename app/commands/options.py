@@ -106,6 +106,11 @@ def row_options(command: Command) -> Command:
             is_flag=True,
             help="Tables: do not compare the columns that have a field's name.",
         ),
+        click.option(
+            "--no-infer",
+            is_flag=True,
+            help="Tables: with a large catalogue, use neither the column's kind nor other cells.",
+        ),
     ]
     for option in reversed(options):
         command = option(command)

@@ -36,6 +36,13 @@ _COLUMNS |= {"matched": str, "description": str, "decided": str}
 )
 @click.option("--lang", metavar="L", help="The mentions' language: a hint, never required.")
 @click.option("--context", metavar="TEXT", help="Text around the mentions, to choose by.")
+@click.option(
+    "--field",
+    "fields",
+    metavar="NAME=VALUE",
+    multiple=True,
+    help="A value to compare with the catalogue's field. May be repeated.",
+)
 @click.option("--top", type=int, default=10, help="How many candidates for each mention.")
 @type_option
 @format_option("table", "jsonl", "csv", default=None)
@@ -53,6 +60,7 @@ def retrieve(
     input_file: str | None,
     lang: str | None,
     context: str | None,
+    fields: tuple[str, ...],
     top: int,
     output_format: str | None,
     output: str | None,
@@ -66,6 +74,10 @@ def retrieve(
         mentions, input_file = (), "-"
     if bool(mentions) == bool(input_file):
         raise click.UsageError("give either mentions or --input FILE")
+    if any("=" not in field for field in fields):
+        raise click.UsageError("--field takes NAME=VALUE, such as --field country=Peru")
+    if fields:
+        settings["fields"] = dict(field.split("=", 1) for field in fields)
 
     from pivotlink.batch.lines import AnsweredLines, Line, read_items
     from pivotlink.batch.resuming.answers import RETRIEVALS, Answers
@@ -129,6 +141,8 @@ def _print_rows(write: Callable[..., object], head: dict[str, Any], result: "Ret
 
 
 def _print_table(head: dict[str, Any], result: "Retrieval") -> None:
+    from pivotlink.results import agreement_text
+
     print(printable(head["mention"]))
     for source, pivots in groupby(result.pivots, lambda pivot: pivot["source"]):
         options = (f"{p['english']} {p['weight']:.2f} ({p['origin']})" for p in pivots)
@@ -140,7 +154,9 @@ def _print_table(head: dict[str, Any], result: "Retrieval") -> None:
             f"{name} {value:.2f}" if isinstance(value, float) else f"{name} “{value}”"
             for name, value in found.reasons.items()
         )
-        note = reasons or printable(found.description or "", 60)
+        about = "; ".join(filter(None, [found.description, *found.fields.values()]))
+        said = filter(None, [agreement_text(found.agreement), reasons or printable(about, 60)])
+        note = ", ".join(said)
         score = "decided" if found.decided else f"{found.score:.3f}"
         rows.append([f"{rank:2}", score, found.id, label, note])
     print_table(rows or [["decided: no entity" if result.decided else "no candidates"]], "  ")

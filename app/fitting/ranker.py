@@ -1,6 +1,7 @@
 """Refits the ranker on a user's corrected tables, labelled documents and mentions."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from pivotlink.batch.answering import Answering
 from pivotlink.evaluation.labelled import Gold, LabelledDocument
@@ -8,9 +9,9 @@ from pivotlink.evaluation.sheets import LabelledTable
 from pivotlink.indexer.catalogue.catalogue import Catalogue
 from pivotlink.linker.decisions import CONTEXT, LANG
 from pivotlink.linker.documents import Name, in_context
-from pivotlink.linker.fields.matching import Match, selection
+from pivotlink.linker.options import LinkOptions
 from pivotlink.linker.ranker import check_free
-from pivotlink.linker.ranker_training import NIL, UNKNOWN, Labelled, choices, fit_choices
+from pivotlink.linker.ranker_training import NIL, UNKNOWN, Labelled, Support, choices, fit_choices
 from pivotlink.linker.session import Session
 from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.files import FilePath
@@ -52,10 +53,10 @@ def train_ranker(
     output: FilePath,
 ) -> int:
     check_free(output)
-    rows, matches = _as_documents(session, names)
+    rows, supports = _as_documents(session, names)
     labelled = rows + numbered(session.catalogue, documents)
     with session.retriever.single_threaded():
-        examples = list(choices(session.linker, labelled, matches))
+        examples = list(choices(session.linker, labelled, supports))
     if len(examples) < FEWEST_MENTIONS:
         raise PivotlinkError(
             f"training needs {FEWEST_MENTIONS} different rows or mentions, each with an id of this "
@@ -67,17 +68,21 @@ def train_ranker(
 
 def _as_documents(
     session: Session, names: Sequence[tuple[Name, str]]
-) -> tuple[list[Labelled], list[list[Match]]]:
+) -> tuple[list[Labelled], list[Support]]:
     """A row that recurs counts once, and is searched for only where its fields allow."""
     numbers = session.catalogue.find_entities([id_ for _, id_ in names if id_]) | {"": NIL}
-    labelled, matches = [], []
+    linker = session.row_linker(LinkOptions())
+    labelled: list[Labelled] = []
+    supports: list[Support] = []
     for name, id_ in dict.fromkeys(names):
-        own = session.matcher.matches(name.fields)
-        if (among := selection(own)) is None or len(among.entities):
-            document = in_context(name.text, name.context, name.lang)._replace(among=among)
-            labelled.append(Labelled(document, [numbers.get(id_, UNKNOWN)]))
-            matches.append(own)
-    return labelled, matches
+        gold = numbers.get(id_, UNKNOWN)
+        row = linker.with_best_wording(linker.read(name), gold)
+        (wording,) = row.cell.wordings
+        if (among := row.among(wording)) is None or len(among.entities):
+            document = in_context(wording.text, name.context, name.lang)._replace(among=among)
+            labelled.append(Labelled(document, [gold]))
+            supports.append(partial(linker.support, row))
+    return labelled, supports
 
 
 def numbered(catalogue: Catalogue, documents: Sequence[LabelledDocument]) -> list[Labelled]:

@@ -1,5 +1,6 @@
 """Joins the facts of an update with what the catalogue already holds about the same entities."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
@@ -17,6 +18,7 @@ from pivotlink.indexer.catalogue.catalogue import (
     Catalogue,
 )
 from pivotlink.indexer.catalogue.merge import read_details
+from pivotlink.indexer.catalogue.merge_sql import SIZE_FIELDS
 from pivotlink.indexer.sources.facts import (
     COLUMN_KEYS,
     Fact,
@@ -29,6 +31,7 @@ from pivotlink.indexer.sources.facts import (
     split_tag,
     table_rows,
 )
+from pivotlink.indexer.sources.wikimedia.wikidata import ENTITY
 from pivotlink.textio.tables.headers import column_key
 
 # The value of these facts is another page.
@@ -77,6 +80,7 @@ class Amendment:
         self._described: set[str] = set()
         self._given: set[_Field] = set()
         self._details = read_details(base.folder)
+        self._labels: dict[str, str | None] = {}
         self._headings = {column_key(name): name for name in base.fields.names}
         fields = self._details.filter(pc.equal(self._details["kind"], Fact.FIELD))
         self._places = dict(table_rows(fields.group_by("lang").aggregate([("number", "min")])))
@@ -111,7 +115,23 @@ class Amendment:
             lang = field_tag(self._headings.get(column_key(name), name), spoken)
             # A field keeps its place, and a new one comes last.
             number = self._places.get(lang, number + max(self._places.values(), default=0) + 1)
+        if kind == Fact.FIELD_LINK and (label := self._label_of(value)):
+            return id_, Fact.FIELD, label, lang, number
         return id_, kind, value, lang, number
+
+    def _label_of(self, iri: str) -> str | None:
+        """An update seldom brings the entities that its fields point to."""
+        if iri not in self._labels:
+            rows = list(self._base.find_entities([iri]).values())
+            if not rows and iri.startswith(ENTITY):
+                qids = self._base.entities["qid"]
+                rows = [
+                    row for row in [pc.index(qids, iri.removeprefix(ENTITY)).as_py()] if row >= 0
+                ]
+            self._labels[iri] = next(
+                iter(self._base.field("label", np.array(rows, np.int64))), None
+            )
+        return self._labels[iri]
 
     def _old_facts(self, entities: np.ndarray) -> Iterator[FactRow]:
         base = self._base
@@ -155,7 +175,13 @@ class Amendment:
             yield id_, Fact.DESCRIPTION, description, None, None
         if row["qid"] and kept(Fact.QID):
             yield id_, Fact.QID, row["qid"], None, None
-        if row["popularity"] and kept(Fact.POPULARITY):
+        sizes = [_Field(id_, Fact.FIELD, column=name) for name in SIZE_FIELDS]
+        is_outdated = any(size in self._given for size in sizes) and any(
+            row["popularity"] == np.float32(re.sub(r"\.0$|\D", "", cell[2])[:15] or 0)
+            for cell in cells
+            if _field(*cell[:2], *cell[3:]) in sizes
+        )
+        if row["popularity"] and kept(Fact.POPULARITY) and not is_outdated:
             yield id_, Fact.POPULARITY, None, None, row["popularity"]
         if kept(Fact.TYPE):
             yield from ((id_, Fact.TYPE, name, None, None) for name in row["types"])

@@ -74,6 +74,9 @@ class Fields:
         cells = self._table[name].chunk(0)
         return cells.dictionary.to_pylist(), cells.indices.fill_null(-1).to_numpy()
 
+    def variety(self, name: str) -> int:
+        return len(self._table[name].chunk(0).dictionary)
+
     def filled(self, count: int) -> np.ndarray:
         """Return those of the first `count` entities that have any field."""
         found = [pc.indices_nonzero(pc.is_valid(self._table[n][:count])) for n in self.names]

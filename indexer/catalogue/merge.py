@@ -172,6 +172,8 @@ def _merge(db: duckdb.DuckDBPyConnection) -> None:
         for query in sql.STEPS:
             db.execute(query)
             bar.update()
+        _map_ids(db, sql.FIELD_LINKS, name_from_id, "link_names")
+        db.execute(sql.LABEL_FIELD_LINKS)
 
 
 def _map_ids(

@@ -8,10 +8,15 @@ from pivotlink.indexer.catalogue.wiki_sql import CHOOSE_ANCHORS
 from pivotlink.indexer.sources.facts import ENGLISH_TAGS, Fact
 
 MAX_ABSTRACT_CHARS = 500
+# Such a field stands in for a missing popularity.
+SIZE_FIELDS = ("population", "inhabitants", "employees", "followers", "citations", "views")
+_A_COUNT = r"'\d{1,15}(\.0)?|\d{1,3}([,. ]\d{3}){1,4}'"
+_GROUP_MARK = r"'[,. ](\d{3})'"
 
 SET_UP = rf"""
 CREATE TABLE facts (subject TEXT, kind UTINYINT, value TEXT, lang TEXT, number FLOAT);
 CREATE TABLE spelled_out (id TEXT, name TEXT);
+CREATE TABLE link_names (id TEXT, name TEXT);
 CREATE TABLE spellings (id TEXT, iri TEXT);
 CREATE TABLE descriptions (id TEXT, description TEXT);
 CREATE TABLE typings (id TEXT, types TEXT[]);
@@ -145,11 +150,16 @@ INSERT INTO tallies
     SELECT coalesce(target, subject) AS id, {Fact.INCOMING_LINKS}, sum(number)
     FROM facts LEFT JOIN resolved ON subject = source
     WHERE kind IN ({Fact.INCOMING_LINKS}, {Fact.ANCHOR}) GROUP BY id;
+INSERT INTO tallies
+    SELECT subject, {Fact.FIELD}, regexp_replace(value, {_GROUP_MARK}, '\\1', 'g')::DOUBLE
+    FROM facts WHERE kind = {Fact.FIELD} AND regexp_full_match(value, {_A_COUNT})
+        AND lower(lang) IN {SIZE_FIELDS};
 INSERT INTO tallies SELECT id, {Fact.ALIAS}, NULL FROM aliases WHERE role = 1;
 CREATE TABLE traits AS
     SELECT id,
         coalesce(nullif(max(number) FILTER (kind = {Fact.POPULARITY}), 0),
-                 sum(number) FILTER (kind = {Fact.INCOMING_LINKS}))::FLOAT AS popularity,
+                 sum(number) FILTER (kind = {Fact.INCOMING_LINKS}),
+                 max(number) FILTER (kind = {Fact.FIELD}))::FLOAT AS popularity,
         count(*) FILTER (kind = {Fact.ALIAS}) AS alias_count,
         bool_or(kind = {Fact.CLASS}) AS is_class
     FROM tallies GROUP BY id;
@@ -221,8 +231,26 @@ ORDER BY entities.rowid
 
 NAME_ROWS = "FROM names ORDER BY entity, role, text"
 
+FIELD_LINKS = f"SELECT DISTINCT value AS id FROM facts WHERE kind = {Fact.FIELD_LINK}"
+
+# A Wikidata item that has an English page is listed under that page's IRI.
+LABEL_FIELD_LINKS = """
+CREATE TABLE link_labels AS
+    WITH known AS (
+        SELECT id AS iri, label FROM entities SEMI JOIN link_names USING (id)
+        UNION ALL
+        SELECT link_names.id, label FROM link_names
+        JOIN qids ON link_names.id = 'http://www.wikidata.org/entity/' || qid
+        JOIN entities ON entities.id = qids.id)
+    SELECT iri, min(label) AS label FROM known GROUP BY iri
+"""
+
 DETAIL_ROWS = f"""
 FROM facts WHERE kind = {Fact.DETAIL}
 UNION FROM facts SEMI JOIN entities ON subject = id WHERE facts.kind = {Fact.FIELD}
+UNION SELECT subject, {Fact.FIELD}, coalesce(link_labels.label, name), facts.lang, number
+    FROM facts SEMI JOIN entities ON subject = entities.id
+    JOIN link_names ON value = link_names.id LEFT JOIN link_labels ON value = iri
+    WHERE facts.kind = {Fact.FIELD_LINK}
 UNION FROM facts SEMI JOIN stand_ins ON subject = id AND value = label WHERE kind = {Fact.ALIAS}
 """

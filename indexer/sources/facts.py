@@ -113,6 +113,7 @@ class Reading:
 
     options: SourceOptions
     columns_seen: set[str] = field(default_factory=set)
+    fields_seen: set[str] = field(default_factory=set)
     lending_languages: set[str] = field(default_factory=set)  # their pages name English ones
     repaired_lines: int = 0
     malformed_lines: int = 0

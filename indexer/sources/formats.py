@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from pivotlink.indexer.sources.facts import Reading
+from pivotlink.indexer.sources.facts import Fact, Reading, field_tag, split_tag
 from pivotlink.indexer.sources.options import SourceOptions
 from pivotlink.indexer.sources.rdf.statements import read_rdf
 from pivotlink.indexer.sources.tables.columns import header_names
@@ -93,7 +94,14 @@ def read_sources(
         [path for path, reader in readers.items() if reader is read_sql_dump],
     )
     for path, reader in readers.items():
-        yield from reader(path, reading)
+        for facts in reader(path, reading):
+            if reading.options.fields:
+                tags = facts["lang"].filter(pc.greater_equal(facts["kind"], Fact.FIELD))
+                reading.fields_seen.update(split_tag(tag)[0] for tag in tags.unique().to_pylist())
+            yield facts
+    for source, name in reading.options.fields.items():
+        if field_tag(name) not in reading.fields_seen:
+            log.warning("--field %s=%s: no source has a value for it", source, name)
     for name, role in reading.options.columns.items():
         if column_key(name) not in reading.columns_seen:
             raise PivotlinkError(f"--column {name}={role}: no source has a column named {name!r}")

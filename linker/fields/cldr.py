@@ -37,6 +37,14 @@ def subdivisions_named(text: str) -> Codes:
     return _subdivisions().get(key, Codes()) if len(key) > 3 or text.isupper() else Codes()
 
 
+def divisions_of(text: str) -> dict[str, Codes]:
+    """Return the regions that a text may name, under what they divide: "US State", or the world."""
+    found = defaultdict(set, {"world": set(countries_named(text))} if len(text) > 3 else {})
+    for code in subdivisions_named(text):
+        found[f"{code[:2]} {pycountry.subdivisions.get(code=code).type}"].add(code)
+    return {level: Codes(codes) for level, codes in found.items() if codes}
+
+
 @cache
 def overlapping(code: str) -> Codes:
     """Return the countries that ISO also lists as part of this one, or this one as part of."""

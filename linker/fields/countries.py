@@ -32,12 +32,15 @@ class Countries:
     def compare(self, value: str) -> Verdicts | None:
         # An unlisted name, such as "England" or a misspelling, may agree but never contradicts.
         if codes := countries_in(value):
-            related = [other for code in codes for other in overlapping(code)]
-            return Verdicts(places(self._terms(codes)), places(self._terms(related) + self._unread))
+            return self.compare_codes(codes)
         found = self._terms({code[:2] for code in subdivisions_named(value)})
         if not found and (alike := self._as_text.compare(value)):
             found = alike.agreeing.tolist()
         return Verdicts(places(found), places([*range(len(self._codes))])) if found else None
+
+    def compare_codes(self, codes: Codes) -> Verdicts:
+        related = [other for code in codes for other in overlapping(code)]
+        return Verdicts(places(self._terms(codes)), places(self._terms(related) + self._unread))
 
     def _terms(self, codes: Sequence[str] | set[str] | Codes) -> list[int]:
         return [term for code in codes for term in self._terms_of.get(code, ())]

@@ -1,16 +1,15 @@
 """Telling what kind of values a field has, from its name and a sample of them."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from pivotlink.linker.fields.countries import Countries, countries_in
 from pivotlink.linker.fields.dates import Dates, periods
 from pivotlink.linker.fields.numbers import Identifiers, Numbers, quantities
 from pivotlink.linker.fields.texts import Encode, Texts
-from pivotlink.linker.fields.values import Comparer
+from pivotlink.linker.fields.values import Comparer, mostly
 from pivotlink.textio.tokens import search_words
 
-_SAMPLE = 200
 _CODE_WORDS = frozenset(
     """id code no nr number zip postcode postal isbn issn sku ean gtin vat phone tel telephone
     email mail url website iata icao lei orcid doi""".split()  # noqa: SIM905
@@ -18,11 +17,6 @@ _CODE_WORDS = frozenset(
 _DATE_WORDS = frozenset(("date", "year", "born", "birth", "died", "death", "dob", "founded"))
 _COUNTRY_WORDS = frozenset(("country", "nation", "nationality", "citizenship"))
 _REGION_WORDS = frozenset(("state", "province", "region", "language", "lang"))
-
-
-def mostly(terms: Sequence[str], test: Callable[[str], object], share: float = 0.8) -> bool:
-    sample = terms[:: max(1, len(terms) // _SAMPLE)]
-    return sum(bool(test(term)) for term in sample) >= share * len(sample) > 0
 
 
 def comparer_for(name: str, terms: Sequence[str], encode: Encode) -> Comparer:

@@ -6,15 +6,16 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from cachetools import LRUCache
+from cachetools import LRUCache, cached
 from scipy.sparse import csr_array
 
 from pivotlink.indexer.catalogue.fields import Fields
 from pivotlink.linker.fields import positions
-from pivotlink.linker.fields.kinds import comparer_for, mostly
+from pivotlink.linker.fields.countries import Countries
+from pivotlink.linker.fields.kinds import comparer_for
 from pivotlink.linker.fields.positions import Positions, angle, axis_of, position
-from pivotlink.linker.fields.texts import Encode
-from pivotlink.linker.fields.values import NONE, items_of
+from pivotlink.linker.fields.texts import Encode, Texts
+from pivotlink.linker.fields.values import NONE, items_of, mostly
 from pivotlink.retriever.results import Selection
 from pivotlink.textio.arrays import among
 
@@ -23,6 +24,9 @@ Values = tuple[tuple[str, str], ...]  # each field's name, with a row's cell for
 AGREES, CONTRADICTS, UNKNOWN = "agrees", "contradicts", "unknown"
 
 _REMEMBERED_ENTITIES = 8_000_000
+_MOST_WORDED_CELLS = 200_000
+# A few entities say little of how rare a value is, so they count beside 20 more, and 1 in 50.
+_PRIOR_ENTITIES, _PRIOR_SHARE = 20, 0.02
 
 
 class Match(NamedTuple):
@@ -32,6 +36,7 @@ class Match(NamedTuple):
     agreeing: np.ndarray = NONE
     rarity: np.ndarray = np.empty(0)  # for each of those, minus the log of the share that agree
     possible: Selection | None = None  # all that it does not contradict, if it contradicts any
+    is_country: bool = False
 
     def support(self, entities: np.ndarray) -> np.ndarray:
         """Return the rarity of the agreement with each entity, or NaN where there is none."""
@@ -61,6 +66,8 @@ class Field:
         self._holders = in_cells @ _ones(codes[filled], filled, len(cells), len(codes))
         self._is_blank = np.bincount(self._holders.indices, minlength=len(codes)) == 0
         self._blank = np.flatnonzero(self._is_blank)
+        remembered: LRUCache = LRUCache(_REMEMBERED_ENTITIES, _size)
+        self.match_terms = cached(remembered, lock=threading.Lock())(self._match_terms)
         self.name, self.comparer = name, comparer_for(name, list(numbers), encode)
 
     def match(self, cell: str) -> Match | None:
@@ -70,18 +77,21 @@ class Field:
         verdicts = [self.comparer.compare(item) for item in items_of(cell)]
         if not (read := [one for one in verdicts if one is not None]):
             return None
-        agreeing, unsure = map(np.concatenate, zip(*read, strict=True))
-        return self.match_terms(agreeing, unsure if len(read) == len(verdicts) else None)
+        agreeing, unsure = (tuple(np.concatenate(own).tolist()) for own in zip(*read, strict=True))
+        return self._match_terms(agreeing, unsure if len(read) == len(verdicts) else None)
 
-    def match_terms(self, terms: np.ndarray, unsure: np.ndarray | None) -> Match:
+    def _match_terms(self, terms: tuple[int, ...], unsure: tuple[int, ...] | None) -> Match:
+        """With None for `unsure`, nothing is contradicted."""
         agreeing, possible = self._entities(terms), None
-        if unsure is not None and len(np.union1d(terms, unsure)) < self._holders.shape[0]:
+        if unsure is not None and len({*terms, *unsure}) < self._holders.shape[0]:
             possible = Selection(_union(agreeing, self._entities(unsure), self._blank))
-        rarity = np.log((len(self._is_blank) - len(self._blank)) / max(len(agreeing), 1))
-        return Match((self.name,), agreeing, np.broadcast_to(rarity, len(agreeing)), possible)
+        rarity = _rarity(len(agreeing), len(self._is_blank) - len(self._blank))
+        is_country = isinstance(self.comparer, Countries)
+        each = np.broadcast_to(rarity, len(agreeing))
+        return Match((self.name,), agreeing, each, possible, is_country)
 
-    def _entities(self, terms: np.ndarray) -> np.ndarray:
-        return _union(self._holders[terms].indices) if len(terms) else NONE
+    def _entities(self, terms: tuple[int, ...]) -> np.ndarray:
+        return _union(self._holders[list(terms)].indices) if len(terms) else NONE
 
 
 class Matcher:
@@ -91,6 +101,7 @@ class Matcher:
         self.fields, self._encode = fields, encode
         self._studied: dict[tuple[str, ...], Field | Positions] = {}
         self._recent: LRUCache[Values, Match | None] = LRUCache(_REMEMBERED_ENTITIES, _size)
+        self._worded: list[Field] | None = None
         self._lock = threading.RLock()
 
     @property
@@ -117,6 +128,19 @@ class Matcher:
     def kind(self, name: str) -> str:
         studied = Positions if name in self._axes else self.studied((name,))
         return studied.comparer.kind if isinstance(studied, Field) else studied.kind
+
+    def worded_fields(self) -> list[Field]:
+        """Return the fields whose values may stand in a cell beside its name."""
+        if self._worded is None:
+            few = [n for n in self.fields.names if self.fields.variety(n) <= _MOST_WORDED_CELLS]
+            self._worded = [
+                field
+                for field in (self.studied((name,)) for name in few if name not in self._axes)
+                if isinstance(field, Field)
+                and isinstance(field.comparer, Countries | Texts)
+                and not getattr(field.comparer, "is_prose", False)
+            ]
+        return self._worded
 
     def studied(self, names: tuple[str, ...]) -> Field | Positions:
         with self._lock:
@@ -159,7 +183,7 @@ class Matcher:
         is_near = distances <= positions.NEAR_KM + slack
         blurred = np.maximum(distances[is_near], slack)
         as_near = np.sort(blurred).searchsorted(blurred, "right")
-        rarity = np.log((self.fields.height - len(studied.unknown)) / as_near)
+        rarity = _rarity(as_near, self.fields.height - len(studied.unknown))
         return Match(names, entities[is_near], rarity, Selection(_union(entities, studied.unknown)))
 
 
@@ -169,12 +193,29 @@ def selection(matches: Sequence[Match]) -> Selection | None:
     return _common(*sorted(limits, key=lambda limit: len(limit.entities))) if limits else None
 
 
+def either(*matches: Match) -> Match:
+    """Return a match that rules out what all of these do, and supports nothing."""
+    fields = tuple(field for match in matches for field in match.fields)
+    limits = [match.possible for match in matches if match.possible is not None]
+    return Match(fields, possible=_joined(*limits) if len(limits) == len(matches) else None)
+
+
+@lru_cache(maxsize=256)
+def _joined(first: Selection, *others: Selection) -> Selection:
+    return Selection(_union(first.entities, *(one.entities for one in others))) if others else first
+
+
 @lru_cache(maxsize=256)
 def _common(first: Selection, *others: Selection) -> Selection:
     entities = first.entities
     for other in others:
         entities = entities[among(entities, other.entities)]
     return first if len(entities) == len(first.entities) else Selection(entities)
+
+
+def _rarity(agreeing: np.ndarray | int, filled: int) -> np.ndarray:
+    others = np.maximum(agreeing - 1, 0) + _PRIOR_ENTITIES * _PRIOR_SHARE
+    return np.log((filled - 1 + _PRIOR_ENTITIES) / others)
 
 
 def _size(match: Match | None) -> int:

@@ -9,8 +9,8 @@ import numpy as np
 from rapidfuzz import fuzz, process
 
 from pivotlink.indexer.catalogue.analysis import MINOR_WORDS
-from pivotlink.linker.fields.cldr import countries_named, subdivisions_named
-from pivotlink.linker.fields.values import NONE, Verdicts, key_of, places
+from pivotlink.linker.fields.cldr import Codes, countries_named, divisions_of, subdivisions_named
+from pivotlink.linker.fields.values import NONE, Verdicts, key_of, mostly, places
 from pivotlink.textio.tokens import capitalised, romanise, search_words
 
 Encode = Callable[[Sequence[str]], np.ndarray]
@@ -41,6 +41,7 @@ class Texts:
                 self._with_word[word].append(term)
         # Two notes on one thing may have nothing in common.
         self.is_prose = bool(terms) and median(self._sizes) >= PROSE_WORDS
+        self.holds_regions = mostly(terms, subdivisions_named, 0.7)
 
     def spelled_as(self, value: str) -> np.ndarray:
         """Return the terms that are the value, or another name or code of the same region."""
@@ -61,6 +62,11 @@ class Texts:
             agreeing = self._with_digits_of(value, np.union1d(overlapping, np.flatnonzero(is_best)))
             unsure = np.flatnonzero((spelling >= LIKE_SPELLING) | (meaning >= LIKE_MEANING))
             unsure = np.union1d(self._with_digits_of(value, unsure), self._abbreviated(value))
+        if regions := divisions_of(value):  # two states are alike in meaning, and never the same
+            agreeing, unsure = (
+                places([t for t in terms.tolist() if not _are_siblings(regions, self._terms[t])])
+                for terms in (agreeing, unsure)
+            )
         is_read = len(agreeing) or key_of(value).isascii() or countries_named(value)
         if self.is_prose or not is_read:
             return Verdicts(agreeing, np.arange(len(self._terms))) if len(agreeing) else None
@@ -95,6 +101,12 @@ class Texts:
         if self._vectors is None:
             self._vectors = self._encode([capitalised(term[:200]) for term in self._terms])
         return self._vectors @ self._encode([capitalised(value[:200])])[0]
+
+
+def _are_siblings(regions: dict[str, Codes], term: str) -> bool:
+    theirs = divisions_of(term)
+    levels = regions.keys() & theirs.keys()
+    return bool(levels) and all(regions[level].isdisjoint(theirs[level]) for level in levels)
 
 
 def _keys(text: str) -> set[str]:

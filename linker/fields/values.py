@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -11,6 +12,7 @@ from pivotlink.textio.tokens import clean, fold
 
 NONE = np.empty(0, np.int64)
 
+_SAMPLE = 200
 _BLANK = re.compile(r"(?i)[-–—?.\s]*|nan|nat|n[/.]?a\.?|<na>|null|none|unknown|\\N|#[\w/]+[!?]?")
 _QUOTED_LIST = re.compile(r"""\[\s*(("[^"\\\n]*"|'[^'\\\n]*')\s*(,\s*|(?=\])))*\]""")
 _NOT_A_WORD = regex.compile(r"[^\p{L}\p{N}\p{M}+#]+")
@@ -42,6 +44,11 @@ def items_of(cell: str) -> list[str]:
 def key_of(text: str) -> str:
     """Return a spelling without case, accents, spaces or punctuation."""
     return fold(_NOT_A_WORD.sub("", text))
+
+
+def mostly(terms: Sequence[str], test: Callable[[str], object], share: float = 0.8) -> bool:
+    sample = terms[:: max(1, len(terms) // _SAMPLE)]
+    return sum(bool(test(term)) for term in sample) >= share * len(sample) > 0
 
 
 def places(found: list[int]) -> np.ndarray:

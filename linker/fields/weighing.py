@@ -1,42 +1,108 @@
-"""What agreement and contradiction do to a ranking's chances."""
+"""What agreement and contradiction do to the chances of a row's candidates."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from pivotlink.indexer.catalogue.catalogue import Catalogue
 from pivotlink.linker.fields.matching import AGREES, CONTRADICTS, UNKNOWN, Match
-from pivotlink.linker.odds import with_odds
-from pivotlink.retriever.results import Ranking
+from pivotlink.linker.fields.qualifiers import Cell
+from pivotlink.linker.fields.weights import weights
+from pivotlink.linker.odds import log_odds
+from pivotlink.retriever.results import Ranking, best_of_each_entity
+from pivotlink.textio.tokens import search_words
 
 AGREEMENT = "agreement"  # where the verdicts are among an entity's reasons
 WORTH_SHOWING = 0.001
 
-RARITY_WEIGHT = 0.3
+# Agreement counts by its rarity. The others are the flags of a `Wording`.
+FEATURES = (
+    "a country agrees",
+    "another field agrees",
+    "a part of the cell",
+    "a part of one word",
+    "a part before another",
+    "a part with a qualifier",
+    "a part of a cell with no qualifier",
+)
+_VERDICTS = np.array([UNKNOWN, AGREES, CONTRADICTS])
+_WORTH_MORE_THAN_A_CONTRADICTION = 0.02
 
 
-def weighed(ranking: Ranking, matches: Sequence[Match]) -> Ranking:
-    """Raise the entities that agree, bring those that contradict to nothing, and say which."""
-    support = np.array([match.support(ranking.entities) for match in matches])
-    against = np.array([match.contradicts(ranking.entities) for match in matches])
-    verdicts = np.where(against, CONTRADICTS, np.where(np.isnan(support), UNKNOWN, AGREES))
+class Evidence(NamedTuple):
+    """The candidates of all a row's wordings, whose scores are log odds against none."""
+
+    found: Ranking
+    features: np.ndarray  # [candidates, FEATURES]
+    verdicts: dict[str, np.ndarray]  # by field, as places in `_VERDICTS`
+    is_ruled_out: np.ndarray
+
+    @property
+    def support(self) -> np.ndarray:
+        """What the row adds to each candidate's log odds."""
+        return self.features @ weights("fields", FEATURES)
+
+
+def evidence(
+    catalogue: Catalogue, cell: Cell, rankings: Sequence[Ranking], matches: Sequence[Match]
+) -> Evidence:
+    """`rankings` has one for each of the cell's wordings, and `matches` are the row's fields'."""
+    found = Ranking(
+        np.concatenate([ranking.entities for ranking in rankings]),
+        np.concatenate([ranking.names for ranking in rankings]),
+        np.concatenate(list(map(log_odds, rankings))),
+        [pivot for ranking in rankings for pivot in ranking.pivots],
+        [why for own in rankings for why in own.reasons or [{}] * len(own.entities)],
+    )
+    counts = [len(ranking.entities) for ranking in rankings]
+    features = np.zeros((sum(counts), len(FEATURES)))
+    features[:, 2:] = np.repeat([wording[1:] for wording in cell.wordings], counts, axis=0)
+    # In "Smith, Georgia" the second word may well belong to the name.
+    holds_qualifiers = np.zeros(len(features), bool)
+    if cell.qualifiers and not (whole := cell.wordings[0]).is_part:
+        lengths = catalogue.name_starts[found.names + 1] - catalogue.name_starts[found.names]
+        holds_qualifiers = (features[:, 2] == 0) & (lengths >= len(search_words(whole.text)))
+
+    verdicts: dict[str, np.ndarray] = {}
+    is_ruled_out = np.zeros(len(features), bool)
+    for place, match in enumerate([*matches, *cell.qualifiers]):
+        support, against = match.support(found.entities), match.contradicts(found.entities)
+        if place >= len(matches):
+            against &= ~holds_qualifiers
+        features[:, int(not match.is_country)] += np.nan_to_num(support)
+        is_ruled_out |= against
+        for field in match.fields:
+            verdicts[field] = np.maximum(verdicts.get(field, 0), ~np.isnan(support) + 2 * against)
+    return Evidence(found, features, verdicts, is_ruled_out)
+
+
+def weighed(given: Evidence) -> Ranking:
+    """Return each entity's chance, which is nothing if a field contradicts, and the verdicts."""
+    found = given.found
+    logits = found.scores + given.support
+    odds = np.exp(np.minimum(logits, 100)) * ~given.is_ruled_out
+    best = best_of_each_entity(found.entities, np.arange(len(odds)), odds)
+    total = 1 + odds[best].sum()
+    ranking = found.reordered(best, odds / total)
+    said = {field: _VERDICTS[own[best]].tolist() for field, own in given.verdicts.items()}
     reasons = [
-        why | {AGREEMENT: {f: said for m, said in zip(matches, own, strict=True) for f in m.fields}}
-        for why, own in zip(
-            ranking.reasons or [{}] * len(support.T), verdicts.T.tolist(), strict=True
-        )
+        why | {AGREEMENT: {field: own[row] for field, own in said.items()}}
+        for row, why in enumerate(ranking.reasons)
     ]
-    factors = np.exp(RARITY_WEIGHT * np.nansum(support, axis=0)) * ~against.any(axis=0)
-    return with_odds(ranking._replace(reasons=reasons), factors)
+    return ranking._replace(reasons=reasons, chance_of_none=1 / total)
 
 
-def with_contradicted(ranking: Ranking, by_name: Ranking, matches: Sequence[Match]) -> Ranking:
+def with_contradicted(ranking: Ranking, by_name: Evidence) -> Ranking:
     """Add, with no chance, the entities that the name alone suggests but a field rules out."""
-    likely = by_name.first(int((by_name.scores >= 0.1 * by_name.scores.max(initial=0.2)).sum()))
-    judged = weighed(likely, matches)
-    out = judged.reordered(np.flatnonzero(judged.scores == 0), judged.scores)
-    if not len(out.entities):
+    logits = by_name.found.scores
+    is_likely = by_name.is_ruled_out & (logits >= max(logits.max(initial=0) - 3, -3))
+    is_likely &= ~np.isin(by_name.found.entities, ranking.entities[ranking.scores > 0])
+    judged = weighed(by_name)
+    rows = np.flatnonzero(np.isin(judged.entities, by_name.found.entities[is_likely]))
+    if not len((out := judged.reordered(rows, judged.scores * 0)).entities):
         return ranking
-    kept = ranking.first(int((ranking.scores >= 20 * WORTH_SHOWING).sum()))
+    kept = ranking.first(int((ranking.scores >= _WORTH_MORE_THAN_A_CONTRADICTION).sum()))
     entities, names, scores = map(np.concatenate, zip(kept[:3], out[:3], strict=True))
     reasons = [*kept.reasons, *out.reasons]
     return ranking._replace(entities=entities, names=names, scores=scores, reasons=reasons)

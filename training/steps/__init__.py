@@ -5,6 +5,7 @@ from training.step import Step
 TITLES = ("names/*.train.tsv.gz", "qald/*.jsonl")
 MINTAKA = ("documents/mintaka.*.train.jsonl",)
 TEXT = (*TITLES, *MINTAKA, "documents/indiclink.*.train.jsonl")
+ROWS = ("catalogues/*/catalogue.tsv.gz", "catalogues/*/train.tsv.gz", "tables/*.train.jsonl.gz")
 KB = ("kb/*.tsv.xz",)
 STUDENT = "alignment/encoder/data/student-78d562b33cb0625f.safetensors"
 TAGGER = ("linker/data/tagger.onnx", "linker/data/entity-types.safetensors")
@@ -18,5 +19,6 @@ STEPS = [
     Step("fusion", ("retriever/default/data/fusion.onnx",), TEXT, "titles"),
     Step("tagger", TAGGER, TEXT, "documents"),
     Step("ranker", ("linker/data/ranker.json",), TEXT, "documents"),
+    Step("rows", ("linker/data/rows.json",), ROWS),
     Step("bilstm", ("alignment/spelling/data/bilstm.onnx",), TITLES, "paper_spellings", alone=True),
 ]

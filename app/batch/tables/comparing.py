@@ -1,14 +1,19 @@
-"""Settles which of a table's columns are compared with the catalogue's fields, and says so."""
+"""Settles which of a table's columns are compared with fields, and which can be context."""
 
 from collections.abc import Collection, Mapping
 from itertools import islice
 
+import regex
+
 from pivotlink.batch.answering import Answering
 from pivotlink.batch.tables.source import SourceTable
 from pivotlink.linker.fields.pairing import TRIED_CELLS, pair_fields
-from pivotlink.linker.fields.values import items_of
+from pivotlink.linker.fields.values import items_of, mostly
 from pivotlink.textio.errors import InputError
 from pivotlink.textio.progress import log
+from pivotlink.textio.tables.headers import column_key
+
+_TRIED_ROWS, _MOST_CONTEXT_COLUMNS, _SHORT_CHARS = 200, 6, 100
 
 
 def compared_columns(
@@ -42,3 +47,21 @@ def compared_columns(
     if said:
         log.info("Comparing with the catalogue: %s", ", ".join(said))
     return places
+
+
+def worded_columns(source: SourceTable, taken: Collection[int | None]) -> list[int]:
+    """Return the places of the other columns that hold short texts, and so can be context."""
+    body = (row for row in source.rows() if row.line > source.header_line)
+    rows, places = list(islice(body, _TRIED_ROWS)), []
+    for place, heading in enumerate(source.header):
+        cells = [cell for row in rows if (cell := row.cell(place))]
+        is_ours = column_key(heading).startswith("pivotlink")
+        if place not in taken and not is_ours and mostly(cells, _is_short_text, 0.6):
+            places.append(place)
+    return places[:_MOST_CONTEXT_COLUMNS]
+
+
+def _is_short_text(cell: str) -> bool:
+    letters, digits = len(regex.findall(r"\p{L}", cell)), len(regex.findall(r"\d", cell))
+    is_code = regex.search(r"\S[:@_]\S", cell)
+    return len(cell) <= _SHORT_CHARS and letters > 2 * digits and not is_code

@@ -8,16 +8,20 @@ from itertools import count, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from xxhash import xxh3_64_intdigest
+
 from pivotlink.batch.answering import Answering
 from pivotlink.batch.resuming.answers import LINKS, Answers
 from pivotlink.batch.resuming.folder import Unfinished, unfinished
-from pivotlink.batch.tables.comparing import compared_columns
+from pivotlink.batch.tables.comparing import compared_columns, worded_columns
 from pivotlink.batch.tables.source import SourceRow, SourceTable
 from pivotlink.batch.tables.typed import write_parquet
 from pivotlink.batch.tables.writers import LinkedRow, print_aligned, print_records, write_delimited
 from pivotlink.linker.documents import Name, check_name, field_columns
+from pivotlink.linker.fields.columns import LARGE_CATALOGUE
 from pivotlink.linker.fields.matching import CONTRADICTS
 from pivotlink.linker.fields.pairing import field_named
+from pivotlink.linker.options import ColumnKind
 from pivotlink.results import Mention
 from pivotlink.runs.outcome import as_shown, for_the_record, link_outcome
 from pivotlink.runs.recorder import current_recorder
@@ -27,6 +31,7 @@ from pivotlink.textio.progress import log, progress
 
 OUTPUT_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", PARQUET)
 BATCH_ROWS = 256
+SAMPLE_ROWS = 200
 
 
 class Query(NamedTuple):
@@ -48,7 +53,9 @@ class Queries:
         lang: str | None = None,
         match: Mapping[str, str] | None = None,
         by_name: bool = True,
+        infer: bool = True,
     ) -> None:
+        self._infer = infer
         self.source, self._lang, self._match, self._by_name = source, lang, match, by_name
         self.compared: dict[int, str] = {}
         self._name_place = source.places[column]
@@ -57,16 +64,40 @@ class Queries:
         self.refused = 0
 
     def pair_with(self, linker: Answering) -> None:
-        """From now on, rows ask with the cells that the catalogue has fields for."""
+        """From now on, rows ask with the cells that the catalogue has fields for.
+
+        Against a large catalogue, and with no context named, the other cells are the context.
+        """
         own = [place for place in (self._name_place, self._lang_place) if place is not None]
         taken = [self.source.header[place] for place in own]
         self.compared = compared_columns(linker, self.source, self._match, self._by_name, taken)
+        is_told = bool(self._context_places)
         self._context_places = [p for p in self._context_places if p not in self.compared]
+        if self._infers(linker) and not is_told:
+            self._context_places = worded_columns(self.source, {*own, *self.compared})
+            if headings := [self.source.header[place] for place in self._context_places]:
+                log.info("Taking as context: %s", ", ".join(headings))
+
+    def column_kind(self, linker: Answering, types: Sequence[str] = ()) -> ColumnKind:
+        """Find the kind from rows spread over the whole table, so that every run finds the same."""
+        rows = islice(self.source.rows(), 0, None, max(1, self.source.height // SAMPLE_ROWS))
+        asked = (self._query(row, quiet=True) for row in rows) if self._infers(linker) else ()
+        if not (sample := {query.name: query for query in asked if query}):
+            return ()
+        names, contexts, langs, fields = zip(*sample.values(), strict=True)
+        columns = field_columns(fields)
+        kind = linker.column_kind(names, langs, context=contexts, fields=columns, types=types)
+        if traits := ", ".join(trait for trait, weight in kind[:5] if weight >= kind[0][1] / 3):
+            log.info("The column's entities tend to have: %s. --no-infer ignores that", traits)
+        return kind
+
+    def _infers(self, linker: Answering) -> bool:
+        return self._infer and linker.info.get("entities", 0) >= LARGE_CATALOGUE
 
     def __iter__(self) -> Iterator[tuple[SourceRow, Query | None]]:
         return ((row, self._query(row)) for row in self.source.rows())
 
-    def _query(self, row: SourceRow) -> Query | None:
+    def _query(self, row: SourceRow, quiet: bool = False) -> Query | None:
         source, name = self.source, row.cell(self._name_place)
         repeats_header = [cell.strip() for cell in row.cells] == source.header
         if not name or row.line <= source.header_line or repeats_header:
@@ -77,8 +108,9 @@ class Queries:
         try:
             check_name(Name(name, None, context, fields))
         except PivotlinkError as error:
-            log.warning("%s", InputError(source.path, str(error), row.line))
-            self.refused += 1
+            if not quiet:
+                log.warning("%s", InputError(source.path, str(error), row.line))
+                self.refused += 1
             return None
         return Query(name, context, own_lang or self._lang, fields)
 
@@ -97,14 +129,16 @@ class TableRun:
         runners_up: int = 2,
         match: Mapping[str, str] | None = None,
         no_match: bool = False,
+        no_infer: bool = False,
         add: Sequence[str] = (),
         explain: bool = False,
         **options: Any,
     ) -> None:
         source.choose([column, *context_columns, *filter(None, [lang_column])])
         source.added, source.is_explained = list(dict.fromkeys(add)), explain
-        by_name = not no_match
-        self.queries = Queries(source, column, context_columns, lang_column, lang, match, by_name)
+        self.queries = Queries(
+            source, column, context_columns, lang_column, lang, match, not no_match, not no_infer
+        )
         self._options = options | {"runners_up": runners_up}
         self._tally: Counter[str] = Counter()
 
@@ -174,10 +208,14 @@ def _linked_rows(
     for name in queries.source.added:
         field_named(name, [*linker.fields(), "description"])
     queries.pair_with(linker)
+    if options.get("method", "default") == "default":
+        options = options | {"column_kind": queries.column_kind(linker, options.get("types", ()))}
+    # A resumed run must not reuse answers that were given for another kind of column.
+    stamp = xxh3_64_intdigest(ascii(options.get("column_kind")).encode())
     asked_with = for_the_record(options) if recorder else options
 
-    def ask(asked: list[Query]) -> list[list[Mention]]:
-        names, contexts, langs, rows = zip(*asked, strict=True)
+    def ask(asked: list[tuple[Any, ...]]) -> list[list[Mention]]:
+        names, contexts, langs, rows, _ = zip(*asked, strict=True)
         fields = field_columns(rows)
         linked = linker.link_names(names, langs, context=contexts, fields=fields, **asked_with)
         return [[one] for one in linked]
@@ -185,7 +223,7 @@ def _linked_rows(
     answers, rows = Answers(linker, ask, LINKS, work), iter(queries)
     with progress("Linking", queries.source.height, "rows") as bar:
         while batch := list(islice(rows, BATCH_ROWS)):
-            answered = iter(answers([query for _, query in batch if query]))
+            answered = iter(answers([(*query, stamp) for _, query in batch if query]))
             for row, query in batch:
                 if not query:
                     yield LinkedRow(row, None)

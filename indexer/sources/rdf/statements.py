@@ -7,7 +7,14 @@ from collections.abc import Iterator
 import pyarrow as pa
 from pyoxigraph import Literal, NamedNode
 
-from pivotlink.indexer.sources.facts import MAX_NAME_CHARS, Fact, FactRow, Reading, facts_from_rows
+from pivotlink.indexer.sources.facts import (
+    MAX_NAME_CHARS,
+    Fact,
+    FactRow,
+    Reading,
+    facts_from_rows,
+    field_tag,
+)
 from pivotlink.indexer.sources.iris import ONTOLOGY, RESOURCE, canonical_id
 from pivotlink.indexer.sources.rdf.triples import read_statements
 from pivotlink.textio.files import BATCH_CHARS, FilePath
@@ -65,6 +72,11 @@ SPECIAL_TYPES = {
 UNTELLING_TYPES = {OWL + "Thing", OWL + "NamedIndividual", SKOS + "Concept"}
 BATCH_FACTS = 50_000
 
+_PREFIXES = {
+    "dbo": ONTOLOGY,
+    "dbp": "http://dbpedia.org/property/",
+    "wdt": "http://www.wikidata.org/prop/direct/",
+}
 _TEXTS = {iri: (kind, rank) for rank, (iri, kind) in enumerate(TEXT_PREDICATES.items())}
 _WIKIDATA_ITEM = re.compile(
     r"https?://(?:(?:www\.)?wikidata\.org/(?:entity|wiki)|wikidata\.dbpedia\.org/resource)/(Q\d+)"
@@ -77,9 +89,13 @@ def read_rdf(path: FilePath, reading: Reading) -> Iterator[pa.Table]:
     rows: list[FactRow] = []
     links: Counter[str] = Counter()
     overlong = size = 0
+    fields = {
+        _predicate(source): (name, place)
+        for place, (source, name) in enumerate(reading.options.fields.items())
+    }
     for quad in read_statements(path, reading):
         predicate = quad.predicate.value
-        if predicate not in _TEXTS and predicate not in LINK_PREDICATES:
+        if predicate not in _TEXTS and predicate not in LINK_PREDICATES and predicate not in fields:
             continue
         node, target = quad.subject, quad.object
         if type(node) is not NamedNode or not (
@@ -93,6 +109,8 @@ def read_rdf(path: FilePath, reading: Reading) -> Iterator[pa.Table]:
         subject = canonical_id(spelled)
         if "__" in subject and subject.startswith(RESOURCE) and _PART_OF_A_PAGE.search(subject):
             continue
+        if predicate in fields and text.strip():
+            rows += _field_facts(subject, target, *fields[predicate])
         if type(target) is Literal and predicate in _TEXTS:
             kind, rank = _TEXTS[predicate]
             if kind <= Fact.ALIAS and len(text) > MAX_NAME_CHARS:
@@ -116,6 +134,26 @@ def read_rdf(path: FilePath, reading: Reading) -> Iterator[pa.Table]:
         log.warning(
             "%s: skipped %d names or ids of over %d characters", path, overlong, MAX_NAME_CHARS
         )
+
+
+def _predicate(source: str) -> str:
+    """Spell out a Wikidata property, or a predicate with one of the usual prefixes."""
+    prefix, _, name = source.partition(":")
+    return (
+        _PREFIXES[prefix] + name
+        if prefix in _PREFIXES
+        else source
+        if name
+        else _PREFIXES["wdt"] + source
+    )
+
+
+def _field_facts(subject: str, target: Literal | NamedNode, name: str, place: int) -> list[FactRow]:
+    if isinstance(target, Literal):
+        return [
+            (subject, Fact.FIELD, target.value.strip(), field_tag(name, target.language), place)
+        ]
+    return [(subject, Fact.FIELD_LINK, canonical_id(target.value), field_tag(name), place)]
 
 
 def _link_facts(subject: str, kind: Fact, target: str) -> Iterator[FactRow]:

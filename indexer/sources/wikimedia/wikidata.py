@@ -9,8 +9,16 @@ from typing import Any
 import orjson
 import pyarrow as pa
 
-from pivotlink.indexer.sources.facts import MAX_NAME_CHARS, Fact, FactRow, Reading, facts_from_rows
+from pivotlink.indexer.sources.facts import (
+    MAX_NAME_CHARS,
+    Fact,
+    FactRow,
+    Reading,
+    facts_from_rows,
+    field_tag,
+)
 from pivotlink.indexer.sources.iris import page_iri
+from pivotlink.indexer.sources.options import SourceOptions
 from pivotlink.indexer.wikipedia.titles import Place, Site, wikipedia_language
 from pivotlink.indexer.wikipedia.truncation import DumpLines, ended_early
 from pivotlink.indexer.wikipedia.workers import map_in_workers
@@ -25,6 +33,7 @@ HOUSEKEEPING_TYPES = {"Q4167836", "Q11266439", "Q15184295", "Q14204246", "Q46639
 # Of a sitelink that is a redirect, by accident or on purpose.
 REDIRECT_BADGES = {"Q70893996", "Q70894304"}
 
+_DATE_PARTS = (9, 10, 11)  # the precisions of a year, a month and a day
 _ENGLISH = Site()
 
 
@@ -45,7 +54,7 @@ def is_wikidata(path: FilePath, encoding: str | None) -> bool:
 
 def read_wikidata(path: FilePath, reading: Reading) -> Iterator[pa.Table]:
     """Yield the facts of the items. A malformed line costs only itself."""
-    work = partial(_batch_facts, reading.options.wikipedia_only)
+    work = partial(_batch_facts, reading.options)
     batches = batched(_entities(path, reading), BATCH_LINES, lambda one: len(one[1]), BATCH_CHARS)
     for facts, malformed in map_in_workers(work, batches):
         for line in malformed:
@@ -78,18 +87,20 @@ def _is_json(text: str) -> bool:
     return True
 
 
-def _batch_facts(wikipedia_only: bool, lines: list[tuple[int, str]]) -> tuple[pa.Table, list[int]]:
+def _batch_facts(
+    options: SourceOptions, lines: list[tuple[int, str]]
+) -> tuple[pa.Table, list[int]]:
     rows: list[FactRow] = []
     malformed = []
     for number, text in lines:
         try:
-            rows += list(_item_facts(orjson.loads(text), wikipedia_only))
+            rows += list(_item_facts(orjson.loads(text), options))
         except (ValueError, LookupError, TypeError, AttributeError):
             malformed.append(number)
     return facts_from_rows(rows), malformed
 
 
-def _item_facts(item: dict[str, Any], wikipedia_only: bool) -> Iterator[FactRow]:
+def _item_facts(item: dict[str, Any], options: SourceOptions) -> Iterator[FactRow]:
     qid = item["id"].strip()
     if not qid.startswith("Q"):  # a property or a lexeme
         return
@@ -122,7 +133,7 @@ def _item_facts(item: dict[str, Any], wikipedia_only: bool) -> Iterator[FactRow]
     offered = [*([("en", english)] if english else []), *offered, *titles.items()]
     offered += [(lang, term["value"].strip()) for lang, terms in aliases.items() for term in terms]
     names = [(language, text) for language, text in offered if 0 < len(text) <= MAX_NAME_CHARS]
-    if not names or (wikipedia_only and not english):
+    if not names or (options.wikipedia_only and not english):
         return
     language, label = names[0]
     yield subject, Fact.LABEL, label, None if language == "mul" else language, 0
@@ -135,6 +146,9 @@ def _item_facts(item: dict[str, Any], wikipedia_only: bool) -> Iterator[FactRow]
             break
     yield subject, Fact.QID, qid, None, None
     yield from ((subject, Fact.TYPE, ENTITY + kind, None, None) for kind in types)
+    for place, (source, name) in enumerate(options.fields.items()):
+        for kind, value in _values(claims.get(source.removeprefix("wdt:"), ())):
+            yield subject, kind, value, field_tag(name), place
     if with_page:
         yield subject, Fact.INCOMING_LINKS, None, None, len(with_page)
 
@@ -146,6 +160,35 @@ def _languages_by_name(names: list[tuple[str, str]]) -> dict[str, str | None]:
         own = language != "mul" and languages.get(text, language) == language
         languages[text] = language if own else None
     return languages
+
+
+def _values(claims: list[dict[str, Any]]) -> Iterator[tuple[Fact, str]]:
+    """Yield a property's values as text. Of several counts, only the preferred one holds now."""
+    sound = [
+        one for one in claims if one.get("rank") != "deprecated" and "datavalue" in one["mainsnak"]
+    ]
+    preferred = [claim for claim in sound if claim.get("rank") == "preferred"]
+    for claim in sound:
+        value = claim["mainsnak"]["datavalue"]["value"]
+        if isinstance(value, str):
+            yield Fact.FIELD, value
+        elif "time" in value and value["precision"] in _DATE_PARTS:
+            sign, parts = (
+                value["time"][0].strip("+"),
+                value["time"][1:].partition("T")[0].split("-"),
+            )
+            yield (
+                Fact.FIELD,
+                sign + "-".join([f"{int(parts[0]):04}", *parts[1 : value["precision"] - 8]]),
+            )
+        elif "latitude" in value:
+            yield Fact.FIELD, f"{value['latitude']:.5f}, {value['longitude']:.5f}"
+        elif "amount" in value and claim in (preferred or sound):
+            yield Fact.FIELD, value["amount"].removeprefix("+")
+        elif "text" in value:
+            yield Fact.FIELD, value["text"]
+        elif "id" in value or "numeric-id" in value:
+            yield Fact.FIELD_LINK, ENTITY + (value.get("id") or f"Q{value['numeric-id']}")
 
 
 def _types(claims: dict[str, Any]) -> set[str]:

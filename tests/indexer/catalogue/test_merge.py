@@ -499,3 +499,48 @@ def test_ctrl_c_during_a_query_stays_ctrl_c(tmp_path):
             db.execute("SELECT sum(hash(i)) FROM range(20_000_000_000) AS numbers(i)")
     finally:
         signal.signal(signal.SIGALRM, before)
+
+
+def test_named_predicates_become_fields_and_a_population_is_a_popularity(build):
+    dump = triples(
+        'dbr:Bonn rdfs:label "Bonn"',
+        'dbr:Bonn dbo:populationTotal "331,885"',
+        "dbr:Bonn dbo:country wd:Q183",
+        "dbr:Bonn dbo:country dbr:West_Germany",
+        'dbr:Bonn dbo:mayor "private"',
+        'dbr:FRG rdfs:label "Germany"',
+        "dbr:FRG owl:sameAs wd:Q183",
+        'dbr:Nowhere dbo:populationTotal "5"',
+    )
+    named = {"dbo:country": "country", f"{PREFIXES['dbo']}populationTotal": "population"}
+    found = build({"a.nt": dump}, fields=named).by_id
+    assert [(id_, one["popularity"], one["fields"]) for id_, one in found.items()] == [
+        ("Bonn", 331_885, {"country": "Germany | West Germany", "population": "331,885"}),
+        ("FRG", 0, {}),
+    ]
+
+
+def test_named_properties_of_wikidata_become_fields(build):
+    def item(qid, label, **claims):
+        stated = {
+            name: [{"rank": rank, "mainsnak": {"datavalue": {"value": one}}} for rank, one in own]
+            for name, own in claims.items()
+        }
+        return json.dumps({"id": qid, "labels": {"en": {"value": label}}, "claims": stated})
+
+    bonn = item(
+        "Q586",
+        "Bonn",
+        P17=[("normal", {"id": "Q183"}), ("deprecated", {"id": "Q142"})],
+        P571=[("normal", {"time": "+1243-03-00T00:00:00Z", "precision": 10})],
+        P625=[("normal", {"latitude": 50.7, "longitude": 7.1})],
+        P1082=[("normal", {"amount": "+100"}), ("preferred", {"amount": "+331885"})],
+    )
+    named = {"P17": "country", "P571": "founded", "P625": "at", "P1082": "population"}
+    found = build({"a.json": f"{bonn}\n{item('Q183', 'Germany')}\n"}, fields=named).by_id
+    assert list(found[PREFIXES["wd"] + "Q586"]["fields"].values()) == [
+        "Germany",
+        "1243-03",
+        "50.70000, 7.10000",
+        "331885",
+    ]
