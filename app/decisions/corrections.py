@@ -1,6 +1,6 @@
 """Which rows of a linked table a person has changed or confirmed. The others are no decisions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple, Protocol
 
@@ -39,6 +39,10 @@ class Reviewed(NamedTuple):
     runners_up: str | None
     decided: str | None
 
+    @property
+    def is_marked(self) -> bool:
+        return (self.decided or "").casefold() not in _UNMARKED
+
     def lists(self, id_: str | None) -> bool:
         return f"[{id_}]" in (self.runners_up or "")
 
@@ -51,6 +55,13 @@ class Reviewed(NamedTuple):
             own = float((self.confidence or "").replace(",", "."))
             return own >= 1 or abs(own - score) < _SAME_SCORE
         return True
+
+
+def reviewed_rows(ids: Sequence[str], cells: Callable[[str], Sequence[str]]) -> list[Reviewed]:
+    """`cells` gives the column that ends in `label`, `confidence` and so on, or [] for none."""
+    others = map(cells, Reviewed._fields[1:])
+    filled = (column if any(column) else [None] * len(ids) for column in others)
+    return list(map(Reviewed, map(unescaped, ids), *filled))
 
 
 def linked_column(
@@ -102,19 +113,24 @@ def corrections(rows: Sequence[tuple[Made, Reviewed]], linking: Linking) -> list
     return verdicts[True]
 
 
-def _is_a_persons(was: Reviewed, entity: Entity | None, now: Mention) -> bool | None:
-    """Return None if the index or the options of linking may be what has changed."""
-    if (was.decided or "").casefold() not in _UNMARKED:
+def shows_a_person(was: Reviewed, entity: Entity | None) -> bool:
+    """Tell by a row's own cells that it was decided. `entity` is the catalogue's for its id."""
+    if was.is_marked:
         return True
-    is_linked = now.entity is not None and now.score >= LinkOptions.threshold
     if not was.id:
-        if was.label or was.confidence:
-            return True
-        return None if is_linked and not was.lists(now.entity) else False
+        return bool(was.label or was.confidence)
     if entity is None or was.confidence == "" or was.lists(entity.id):
         return True
-    if was.label and not was.is_labelled(entity.label):
+    return bool(was.label) and not was.is_labelled(entity.label)
+
+
+def _is_a_persons(was: Reviewed, entity: Entity | None, now: Mention) -> bool | None:
+    """Return None if the index or the options of linking may be what has changed."""
+    if shows_a_person(was, entity):
         return True
+    is_linked = now.entity is not None and now.score >= LinkOptions.threshold
+    if entity is None:
+        return None if is_linked and not was.lists(now.entity) else False
     if entity.id == now.entity:
         return not (was.confidence or is_linked)
     return was.may_have_scored(now.score) or None

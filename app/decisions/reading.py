@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pivotlink.decisions.corrections import Linking, Reviewed, corrections, linked_column
+from pivotlink.decisions.corrections import Linking, corrections, linked_column, reviewed_rows
 from pivotlink.decisions.files import BLANK, LINKED_ID, linked_ids, unescaped
 from pivotlink.decisions.keeping import Made
 from pivotlink.linker.decisions import CONTEXT, LANG, Decision
@@ -77,9 +77,8 @@ class _Sheet:
         place = self.header.index(heading)
         return [row[place] for row in self._rows]
 
-    def optional(self, name: str) -> Sequence[str | None]:
-        cells = self.cells(name) if self.heading(name) else []
-        return cells if any(cells) else [None] * len(self._rows)
+    def optional(self, name: str) -> list[str]:
+        return self.cells(name) if self.heading(name) else []
 
 
 def read_decisions(sources: Any, options: ReadOptions, linking: Linking) -> list[Made]:
@@ -131,8 +130,7 @@ def _from_decision_file(
 def _from_linked_table(
     sheet: _Sheet, prefix: str, options: ReadOptions, linking: Linking
 ) -> list[Made]:
-    parts = (sheet.optional(prefix + part) for part in Reviewed._fields[1:])
-    reviewed = list(map(Reviewed, map(unescaped, sheet.cells(f"{prefix}id")), *parts))
+    reviewed = reviewed_rows(sheet.cells(f"{prefix}id"), lambda end: sheet.optional(prefix + end))
     own = [name for name in sheet.header if name and not column_key(name).startswith("pivotlink")]
     if (column := options.column) is None:
         columns = {name: sheet.cells(name) for name in own if sheet.header.count(name) == 1}

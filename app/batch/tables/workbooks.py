@@ -37,9 +37,13 @@ _ROWS = "sheetData/row"
 
 
 class WorkbookWriter:
-    """Making one finds out whether the table can be written, before any linking."""
+    """Making one finds out whether the table can be written, before any linking.
 
-    def __init__(self, source: SourceTable, suffix: str = ".xlsx") -> None:
+    `over` is the place of an earlier run's first column, if the new cells are to replace those.
+    """
+
+    def __init__(self, source: SourceTable, suffix: str = ".xlsx", over: int | None = None) -> None:
+        self._over = over
         self._source, self._new_count = source, len(new_names(source))
         self._styles: dict[type, int] = {}
         self._header_style = 0
@@ -117,7 +121,8 @@ class WorkbookWriter:
                 layout[element.name] = element
         if last + self._new_count > MAX_COLUMNS:
             raise InputError(source.path, "a sheet has no room for more columns; write .csv")
-        self._last_column, self._data = last, layout["sheetData"]
+        self._last_column = last if self._over is None else self._over
+        self._data = layout["sheetData"]
         return layout
 
     def _set_widths(self, own: Element | None) -> None:
@@ -191,7 +196,8 @@ class WorkbookWriter:
         stored = _numbered(sheet.find(_ROWS))
         for linked in rows:
             number, values = linked.row.line, new_cells(self._source, linked)
-            if not any(values) or number in self._rows_of_totals:
+            replaces = self._over is not None and values and any(linked.row.cells)
+            if not (any(values) or replaces) or number in self._rows_of_totals:
                 continue
             row = next((row for own, row in stored if own == number), None)
             if row is None:
@@ -199,7 +205,9 @@ class WorkbookWriter:
             if "spans" in row.attributes:  # a hint at which columns it has
                 yield sheet.with_attributes(row, spans=None)
             cells = _cells(row)
-            for column, xml in self._spelled(number, self._last_column + 1, values):
+            first = self._last_column + 1
+            emptied = dict.fromkeys(range(first, first + len(values)), "") if replaces else {}
+            for column, xml in (emptied | dict(self._spelled(number, first, values))).items():
                 if column in cells:
                     yield sheet.replaced(cells[column], xml)
                 else:

@@ -13,10 +13,24 @@ export const isolated = (text, className = "") => element("bdi", { className }, 
 
 export const muted = (...children) => element("span", { className: "muted" }, ...children);
 
+export const options = (names) => names.map((name) => new Option(name, name));
+
+export const list = (place, texts) => place.replaceChildren(...texts.map((text) => element("li", {}, text)));
+
 export const number = (value) => value.toLocaleString("en");
 
 export const counted = (count, one, many = `${one}s`) =>
   `${number(count)} ${count === 1 ? one : many}`;
+
+const UNACCENTED = { ß: "ss", æ: "ae", œ: "oe", ø: "o", ł: "l", đ: "d", ð: "d", þ: "th", ı: "i", ς: "σ" };
+
+/** For comparing texts whatever their case and accents. */
+export const folded = (text) =>
+  text
+    .normalize("NFKD")
+    .toLowerCase()
+    .replace(/\p{M}/gu, "")
+    .replace(/[ß-ς]/g, (letter) => UNACCENTED[letter] ?? letter);
 
 export function say(status, message, isError = false) {
   status.textContent = message;
@@ -26,25 +40,19 @@ export function say(status, message, isError = false) {
 /** Return a runner of tasks, each of which aborts the one before and reports in `status`. */
 export function latestOnly(status) {
   let running = new AbortController();
-  return async (waitingMessage, task) => {
+  const cancel = element("button", { type: "button", className: "cancel" }, "Cancel");
+  cancel.addEventListener("click", () => run("", () => "Cancelled."));
+  async function run(waitingMessage, task) {
     running.abort();
     const { signal } = (running = new AbortController());
     say(status, waitingMessage);
+    if (waitingMessage) status.append(cancel);
     try {
       const outcome = await task(signal);
       if (!signal.aborted) say(status, outcome ?? "");
     } catch (error) {
       if (!signal.aborted) say(status, error.message, true);
     }
-  };
-}
-
-export function offerExamples(form, field) {
-  for (const button of form.querySelectorAll(".examples button")) {
-    button.addEventListener("click", () => {
-      form.reset();
-      field.value = button.value;
-      form.requestSubmit();
-    });
   }
+  return run;
 }

@@ -3,6 +3,7 @@
 import { call } from "./api.js";
 import { byId, element, latestOnly } from "./dom.js";
 import { entityLine } from "./entity.js";
+import { checkLength } from "./server.js";
 
 const dialog = byId("search-dialog");
 const form = byId("search-form");
@@ -27,6 +28,7 @@ form.addEventListener("submit", (event) => {
   const query = form.elements.query.value.trim();
   results.replaceChildren();
   run("Searching…", async (signal) => {
+    await checkLength("name", query, "mention_characters", "Shorten it.", signal);
     const [exact, { candidates }] = await Promise.all([
       withId(query, signal),
       call("retrieve", { mention: query, top: 10 }, signal),

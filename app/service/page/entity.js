@@ -2,9 +2,9 @@
 
 import { element, isolated } from "./dom.js";
 
-export const SURE = 0.8;
+export const SURE = 0.9;
 
-// Rounded down, so that nothing claims to be certain and no doubtful answer reads as 80%.
+// Rounded down, so that nothing claims to be certain and no doubtful answer reads as 90%.
 export const percent = (chance) =>
   chance < 0.01 ? "<1%" : `${Math.min(99, Math.floor(chance * 100 + 1e-9))}%`;
 
@@ -12,12 +12,16 @@ export const certainty = ({ entity, score }) =>
   entity === null ? "none" : score >= SURE ? "sure" : "doubtful";
 
 /** A mention's own entity, in the shape of a candidate. */
-export const bestOf = ({ entity, label, description, score }) => ({
+export const bestOf = ({ entity, label, description, score, agreement, decided }) => ({
   id: entity,
   label: label ?? "No entity",
   description,
   score,
+  agreement,
+  decided,
 });
+
+export const chance = ({ score, decided }) => (decided ? "decided" : percent(score));
 
 export function bar(share) {
   const filled = element("span");
@@ -25,12 +29,15 @@ export function bar(share) {
   return element("span", { className: "meter" }, filled);
 }
 
-export function entityLine({ id, label, description }, figure) {
+export function entityLine({ id, label, description, agreement = {} }, figure) {
   return element(
     "span",
     { className: "entity" },
     element("span", { className: "names" }, isolated(label, "label"), " ", id && isolated(id, "id")),
     figure && element("span", { className: "figure" }, figure),
     description && element("span", { className: "description" }, isolated(description)),
+    element("span", { className: "agreement" }, Object.entries(agreement).map(verdict)),
   );
 }
+
+const verdict = ([field, state]) => element("span", { className: state }, isolated(field), ` ${state}`);

@@ -1,8 +1,8 @@
 // Starts the views, and shows the one that the address names.
 
-import { call } from "./api.js";
-import { byId, counted } from "./dom.js";
+import { byId } from "./dom.js";
 import "./name-view.js";
+import { showServer } from "./server.js";
 import "./table-view.js";
 import "./text-view.js";
 
@@ -16,10 +16,17 @@ function showView() {
   document.title = `${current.textContent} · pivotlink`;
 }
 
-addEventListener("hashchange", showView);
-showView();
+// A double click's second half would undo the first, or hit whatever took the button's place.
+function ignoreRepeat(event) {
+  if (event.detail > 1 && event.target.closest("button:not(.repeats), summary")) {
+    event.preventDefault();
+    event.stopPropagation();
+  }
+}
 
-byId("index-facts").textContent = await call("health").then(
-  ({ index }) => counted(index.entities, "entity", "entities"),
-  (error) => error.message,
-);
+addEventListener("click", ignoreRepeat, { capture: true });
+addEventListener("hashchange", showView);
+addEventListener("token", showServer);
+addEventListener("storage", showServer); // another tab chose another catalogue
+showView();
+showServer();

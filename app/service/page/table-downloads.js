@@ -1,59 +1,76 @@
-// The linked table and the alias file. The server writes both.
+// Where a review goes: into the linked table, a file of decisions, or the catalogue itself.
 
 import { request } from "./api.js";
-import { byId, counted, element, latestOnly, say } from "./dom.js";
+import { byId, counted, element, latestOnly, list, number, say } from "./dom.js";
+
+const NO_DECISIONS = "First confirm or choose an answer below.";
 
 const form = byId("download-form");
 const status = byId("download-status");
+const warnings = byId("download-warnings");
 let job = null;
 
 export function offerDownloads(offered) {
   job = offered;
-  const own = job.table.file_name.toLowerCase().match(/\.(xlsx|xlsm|tsv)$/)?.[1] ?? "csv";
+  const own = job.start.table.file_name.toLowerCase().match(/\.(xlsx|xlsm|tsv)$/)?.[1] ?? "csv";
   const workbook = own === "xlsm" ? own : "xlsx";
   Object.assign(form.querySelector("[value^=xls]"), { value: workbook, text: `.${workbook}` });
   form.elements.format.value = own;
   say(status, "");
+  list(warnings, []);
 }
 
-// A runner each, so that asking for one file does not abort the other.
-const [runTable, runAliases] = [latestOnly(status), latestOnly(status)];
+// A runner each, so that asking for one does not abort another.
+const [runTable, runFile, runApply] = [latestOnly(status), latestOnly(status), latestOnly(status)];
 
 form.addEventListener("submit", (event) => {
   event.preventDefault();
-  const own = job;
-  const { table } = own;
+  const { start, linked, items, isComplete } = job;
   const format = form.elements.format.value;
-  const name = `${table.file_name.replace(/\.[^.]*$/, "")}-linked.${format}`;
-  runTable("Writing the table…", async (signal) => {
-    const write = async (answers) =>
-      save(await request("table/linked", { ...table, answers, format }, signal), name);
-    try {
-      await own.saveWith(write);
-      return `Downloaded ${name}`;
-    } catch (error) {
-      if (error.status !== 413) throw error;
-      await own.saveWith((answers) => write(answers.map((each) => ({ ...each, runners_up: [] }))));
-      return `Downloaded ${name} without the runners-up, which were too much to send.`;
-    }
-  });
+  const stem = start.table.file_name.replace(/(-linked(-partial)?)?\.[^.]*$/, "");
+  const name = `${stem}-linked${isComplete ? "" : "-partial"}.${format}`;
+  const done = isComplete
+    ? `Downloaded ${name}.`
+    : `Downloaded ${name}, which is partial: ${number(linked)} of ${counted(items.length, "name")} are linked.`;
+  const answers = job.answers();
+  list(warnings, []);
+  runTable("Writing the table…", (signal) =>
+    job.saveWith(async () => {
+      const write = async (answers) => {
+        const response = await request("table/linked", { ...start.table, answers, format }, signal);
+        await save(response, name);
+        list(warnings, JSON.parse(response.headers.get("Pivotlink-Warnings")));
+      };
+      try {
+        await write(answers);
+        return done;
+      } catch (error) {
+        if (error.status !== 413) throw error;
+        await write(answers.map((each) => ({ ...each, runners_up: [] })));
+        return `${done} It lacks the runners-up, which were too much to send.`;
+      }
+    }),
+  );
 });
 
-form.elements.aliases.addEventListener("click", () => {
-  runAliases("Writing the corrections…", async (signal) => {
-    const [corrections, contested] = [job.aliases(), job.contestedNames()];
-    if (!corrections.length) return "First confirm or choose an entity for a name below.";
-    const response = await request("table/corrections", { corrections }, signal);
-    const [, name] = response.headers.get("Content-Disposition").match(/filename="(.+)"/);
-    await save(response, name);
-    const aliases = counted(corrections.length, "alias", "aliases");
-    const caveat = contested.length
-      ? ` Another entity of the same name may still win for ${counted(contested.length, "name")},` +
-        ` such as “${contested[0]}”.`
-      : "";
-    return `Downloaded ${aliases}.${caveat} For next time: pivotlink update ${name} --index YOUR-INDEX`;
-  });
-});
+form.elements.decisions.addEventListener("click", () =>
+  runFile("Writing the decisions…", async (signal) => {
+    const decisions = job.decisions();
+    if (!decisions.length) return NO_DECISIONS;
+    await job.saveWith(async () => save(await request("decisions/file", { decisions }, signal), "decisions.csv"));
+    const command = "pivotlink decide decisions.csv --index YOUR-INDEX";
+    return `Downloaded ${counted(decisions.length, "decision")}. To put them in force: ${command}`;
+  }),
+);
+
+form.elements.apply.addEventListener("click", () =>
+  runApply("Applying the decisions…", async (signal) => {
+    if (!job.items.some(({ decision, isApplied }) => decision || isApplied)) return NO_DECISIONS;
+    const { added, changed, withdrawn, total } = await job.saveWith(() => job.apply(signal));
+    const news = `${number(added)} added, ${number(changed)} changed, ${number(withdrawn)} withdrawn`;
+    return `The catalogue now holds ${counted(total, "decision")}: ${news}.`;
+  }),
+);
 
 async function save(response, download) {
   const href = URL.createObjectURL(await response.blob());

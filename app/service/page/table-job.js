@@ -2,27 +2,48 @@
 
 import { call } from "./api.js";
 import { SURE, bestOf } from "./entity.js";
+import { keep, kept } from "./table-store.js";
 
 const BATCH_NAMES = 32; // few enough for steady progress, and for others to get their turn
 const RUNNERS_UP = 2;
 
 export const NO_ENTITY = { id: null, label: "No entity" };
 
-export const folded = (text) => text.normalize("NFKC").toLowerCase();
-
 export class Job {
-  /** The names that are linked, in the table's order. Each has an `answer`, some a `decision`. */
-  items = [];
+  linked = 0;
   #changes = 0;
   #savedChanges = 0;
 
-  constructor(table, names) {
-    this.table = table;
-    this.names = names;
+  /** `start` has the `table` as the routes take it, their `names`, and what the view restores. */
+  constructor(start) {
+    this.start = start;
+    /** In the table's order. The first `linked` have an `answer`, and any may have a `decision`. */
+    this.items = start.names.map((name, place) => {
+      const decision = name.earlier?.decided ? earlierOf(name) : undefined;
+      return { ...name, place, decision };
+    });
+  }
+
+  static begin(start) {
+    keep([["start", 0, start]]);
+    return new Job(start);
+  }
+
+  static async restore() {
+    const [[start], answers, decisions, applied, [unsaved]] = await kept(
+      "start", "answers", "decision", "applied", "unsaved",
+    );
+    if (!start) return null;
+    const job = new Job(start[1]);
+    for (const [first, results] of answers) job.#answer(first, results);
+    for (const [place, decision] of decisions) job.items[place].decision = decision;
+    for (const [place, isApplied] of applied) job.items[place].isApplied = isApplied;
+    job.#changes = unsaved?.[1] ? 1 : 0;
+    return job;
   }
 
   get isComplete() {
-    return this.items.length === this.names.length;
+    return this.linked === this.items.length;
   }
 
   get hasUnsavedDecisions() {
@@ -30,67 +51,93 @@ export class Job {
   }
 
   async linkMore(signal) {
-    const batch = this.names.slice(this.items.length, this.items.length + BATCH_NAMES);
-    const names = batch.map(({ name, context, lang }) => ({ name, context, lang }));
-    const { results } = await call("link/names", { names, runners_up: RUNNERS_UP }, signal);
+    const first = this.linked;
+    const names = this.items.slice(first, first + BATCH_NAMES).map(({ asked }) => asked);
+    const request = { names, runners_up: RUNNERS_UP };
+    const { results } = await call("link/names", request, signal);
     signal.throwIfAborted();
-    this.items.push(...batch.map((name, place) => ({ ...name, answer: results[place] })));
+    this.#answer(first, results);
+    keep([["answers", first, results]]);
   }
 
-  /** `decision` is a candidate, NO_ENTITY, or undefined to leave it to the linker again. */
-  decide(item, decision) {
-    item.decision = decision;
+  #answer(first, results) {
+    results.forEach((answer, offset) => (this.items[first + offset].answer = answer));
+    this.linked = first + results.length;
+  }
+
+  /** `choose` gives an item a candidate, NO_ENTITY, or undefined to leave it to the linker again. */
+  decide(items, choose) {
+    const changed = items.map((item) => ["decision", item.place, (item.decision = choose(item))]);
     this.#changes += 1;
+    keep([...changed, ["unsaved", 0, true]]);
   }
 
-  /** Hand the answers to `save`. Decisions made while it runs still count as unsaved. */
+  /** Decisions that are made while `save` runs still count as unsaved. */
   async saveWith(save) {
     const changes = this.#changes;
-    await save(this.items.map(finalAnswer));
+    const outcome = await save();
     this.#savedChanges = changes;
+    keep([["unsaved", 0, this.hasUnsavedDecisions]]);
+    return outcome;
   }
 
-  aliases() {
-    return this.items
-      .filter(({ decision }) => decision?.id)
-      .map(({ name, decision }) => ({ id: decision.id, alias: name }));
+  answers() {
+    return this.items.filter((item) => item.answer || item.decision).map(finalAnswer);
   }
 
-  /** Corrected names that are another entity's name too, which an alias does not overrule. */
-  contestedNames() {
-    const isContested = ({ name, answer, decision }) =>
-      candidatesOf(answer).some(
-        ({ id, label, matched = label }) =>
-          id !== decision.id && folded(matched.replace(/ \(.*\)$/, "")) === folded(name),
-      );
+  decisions() {
     return this.items
-      .filter((item) => item.decision?.id && item.decision.id !== item.answer.entity)
-      .filter(isContested)
-      .map(({ name }) => name);
+      .filter(({ decision }) => decision)
+      .map(({ key, decision }) => ({ ...key, id: decision.id }));
+  }
+
+  /** Put the decisions in force, and take back those that were applied and have been undone. */
+  async apply(signal) {
+    const changed = this.items.filter(({ decision, isApplied }) => Boolean(decision) !== Boolean(isApplied));
+    const withdraw = changed.filter(({ isApplied }) => isApplied).map(({ key }) => key);
+    const counts = await call("decisions", { decisions: this.decisions(), withdraw }, signal);
+    keep(changed.map((item) => ["applied", item.place, (item.isApplied = !item.isApplied)]));
+    return counts;
   }
 
   /** Doubtful answers, then those with surely no entity, then sure links; each least sure first. */
   mostDoubtfulFirst() {
-    const rank = ({ answer }) =>
-      answer.score + (answer.score >= SURE && answer.entity !== null ? 1 : 0);
-    return this.items.toSorted((one, other) => rank(one) - rank(other));
+    const rank = (item) => (hasMoved(item) ? 0 : item.answer.score + (isSureLink(item) ? 1 : 0));
+    return this.items.slice(0, this.linked).sort((one, other) => rank(one) - rank(other));
   }
 }
+
+export const earlierOf = ({ earlier: { id, label } }) => (id === null ? NO_ENTITY : { id, label });
+
+/** The uploaded table had another answer, which may be a correction that shows no sign. */
+export const hasMoved = ({ earlier, answer }) => earlier && !earlier.decided && earlier.id !== answer.entity;
+
+export const isDoubtful = (item) => item.answer.score < SURE || hasMoved(item);
+
+export const isSureLink = (item) => item.answer.entity !== null && !isDoubtful(item);
+
+/** The reviewer's decision, or else one that the catalogue already holds. */
+export const decisionOf = ({ answer, decision }) => decision ?? (answer?.decided ? bestOf(answer) : undefined);
 
 export const candidatesOf = (answer) => [
   ...(answer.entity === null ? [] : [bestOf(answer)]),
   ...(answer.runners_up ?? []),
 ];
 
-function finalAnswer({ answer, decision }) {
+function finalAnswer(item) {
+  const decision = decisionOf(item);
+  const { lines, answer = { entity: null } } = item;
   const { id, label, score } = decision ? { ...decision, score: 1 } : bestOf(answer);
   return {
+    lines,
     entity: id,
     label: id === null ? null : label,
     score,
+    decided: Boolean(decision),
     type: id === answer.entity ? answer.type : null, // it may have come from the rejected entity
     runners_up: candidatesOf(answer)
       .filter((other) => other.id !== id)
-      .map((other) => [other.id, other.label, other.score]),
+      .slice(0, RUNNERS_UP)
+      .map((other) => [other.id, other.label, other.score, other.agreement ?? {}]),
   };
 }

@@ -1,37 +1,51 @@
 // The list of answers to review, a page at a time so that a table's size does not matter.
 
-import { byId, counted, element, isolated, muted, number } from "./dom.js";
+import { byId, counted, element, folded, isolated, muted, number } from "./dom.js";
 import { searchEntity } from "./entity-search.js";
-import { SURE, certainty, entityLine, percent } from "./entity.js";
-import { NO_ENTITY, candidatesOf, folded } from "./table-job.js";
+import { bestOf, certainty, entityLine, percent } from "./entity.js";
+import { NO_ENTITY, candidatesOf, decisionOf, earlierOf, hasMoved, isDoubtful, isSureLink } from "./table-job.js";
 
 const PAGE_ITEMS = 25;
 const GROUPS = {
   all: () => true,
-  doubtful: ({ answer, decision }) => !decision && answer.score < SURE,
-  none: ({ answer, decision }) => (decision ? decision.id : answer.entity) === null,
-  reviewed: ({ decision }) => decision,
+  doubtful: (item) => !decisionOf(item) && isDoubtful(item),
+  none: (item) => (decisionOf(item) ?? bestOf(item.answer)).id === null,
+  reviewed: decisionOf,
 };
 
 const filter = byId("review-filter");
+const accept = byId("accept-sure");
 const list = byId("review-rows");
 let job = null;
 let ordered = [];
 let shown = []; // not filtered again after a decision: a row must not vanish under the pointer
 let first = 0;
+let accepted = []; // by the last click on Accept, which the next one undoes
 
 export function showReview(reviewed) {
   if (reviewed !== job) filter.reset();
   job = reviewed;
+  accepted = [];
   ordered = job.mostDoubtfulFirst();
   applyFilter();
   showCounts();
 }
 
 filter.addEventListener("submit", (event) => event.preventDefault());
-filter.addEventListener("input", applyFilter);
+filter.addEventListener("input", ({ target }) => target.name !== "whole" && applyFilter());
 byId("previous-page").addEventListener("click", () => turnPage(-1));
 byId("next-page").addEventListener("click", () => turnPage(1));
+
+accept.addEventListener("click", () => {
+  const undone = accepted;
+  accepted = undone.length ? [] : acceptable();
+  job.decide(undone, () => undefined);
+  job.decide(accepted, ({ answer }) => bestOf(answer));
+  showPage(first);
+  showCounts();
+});
+
+const acceptable = () => ordered.filter((item) => !decisionOf(item) && isSureLink(item));
 
 list.addEventListener("keydown", (event) => {
   const row = event.target.closest("li");
@@ -49,7 +63,7 @@ list.addEventListener("keydown", (event) => {
 function applyFilter() {
   const wanted = folded(filter.elements.find.value.trim());
   shown = ordered.filter(GROUPS[filter.elements.group.value]);
-  if (wanted) shown = shown.filter(({ name }) => folded(name).includes(wanted));
+  if (wanted) shown = shown.filter(({ asked }) => folded(asked.name).includes(wanted));
   showPage(0);
 }
 
@@ -57,6 +71,9 @@ function showCounts() {
   for (const radio of filter.elements.group) {
     radio.nextElementSibling.textContent = number(ordered.filter(GROUPS[radio.value]).length);
   }
+  const count = accepted.length || acceptable().length;
+  accept.textContent = `${accepted.length ? "Undo accepting" : "Accept"} ${counted(count, "sure link")}`;
+  accept.disabled = !count;
 }
 
 function turnPage(step) {
@@ -76,9 +93,12 @@ function showPage(start) {
 }
 
 function row(item) {
-  const { name, context, line, rows, answer, decision } = item;
+  const { asked, lines, answer } = item;
+  const { name, context, fields = {} } = asked;
+  const decision = decisionOf(item);
   const decide = (chosen) => {
-    job.decide(item, chosen);
+    job.decide([item], () => chosen);
+    accepted = accepted.filter((other) => other !== item);
     const redrawn = row(item);
     made.replaceWith(redrawn);
     redrawn.querySelector(".held").focus();
@@ -87,7 +107,7 @@ function row(item) {
   const choice = (option) => {
     const held = option.id === (decision ? decision.id : answer.entity);
     const decided = held && Boolean(decision);
-    const tone = answer.score < SURE ? "doubtful" : certainty(answer);
+    const tone = isDoubtful(item) ? "doubtful" : certainty(answer);
     const classes = ["choice", option.id === null && "narrow", held && "held", held && !decided && tone];
     return element(
       "button",
@@ -96,7 +116,7 @@ function row(item) {
         ariaPressed: String(decided),
         onclick: () => decide(decided ? undefined : option),
       },
-      entityLine(option, option.score !== undefined && percent(option.score)),
+      entityLine(option, !option.decided && option.score !== undefined && percent(option.score)),
     );
   };
   const search = async () => {
@@ -105,8 +125,10 @@ function row(item) {
   };
 
   const options = candidatesOf(answer);
-  if (decision?.id && !options.some(({ id }) => id === decision.id)) options.unshift(decision);
-  options.push({ ...NO_ENTITY, score: answer.entity === null ? answer.score : undefined });
+  for (const other of [item.earlier && earlierOf(item), decision]) {
+    if (other?.id && !options.some(({ id }) => id === other.id)) options.push(other);
+  }
+  options.push(answer.entity === null ? bestOf(answer) : NO_ENTITY);
   const made = element(
     "li",
     {},
@@ -115,7 +137,10 @@ function row(item) {
       { className: "asked" },
       isolated(name, "label"),
       context && isolated(context, "context"),
-      muted(`line ${number(line)}`, rows > 1 && ` and ${number(rows - 1)} more`),
+      Object.entries(fields).map(([field, value]) => value && muted(isolated(field), ": ", isolated(value))),
+      hasMoved(item) && muted("the file had ", isolated(earlierOf(item).label)),
+      answer.decided && muted("decided in the catalogue"),
+      muted(`line ${number(lines[0])}`, lines.length > 1 && ` and ${number(lines.length - 1)} more`),
     ),
     element(
       "div",

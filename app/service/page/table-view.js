@@ -1,50 +1,69 @@
 // The steps from a dropped file to its review, none of which loses decisions unasked.
 
 import { call } from "./api.js";
-import { byId, counted, element, latestOnly, number } from "./dom.js";
+import { offerCatalogues } from "./catalogues.js";
+import { byId, counted, latestOnly, list, number } from "./dom.js";
+import { Reading, whenPicked } from "./reading.js";
+import { serverFacts } from "./server.js";
+import { chosenColumns, offerColumns, pickedColumns, resetColumns, restoreColumns } from "./table-columns.js";
 import { offerDownloads } from "./table-downloads.js";
 import { Job } from "./table-job.js";
 import { showReview } from "./table-review.js";
-import { chosenTable, preview, resetSetup } from "./table-setup.js";
+import { forget, whenChangedElsewhere } from "./table-store.js";
 
-const UNSAVED = "Your corrections are not in a downloaded table yet. Discard them?";
+const UNSAVED = "Your decisions are not downloaded or applied yet. Discard them?";
+const UNKEPT = "This browser cannot keep the review, so download the table before you leave.";
+const OUTDATED = "The catalogue has changed since these names were linked.";
 
-const picker = byId("table-file");
+const form = byId("columns-form");
+const reading = new Reading(form, () => (discardJob() ? read() : reading.revert()));
 const run = latestOnly(byId("table-status"));
-let file = null;
 let job = null;
+let shown = null; // the upload whose columns are on offer
+let isUnkept = false;
+let following;
 
-picker.addEventListener("change", () => {
-  open(picker.files[0]);
-  picker.value = ""; // or the same file could not be chosen again
-});
+whenPicked(byId("table-file"), open);
+offerCatalogues(discardJob, () => shown && read());
+restore();
 
 // Anywhere on the page, since a near miss would make the browser leave for the file.
 for (const type of ["dragover", "dragleave", "drop"]) {
   addEventListener(type, (event) => {
     if (!event.dataTransfer.types.includes("Files")) return;
     event.preventDefault();
+    if (document.querySelector("dialog[open]")) return;
     byId("drop-zone").classList.toggle("hovered", type === "dragover");
     if (type === "drop") open(event.dataTransfer.files[0]);
   });
 }
 
-addEventListener("beforeunload", (event) => {
-  if (job?.hasUnsavedDecisions) event.preventDefault();
+addEventListener("unkept", () => {
+  isUnkept = true;
+  warn(job?.start.warnings ?? []);
 });
 
-byId("reading-form").addEventListener("submit", (event) => event.preventDefault());
-byId("reading-form").addEventListener("change", read);
+addEventListener("beforeunload", (event) => {
+  if (isUnkept && job?.hasUnsavedDecisions) event.preventDefault();
+});
 
-byId("columns-form").addEventListener("submit", (event) => {
+whenChangedElsewhere(() => {
+  clear();
+  clearTimeout(following);
+  following = setTimeout(restore, 500); // once the other tab pauses
+});
+
+form.addEventListener("submit", (event) => {
   event.preventDefault();
   if (!discardJob()) return;
-  const table = chosenTable();
   run("Reading the names…", async (signal) => {
-    const { names, warnings } = await call("table/names", table, signal);
-    warn(warnings);
-    if (!names.length) throw new Error("That column holds no names.");
-    job = new Job(table, names);
+    if (reading.isChanged || !reading.table) await preview(signal);
+    const [table, columns] = [{ ...reading.upload, ...chosenColumns() }, pickedColumns()];
+    const [found, facts] = await Promise.all([call("table/names", table, signal), serverFacts(signal)]);
+    warn(found.warnings);
+    if (!found.names.length) throw new Error("That column holds no names.");
+    const { upload, table: previewed } = reading;
+    job = Job.begin({ ...found, table, upload, previewed, columns, catalogue: facts.version });
     offerDownloads(job);
     byId("table-setup").open = false;
     link();
@@ -55,49 +74,108 @@ byId("continue").addEventListener("click", link);
 byId("stop").addEventListener("click", () =>
   run("", () => "Stopped. Rows that are not linked stay blank in the download."),
 );
+byId("forget").addEventListener("click", () => {
+  clear();
+  forget();
+  run("", () => "This browser keeps nothing of that table now.");
+});
 
-function open(chosen) {
-  if (!chosen || !discardJob()) return;
-  file = chosen;
+function open(file) {
+  if (!file || !discardJob()) return;
+  clear();
   location.hash = "table";
-  byId("file-name").textContent = file.name;
-  byId("drop-zone").classList.add("filled");
-  resetSetup(file);
+  showFile(file.name);
+  reading.open(file);
   read();
 }
 
 function read() {
-  warn([]);
   run("Reading the table…", async (signal) => {
-    const table = await preview(file, signal);
-    warn(table.warnings);
-    return counted(table.row_count, "row");
+    await preview(signal);
+    return counted(reading.table.row_count, "row");
   });
+}
+
+async function preview(signal) {
+  warn([]);
+  byId("columns").hidden = true;
+  const table = await reading.read(signal);
+  const { encoding, heading } = reading.upload;
+  offerColumns(table, heading, shown && encoding !== shown.encoding);
+  shown = reading.upload;
+  byId("columns").hidden = false;
+  warn(table.warnings);
+}
+
+async function restore() {
+  const restored = await Job.restore().catch(() => null);
+  if (!restored || !byId("table-setup").hidden) return;
+  job = restored;
+  const { upload, previewed, columns, warnings, catalogue } = job.start;
+  showFile(upload.file_name);
+  reading.restore((shown = upload), previewed);
+  restoreColumns(previewed, upload.heading, columns);
+  byId("table-setup").open = byId("columns").hidden = false;
+  offerDownloads(job);
+  showRunning(false);
+  warn(warnings);
+  run("", () => `${summary(job)}, as you left them`);
+  const facts = await serverFacts().catch(() => null);
+  if (facts && facts.version !== catalogue && job === restored) warn([OUTDATED, ...warnings]);
+}
+
+/** Empty the view, and leave what the browser keeps alone. */
+function clear() {
+  run("", () => {});
+  job = shown = null;
+  byId("review").hidden = byId("table-progress").hidden = true;
+  resetColumns();
+  showFile(null);
+  warn([]);
 }
 
 function discardJob() {
   if (job?.hasUnsavedDecisions && !confirm(UNSAVED)) return false;
+  if (job) {
+    run("", () => {});
+    forget();
+  }
   job = null;
   byId("review").hidden = byId("table-progress").hidden = true;
   return true;
 }
 
+function showFile(name) {
+  byId("file-name").textContent = name ?? "Drop a CSV, TSV or Excel file here";
+  byId("drop-zone").classList.toggle("filled", Boolean(name));
+  byId("forget").hidden = !name;
+  Object.assign(byId("table-setup"), { hidden: !name, open: true });
+}
+
 function link() {
   const own = job;
-  run("Linking…", async (signal) => {
-    const [started, before] = [performance.now(), own.items.length];
+  run("", async (signal) => {
+    const [started, before] = [performance.now(), own.linked];
     showRunning(true);
+    byId("stop").focus({ preventScroll: true });
     try {
       while (!own.isComplete) {
-        showProgress((performance.now() - started) / (own.items.length - before));
+        showProgress((performance.now() - started) / (own.linked - before));
         await own.linkMore(signal);
       }
     } finally {
-      if (own === job) showRunning(false);
+      if (own === job) {
+        showRunning(false);
+        byId(own.isComplete ? "review-heading" : "continue").focus({ preventScroll: true });
+      }
     }
-    const rows = own.names.reduce((sum, name) => sum + name.rows, 0);
-    return `${counted(own.names.length, "distinct name")} in ${counted(rows, "row")}`;
+    return summary(own);
   });
+}
+
+function summary({ items }) {
+  const rows = items.reduce((sum, item) => sum + item.lines.length, 0);
+  return `${counted(items.length, "distinct name")} in ${counted(rows, "row")}`;
 }
 
 function showRunning(running) {
@@ -105,14 +183,12 @@ function showRunning(running) {
   byId("table-progress").hidden = job.isComplete;
   byId("stop").hidden = !running;
   byId("continue").hidden = running;
-  byId("review").hidden = running || !job.items.length;
+  byId("review").hidden = running || !job.linked;
   if (!running) showReview(job);
-  const next = running ? "stop" : job.isComplete ? "review-heading" : "continue";
-  byId(next).focus({ preventScroll: true });
 }
 
 function showProgress(millisecondsEach) {
-  const [value, max] = [job.items.length, job.names.length];
+  const [value, max] = [job.linked, job.items.length];
   Object.assign(document.querySelector("progress"), { max, value });
   const seconds = Math.ceil((millisecondsEach * (max - value)) / 1000);
   const left = seconds < 90 ? `${seconds} s` : `${Math.round(seconds / 60)} min`;
@@ -122,5 +198,5 @@ function showProgress(millisecondsEach) {
 }
 
 function warn(warnings) {
-  byId("table-warnings").replaceChildren(...warnings.map((text) => element("li", {}, text)));
+  list(byId("table-warnings"), isUnkept ? [UNKEPT, ...warnings] : warnings);
 }

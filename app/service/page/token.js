@@ -22,6 +22,7 @@ export function askForToken() {
       form.reset();
       asking = null;
       resolve(given);
+      if (given) dispatchEvent(new Event("token"));
     };
     dialog.showModal();
   });

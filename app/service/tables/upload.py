@@ -25,7 +25,7 @@ from pivotlink.textio.tables.workbooks import unpacked_size
 MAX_UNPACKED_BYTES = 100_000_000
 MAX_ROWS = 100_000
 MAX_COLUMNS = 500
-TOO_LARGE = "link it with `pivotlink link --column`"
+TOO_LARGE = "split it, or use the command line"
 
 Encoding = Literal[
     "utf-16",
@@ -74,7 +74,9 @@ def opened(upload: Upload) -> Iterator[OpenTable]:
     """Open the table. Afterwards its `warnings` are ready for the sender, and its files gone."""
     suffix = format_suffix(upload.file_name)
     if suffix == PARQUET:  # its reader has no limit of memory against a file that is made to harm
-        raise HTTPException(415, f"Parquet cannot be uploaded; {TOO_LARGE}")
+        raise HTTPException(
+            415, "Parquet cannot be uploaded; save it as CSV, or use the command line"
+        )
     suffix = suffix if suffix in TABLE_SUFFIXES else ".txt"
     warnings: list[str] = []
     with _one_at_a_time, tempfile.TemporaryDirectory(prefix="pivotlink-") as folder:
@@ -87,19 +89,19 @@ def opened(upload: Upload) -> Iterator[OpenTable]:
             raise InputError(path, f"{error.fault}; choose its encoding", error.line) from None
         finally:
             _notes.reset(listening)
-    warnings[:] = dict.fromkeys(warnings)
+    warnings[:] = dict.fromkeys(note.replace("with --sheet", "under Sheet") for note in warnings)
 
 
 def _read(path: FilePath, upload: Upload) -> SourceTable:
     with open_bytes(path) as stream:
         content = stream.read(MAX_UNPACKED_BYTES + 1)
     if max(len(content), unpacked_size(path, content)) > MAX_UNPACKED_BYTES:
-        raise HTTPException(413, f"the file holds over {MAX_UNPACKED_BYTES:,} bytes; {TOO_LARGE}")
+        cause = f"the file unpacks to over {MAX_UNPACKED_BYTES // 1_000_000} MB"
+        raise HTTPException(413, f"{cause}; {TOO_LARGE}")
     expected = [upload.heading] if upload.heading else []
     source = SourceTable(path, expected, upload.encoding, upload.sheet)
     if len(source.header) > MAX_COLUMNS:
         raise HTTPException(413, f"the table has over {MAX_COLUMNS} columns; {TOO_LARGE}")
-    source.choose(filter(None, source.header))
     if source.height - source.header_line > MAX_ROWS:
         raise HTTPException(413, f"the table has over {MAX_ROWS:,} rows; {TOO_LARGE}")
     return source

@@ -1,20 +1,25 @@
-"""The web page in Chromium, against `pivotlink serve`."""
+"""The web page against `pivotlink serve`, in Chromium, or with PIVOTLINK_TEST_BROWSER=firefox."""
 
 import csv
 import io
 import os
 import re
 import shutil
+import socket
 import subprocess
 import sys
+import threading
 from pathlib import Path
 from typing import get_args
 
+import httpx
 import openpyxl
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from pivotlink import Linker
+from pivotlink.service.server import make_server
+from pivotlink.service.settings import Settings
 from pivotlink.service.tables.upload import Encoding
 
 TOKEN = "open-sesame"
@@ -28,20 +33,36 @@ metal,Mercury (element),A liquid metal,20
 bridge,Manhattan Bridge,Suspension bridge in New York,10
 butter,Peanut butter,A spread,10
 chess,Chess,A board game,10
+zurich,Zürich,Swiss city,50
 <b>id</b>,Zanzibar {MARKUP},<script>alert(2)</script> {"long" * 40},10
 =1+2,@Timbuktu,,10
 """
+
+TOWNS = "code,Ort,country\nfr,Paris,France\ntx,Paris,United States\nk,Cologne,Germany\n"
+# With no names to resolve and no proxy, Firefox can reach nothing but the test's server.
+OFFLINE = {
+    "network.dns.disabled": True,
+    "network.proxy.type": 0,
+    "network.captive-portal-service.enabled": False,
+    "network.connectivity-service.enabled": False,
+}
 
 expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
 def browser():
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    name = os.environ.get("PIVOTLINK_TEST_BROWSER", "chromium")
+    path = next(filter(None, map(shutil.which, (name, f"{name}-browser", f"{name}-esr"))), None)
     if not path:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("chromium is not on PATH")
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{name} is not on PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
+        if name == "firefox":  # this channel drives an unpatched one, by WebDriver BiDi
+            yield playwright.firefox.launch(
+                channel="moz-firefox", executable_path=path, firefox_user_prefs=OFFLINE
+            )
+        else:
+            yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
 
 
 @pytest.fixture(scope="module")
@@ -56,6 +77,7 @@ def address(browser, catalogue):
     index = catalogue.with_name("index")
     Linker.build(catalogue, index)
     command = [sys.executable, "-m", "pivotlink", "serve", "--index", index, "--port", "0"]
+    command += ["--catalogues", catalogue.with_name("built")]
     environment = os.environ | {"PIVOTLINK_TOKEN": TOKEN}
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as server:
         try:
@@ -68,21 +90,22 @@ def address(browser, catalogue):
 
 
 @pytest.fixture
-def stranger(browser, address):
+def stranger(browser):
     """A tab without the token. Script errors, CSP reports and other hosts fail its test."""
     faults = []
     with browser.new_context() as context:
-        page = context.new_page()
-        page.on("pageerror", faults.append)
-        page.on("console", lambda m: "Content Security" in m.text and faults.append(m.text))
-        page.on("request", lambda r: address in r.url or faults.append(r.url))
-        yield page
+        context.on("weberror", lambda caught: faults.append(caught.error))
+        context.on("console", lambda m: "Content Security" in m.text and faults.append(m.text))
+        context.on("request", lambda r: "//127.0.0.1:" in r.url or faults.append(r.url))
+        yield context.new_page()
     assert not faults
 
 
 @pytest.fixture
 def page(stranger, address):
-    stranger.add_init_script(f"sessionStorage.setItem('pivotlink-token', '{TOKEN}')")
+    stranger.context.add_init_script(
+        f"if (location.host) sessionStorage['pivotlink-token'] = '{TOKEN}'"
+    )
     stranger.goto(address)
     return stranger
 
@@ -115,6 +138,19 @@ def link_table(page, content, name="people.csv"):
     expect(page.locator("#review")).to_be_visible()
 
 
+def setting(page, name):
+    return page.locator(f"#columns-form [name='{name}']")
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    for name, rows in sheets.items():
+        for row in rows:
+            (book[name] if name in book else book.create_sheet(name)).append(row)
+    book.save(saved := io.BytesIO())
+    return saved.getvalue()
+
+
 def row_of(page, name):
     return page.get_by_role("group", name=name, exact=True)
 
@@ -145,6 +181,7 @@ def test_mentions_are_marked_in_place_and_chosen_by_keyboard(page):
     assert page.locator("#marked-text").text_content() == text
     details = page.locator("#mention-details")
     expect(details).to_contain_text(re.compile(r"Cologne cologne\d+%German city"))
+    expect(details).to_contain_text("GPE: a country, region or town")
     button(page, "中文").focus()
     page.keyboard.press("Tab")
     page.keyboard.press("ArrowRight")
@@ -158,12 +195,89 @@ def test_each_paragraph_runs_in_its_own_direction(page):
     assert left["القاهرة"] > left["باريس"]
 
 
+@pytest.mark.parametrize(
+    ("text", "names", "step"),
+    [
+        ("The tour stops in القاهرة، باريس، لندن this year.", ["القاهرة", "باريس", "لندن"], -1),
+        ("החברות הן Microsoft, Toyota, Nokia ועוד.", ["Microsoft", "Toyota", "Nokia"], 1),
+    ],
+)
+def test_in_mixed_directions_each_tag_follows_its_own_word(page, address, text, names, step):
+    spans = [(text.index(name), text.index(name) + len(name)) for name in names]
+    token = {"Authorization": f"Bearer {TOKEN}"}
+    linked = httpx.post(f"{address}api/link", json={"text": text, "spans": spans}, headers=token)
+    page.route("**/api/link", lambda route: route.fulfill(json=linked.json()))
+    page.set_viewport_size({"width": 1600, "height": 600})
+    link_text(page, text)
+    lefts = page.locator("mark").evaluate_all(
+        """marks => marks.flatMap(({firstChild, lastChild}) => {
+            const word = new Range();
+            word.selectNode(firstChild);
+            return [word, lastChild].map(part => part.getBoundingClientRect().x);
+        })"""
+    )
+    assert len(lefts) == 6
+    assert lefts == sorted(lefts)[::step]
+
+
+def test_a_typed_text_outlasts_examples_and_a_reload(page):
+    box = page.get_by_role("textbox", name="Text")
+    box.fill("Mein Text")
+    page.reload()
+    expect(box).to_have_value("Mein Text")
+    for example in ("Deutsch", "Русский"):
+        button(page, example).click()
+    page.reload()
+    expect(box).to_have_value(re.compile("Гагарин"))
+    button(page, "Back to what I typed").click()
+    expect(box).to_have_value("Mein Text")
+    expect(button(page, "Back to what I typed")).to_be_hidden()
+
+
+def test_on_a_phone_each_mentions_panel_opens_at_its_top(page):
+    page.set_viewport_size({"width": 360, "height": 300})
+    link_text(page, "Wir fahren von Köln nach Kairo.")
+    details = page.locator("#mention-details")
+    assert details.evaluate("panel => (panel.scrollTop = 999, panel.scrollTop)") > 0
+    page.locator("mark").last.click()
+    expect(details).to_contain_text("Capital of Egypt")
+    assert details.evaluate("panel => panel.scrollTop") == 0
+
+
+def test_a_hanging_request_is_cancelled_and_a_limit_is_put_plainly(page):
+    page.route("**/api/link", lambda route: None)
+    button(page, "Deutsch").click()
+    button(page, "Cancel").click()
+    expect(page.locator("#text-status")).to_have_text("Cancelled.")
+    page.get_by_role("link", name="Name").click()
+    page.get_by_role("textbox", name="Name", exact=True).fill("🎉" * 1001)
+    page.keyboard.press("Enter")
+    expect(page.locator("#name-status")).to_contain_text("has 1,001 characters, and may have 1,000")
+
+
+def test_the_sample_is_called_a_sample(stranger, sample):
+    server = make_server(sample, Settings(no_catalogues=True))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        (serving := threading.Thread(target=server.run, args=([listener],))).start()
+        try:
+            stranger.goto(f"http://127.0.0.1:{listener.getsockname()[1]}/#table")
+            expect(stranger.get_by_text("a small sample")).to_be_visible()
+            expect(button(stranger, "Add a catalogue")).to_be_hidden()
+            stranger.get_by_role("link", name="API").click()
+            expect(stranger.get_by_text("/api/link/names")).to_be_visible()
+        finally:
+            server.should_exit = True
+            serving.join()
+
+
 def test_a_name_is_explained_by_both_methods(page):
     look_up(page, "pont de Manhattan")
-    for place, reason in (("#by-default", "mention matched"), ("#by-paper", "BM25")):
+    for place, reason in (("#by-default", r"\w [+−]"), ("#by-paper", "BM25 ")):
         expect(page.locator(f"{place} .pivots")).to_contain_text("bridge")
         best = page.locator(f"{place} .candidates li").first
-        expect(best).to_contain_text(re.compile(rf"Manhattan Bridge.*{reason} \d"))
+        expect(best).to_contain_text(re.compile(rf"Manhattan Bridge.*{reason}\d"))
+    look_up(page, "Цюрих")
+    expect(page.locator("#by-default .chip.used").first).to_contain_text(re.compile("z[uü]rich"))
 
 
 def test_markup_stays_text_and_nothing_is_wider_than_a_phone(page):
@@ -180,7 +294,7 @@ def test_markup_stays_text_and_nothing_is_wider_than_a_phone(page):
     check("#name-result")
     choose_file(page, f"name,{MARKUP}\nZanzibar {MARKUP},{'wide ' * 30}\n", f"{MARKUP}.csv")
     check("#drop-zone")
-    check("#preview")
+    check("#columns-form table")
     button(page, "Link the column").click()
     check("#review-rows")
     button(page, "Search…").click()
@@ -189,11 +303,15 @@ def test_markup_stays_text_and_nothing_is_wider_than_a_phone(page):
 
 def test_a_token_is_asked_for_until_it_is_right(stranger, address):
     stranger.goto(address)
+    button(stranger.get_by_role("dialog"), "Cancel").click()
+    expect(stranger.locator("#index-facts")).to_have_text("This server needs its token.")
+    button(stranger, "Deutsch").click()
     for token, note in (("wrong", "Whoever started"), (TOKEN, "refused")):
         expect(stranger.get_by_role("dialog")).to_contain_text(note)
         stranger.keyboard.insert_text(token)
         stranger.keyboard.press("Enter")
-    expect(stranger.locator("#index-facts")).to_have_text("10 entities")
+    expect(stranger.locator("#index-facts")).to_have_text("11 entities")
+    expect(stranger.locator("#sample-note")).to_be_hidden()
 
 
 def test_a_dropped_file_gives_the_command_lines_output(page, catalogue, run):
@@ -209,10 +327,12 @@ def test_a_dropped_file_gives_the_command_lines_output(page, catalogue, run):
     )
     page.dispatch_event("body", "drop", {"dataTransfer": dropped})
     expect(page.locator("#table-status")).to_contain_text("orte.csv, line 3: not UTF-8")
-    offered = page.locator("[name=encoding] option").evaluate_all("all => all.map(o => o.value)")
+    offered = (
+        setting(page, "encoding").locator("option").evaluate_all("all => all.map(o => o.value)")
+    )
     assert set(offered) == {"", *get_args(Encoding)}
-    page.get_by_label("Encoding").select_option("cp1252")
-    page.locator("[name=context_column]").select_option("Notiz")
+    setting(page, "encoding").select_option("cp1252")
+    setting(page, "context_column").select_option("Notiz")
     button(page, "Link the column").click()
     saved = download(page, "Download table")
 
@@ -225,15 +345,43 @@ def test_a_dropped_file_gives_the_command_lines_output(page, catalogue, run):
 
 @pytest.mark.parametrize("suffix", ["xlsx", "xlsm"])
 def test_a_workbook_comes_back_as_a_workbook(page, suffix):
-    book = openpyxl.Workbook()
-    for row in (["Stadt", "n"], ["Köln", 7]):
-        book.active.append(row)
-    book.save(saved := io.BytesIO())
-    link_table(page, saved.getvalue(), f"orte.{suffix}")
+    link_table(page, workbook(Sheet=[["Stadt", "n", "Stadt"], ["Köln", 7]]), f"orte.{suffix}")
     file = download(page, "Download table")
     assert file.suggested_filename == f"orte-linked.{suffix}"
     linked = io.BytesIO(Path(file.path()).read_bytes())
-    assert list(openpyxl.load_workbook(linked).active.values)[1][:3] == ("Köln", 7, "cologne")
+    assert list(openpyxl.load_workbook(linked).active.values)[1][:4] == ("Köln", 7, None, "cologne")
+    expect(page.locator("#download-warnings")).to_contain_text("several columns are named 'Stadt'")
+
+
+def test_a_typed_heading_and_a_click_link_at_once(page):
+    choose_file(page, "Saved,today\nwer,was\nKöln,Stadt\n")
+    expect(setting(page, "column")).to_have_value("Saved")
+    setting(page, "heading").fill("wer")
+    button(page, "Link the column").click(delay=200)
+    assert [row["today"] for row in downloaded_rows(page)] == ["was", "Stadt"]
+    expect(page.locator(".asked")).to_have_text(["Kölnline 3"])
+
+
+def test_chosen_columns_outlast_an_encoding_and_a_review_ends_with_its_sheet(page):
+    choose_file(page, "name,Город,Край\na,Кёльн,b\n".encode("cp1251"))
+    setting(page, "encoding").select_option("cp1252")
+    setting(page, "column").select_option(index=1)
+    setting(page, "context_column").select_option(index=3)
+    setting(page, "encoding").select_option("cp1251")
+    expect(setting(page, "column")).to_have_value("Город")
+    expect(setting(page, "context_column")).to_have_value("Край")
+
+    link_table(page, workbook(Sheet=[["name"], ["Paris"]], B=[["name"], ["Chess"]]), "a.xlsx")
+    button(row_of(page, "Paris"), "No entity").click()
+    page.get_by_text("Columns", exact=True).click()
+    page.once("dialog", lambda dialog: dialog.dismiss())
+    setting(page, "sheet").select_option("B")
+    expect(setting(page, "sheet")).to_have_value("Sheet")
+    expect(page.locator(".segments")).to_contain_text("Reviewed 1")
+    page.once("dialog", lambda dialog: dialog.accept())
+    setting(page, "sheet").select_option("B")
+    expect(page.locator("#columns-form table")).to_contain_text("Chess")
+    expect(page.locator("#review")).to_be_hidden()
 
 
 def test_doubtful_rows_come_first_and_are_corrected_by_keyboard(page):
@@ -250,57 +398,112 @@ def test_doubtful_rows_come_first_and_are_corrected_by_keyboard(page):
     rows = downloaded_rows(page)
     assert [row["pivotlink_id"] for row in rows] == ["paris", runner_up, "", runner_up]
     assert [row["pivotlink_confidence"] for row in rows[1:]] == ["1.0000", "", "1.0000"]
-    download(page, "Download corrections")
-    expect(page.locator("#download-status")).to_contain_text("may still win for 1 name")
+    button(row_of(page, "Paris"), "No entity").dblclick()
+    expect(page.locator(".segments")).to_contain_text("Reviewed 3")
 
 
-@pytest.mark.parametrize(
-    ("file_name", "corrections"),
-    [
-        (
-            "corrections.tsv",
-            {
-                "=Domstadt": ("cologne", "Cologne"),
-                "+Brotaufstrich": ("butter", "Peanut butter"),
-                "-Quickie": ("metal", "Mercury (element)"),
-                "@lutetia": ("paris", "Paris"),
-                'Spiel | "64"; Felder': ("chess", "Chess"),
-                "أم الدنيا": ("cairo", "Cairo"),
-            },
-        ),
-        ("corrections.jsonl", {"=Wüstenperle": ("=1+2", "@Timbuktu")}),
-    ],
-)
-def test_corrections_link_right_next_time(page, catalogue, run, file_name, corrections):
-    table = io.StringIO()
-    csv.writer(table).writerows([("name", "n"), *((name, 1) for name in corrections)])
+def test_downloaded_decisions_hold_next_time(page, catalogue, run):
+    decisions = {"=Wüstenperle": "=1+2", 'Spiel | "64"; Felder': "chess", "Paris": None}
+    csv.writer(table := io.StringIO()).writerows([("name", "n"), *((one, 1) for one in decisions)])
     link_table(page, table.getvalue())
-    before = [row["pivotlink_id"] for row in downloaded_rows(page)]
-    for name, (id_, label) in corrections.items():
-        search_and_pick(page, name, id_, label)
-    saved = download(page, "Download corrections")
-    assert saved.suggested_filename == file_name
-    saved.save_as(Path.cwd() / file_name)
-
-    assert run("index", catalogue, file_name, "--index", "next").exit_code == 0
-    after = [(m.entity, m.label) for m in Linker.open("next").link_names(corrections)]
-    assert after == list(corrections.values())
-    assert before.count("") > len(before) / 2
-
-
-def test_unsaved_corrections_are_not_lost_unasked(page):
-    asked = []
-    page.on("dialog", lambda dialog: (asked.append(dialog.type), dialog.dismiss()))
-    link_table(page, "name\nParis\n")
+    search_and_pick(page, "=Wüstenperle", "=1+2", "@Timbuktu")
+    search_and_pick(page, 'Spiel | "64"; Felder', "chess", "Chess")
     button(row_of(page, "Paris"), "No entity").click()
-    choose_file(page, "name\nChess\n", "other.csv")
-    with page.expect_event("dialog"):
-        page.evaluate("setTimeout(() => location.reload())")
-    assert asked == ["confirm", "beforeunload"]
-    assert downloaded_rows(page)[0]["name"] == "Paris"
-    expect(page.locator("#download-status")).to_contain_text("Downloaded")
-    page.reload()
-    assert len(asked) == 2
+    expect(button(page, "Apply decisions")).to_be_hidden()
+    download(page, "Download decisions").save_as(Path.cwd() / "decisions.csv")
+
+    shutil.copytree(catalogue.with_name("index"), "next")
+    assert run("decide", "decisions.csv", "--index", "next").exit_code == 0
+    after = Linker.open("next").link_names(decisions)
+    assert [(one.entity, one.decided) for one in after] == [(d, True) for d in decisions.values()]
+
+
+def test_a_review_outlasts_its_tab_until_it_is_forgotten(page, address):
+    link_table(page, "n,name\n1,Paris\n2,Köln\n")
+    other = page.context.new_page()
+    other.goto(f"{address}#table")
+    page.bring_to_front()
+    search_and_pick(page, "Köln", "chess", "Chess")
+    button(row_of(page, "Paris"), "No entity").click()
+    other.bring_to_front()
+    expect(other.locator(".segments")).to_contain_text("Reviewed 2")
+    page.close()
+    other.route("**/api/link/names", lambda route: route.abort())
+    other.reload()
+    expect(other.locator("#table-status")).to_contain_text("as you left them")
+    with other.expect_event("dialog"):
+        other.once("dialog", lambda dialog: dialog.dismiss())
+        choose_file(other, "name\nChess\n", "other.csv")
+    decided = [(row["pivotlink_id"], row["pivotlink_decided"]) for row in downloaded_rows(other)]
+    assert decided == [("", "yes"), ("chess", "yes")]
+    button(other, "Forget this table").click()
+    other.reload()
+    assert other.evaluate("import('./page/table-job.js').then(({Job}) => Job.restore())") is None
+
+
+def test_the_review_of_a_downloaded_table_goes_on(page):
+    link_table(page, "name\nParis\nKöln\nChess\nKairo\n")
+    button(row_of(page, "Paris"), "No entity").click()
+    search_and_pick(page, "Köln", "=1+2", "@Timbuktu")
+    first = Path(download(page, "Download table").path()).read_bytes()
+    button(page, "Forget this table").click()
+    link_table(page, first, "people-linked.csv")
+    expect(page.locator(".segments")).to_contain_text("Reviewed 2")
+    second = download(page, "Download table")
+    assert second.suggested_filename == "people-linked.csv"
+    assert Path(second.path()).read_bytes() == first
+
+    link_table(page, first.replace(b"chess,Chess", b"butter,Peanut butter"))
+    page.get_by_role("radio", name="Doubtful").check(force=True)
+    expect(page.locator(".asked").first).to_contain_text("Chessthe file had Peanut butter")
+
+
+def test_two_spreadsheets_need_no_terminal(page, run):
+    page.get_by_role("link", name="Table").click()
+    with page.expect_file_chooser() as choosing:
+        button(page, "Add a catalogue").click()
+    Path("towns.csv").write_text(TOWNS)
+    choosing.value.set_files("towns.csv")
+    page.get_by_title("code").select_option("id")
+    page.get_by_title("Ort").select_option("label")
+    button(page, "Build").click()
+    expect(page.locator("#index-facts")).to_have_text("towns.csv: 3 entities")
+
+    Path("rows.csv").write_text("name,Land\nParis,US\nParis,Франция\nCologne,Peru\nCologne,\n")
+    page.set_input_files("#table-file", "rows.csv")
+    setting(page, "=country").select_option("Land")
+    button(page, "Link the column").click()
+    linked = Path(download(page, "Download table").path()).read_bytes()
+    run("index", "towns.csv", "--column", "code=id", "--column", "Ort=label", "--index", "towns")
+    options = "--input rows.csv --column name --match Land=country --index towns --output cli.csv"
+    run("link", *options.split())
+    assert linked == Path("cli.csv").read_bytes()
+    texan, peruvian = (page.get_by_role("listitem").filter(has_text=w) for w in (": US", ": Peru"))
+    expect(texan.locator(".held")).to_contain_text(re.compile("tx.*country agrees"))
+    expect(button(peruvian, "Cologne")).to_contain_text("country contradicts")
+
+    rows = list(csv.DictReader(io.StringIO(linked.decode())))
+    sure = ["yes" * (float(row["pivotlink_confidence"] or 0) >= 0.9) for row in rows]
+    button(page, "sure link").click()
+    assert [row["pivotlink_decided"] for row in downloaded_rows(page)] == sure
+    button(page, "Apply decisions").click()
+    expect(page.locator("#download-status")).to_contain_text(f"{sure.count('yes')} added")
+    button(page, "Undo accepting").click()
+    button(peruvian, "Cologne").click()
+    button(page, "Apply decisions").click()
+    expect(page.locator("#download-status")).to_contain_text("now holds 1 decision: 1 added")
+    page.get_by_text("Columns", exact=True).click()
+    button(page, "Link the column").click()
+    expect(peruvian).to_contain_text("decided in the catalogue")
+
+    button(page, "Its decisions").click()
+    expect(page.locator("#decisions")).to_contain_text("Colognecountry: Peru")
+    button(page, "Withdraw").click()
+    expect(page.locator("#decisions")).to_be_empty()
+    button(page, "Close").click()
+    page.once("dialog", lambda dialog: dialog.accept())
+    button(page, "Delete it").click()
+    expect(page.locator("#index-facts")).to_have_text("11 entities")
 
 
 def test_linking_survives_a_busy_server_an_outage_and_a_stop(page):
@@ -319,9 +522,13 @@ def test_linking_survives_a_busy_server_an_outage_and_a_stop(page):
     expect(page.locator("#table-status")).to_have_text("the engine is down")
     with page.expect_request("**/api/link/names"):
         button(page, "Continue").click()
-    button(page, "Stop").click()
+    button(page, "Stop").dblclick()
     expect(page.locator("#progress-note")).to_have_text("32 of 33 names")
-    assert downloaded_rows(page)[-1]["pivotlink_id"] == ""
+    partial = download(page, "Download table")
+    assert partial.suggested_filename == "people-linked-partial.csv"
+    assert Path(partial.path()).read_text().endswith("Köln,,,,,,\n")
+    expect(page.locator("#download-status")).to_contain_text("partial: 32 of 33 names")
+    page.reload()
     button(page, "Continue").click()
     expect(page.locator("#table-status")).to_have_text("33 distinct names in 33 rows")
     assert downloaded_rows(page)[-1]["pivotlink_id"] == "cologne"
@@ -336,7 +543,7 @@ def test_fifty_thousand_rows_are_linked_once_each_and_shown_by_the_page(page):
     expect(page.locator("#review-rows li")).to_have_count(25)
     button(page, "Next").click()
     expect(page.locator("#page-note")).to_have_text("26–40 of 40 names")
-    page.get_by_label("Find a name").fill("KÖ")
+    page.get_by_label("Find a name").fill("KOLN")
     expect(page.locator(".asked")).to_have_text(["Kölnline 41 and 1,249 more"])
     rows = downloaded_rows(page)
     assert (len(rows), rows[-1]["n"], rows[-1]["pivotlink_id"]) == (50_000, "49999", "cologne")

@@ -4,21 +4,19 @@ import base64
 import csv
 import gzip
 import io
-import tempfile
-from pathlib import Path
 
 import openpyxl
 import pytest
 from fastapi.testclient import TestClient
-from hypothesis import example, given
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from pivotlink.indexer.sources.facts import Fact, Reading
-from pivotlink.indexer.sources.formats import read_sources
-from pivotlink.indexer.sources.options import SourceOptions
 from pivotlink.service.app import create_app
 from pivotlink.service.tables import upload as table_upload
-from pivotlink.service.tables.corrections import alias_file
+
+ADDED = [
+    f"pivotlink_{end}" for end in ["id", "label", "confidence", "type", "runners_up", "decided"]
+]
 
 
 @pytest.fixture(scope="module")
@@ -90,7 +88,7 @@ def test_a_typed_heading_overrules_the_guess(post):
 def test_a_list_with_no_header_keeps_its_first_name(post, how):
     assert post("preview", "Oslo\nLima\nCity\n", **how).json()["header"] == ["column_1"]
     found = post("names", "Oslo\nLima\n", column="column_1", **how).json()["names"]
-    assert [one["name"] for one in found] == ["Oslo", "Lima"]
+    assert [one["asked"]["name"] for one in found] == ["Oslo", "Lima"]
 
 
 def test_a_workbook_offers_its_sheets(post):
@@ -141,17 +139,18 @@ def test_names_are_distinct_and_fit_the_linking_route(post, client, caplog):
     rows = ["Köln,,de", ",,", " Köln ,,de", "Köln,,", f"{'x' * 1001},,", f"Bo,{'y' * 10_001},"]
     text = "\n".join(["who,note,lang", *rows, "who,note,lang"])
     found = post("names", text, column="who", context_column="note", lang_column="lang").json()
-    assert [(n["name"], n["lang"], n["line"], n["rows"]) for n in found["names"]] == [
-        ("Köln", "de", 2, 2),
-        ("Köln", None, 5, 1),
-        ("Bo", None, 7, 1),
+    assert [(n["asked"]["name"], n["asked"]["lang"], n["lines"]) for n in found["names"]] == [
+        ("Köln", "de", [2, 4]),
+        ("Köln", None, [5]),
+        ("Bo", None, [7]),
     ]
+    assert found["names"][0]["key"] == {"mention": "Köln", "fields": {"context": "", "lang": "de"}}
     assert [note.split(":")[0] for note in found["warnings"]] == [
         "people.csv, line 6",
         "people.csv, line 7",
     ]
     assert not caplog.records
-    names = [{key: name[key] for key in ("name", "context", "lang")} for name in found["names"]]
+    names = [name["asked"] for name in found["names"]]
     assert client.post("/api/link/names", json={"names": names}).status_code == 200
     wrong = post("names", text, column="who", lang_column="note")
     assert "line 7" in wrong.json()["error"]
@@ -160,8 +159,8 @@ def test_names_are_distinct_and_fit_the_linking_route(post, client, caplog):
 
 def test_answers_go_beside_their_rows_and_stay_text(post):
     answers = [
-        {"entity": "=1+1", "label": "@x", "score": 0.5, "runners_up": [["b", "-B", 0.25]]},
-        {"entity": None, "label": None, "score": 1},
+        answer(3, "=1+1", lines=[3, 5], label="@x", score=0.5, runners_up=[["b", "-B", 0.25, {}]]),
+        answer(4, None),
     ]
     text = 'Staff\nwho;n\n"Ann";007\nBo;\nAnn;2\nCy;3\n'
     assert post("linked", text, column="who", answers=answers, format="csv").text.splitlines() == [
@@ -176,26 +175,99 @@ def test_answers_go_beside_their_rows_and_stay_text(post):
     saved = post("linked", text, column="who", answers=answers, format="xlsx").content
     cell = openpyxl.load_workbook(io.BytesIO(saved)).active["C3"]
     assert (cell.value, cell.data_type) == ("=1+1", "s")
-    assert post("linked", text, column="who", answers=answers * 2, format="csv").status_code == 422
 
 
-def test_half_a_character_is_refused(client):
-    body = r'{"corrections": [{"id": "a", "alias": "\ud800"}]}'
-    headers = {"Content-Type": "application/json"}
-    assert client.post("/api/table/corrections", content=body, headers=headers).status_code == 422
+def linked_cells(response):
+    return list(csv.reader(io.StringIO(response.content.decode("utf-8-sig"), newline="")))
 
 
-awkward = st.text("ab =+-@＝|;,'\"[]\\\t\r\n\u2028ש", min_size=1).filter(lambda s: s == s.strip())
+def answer(line, entity, **more):
+    return {"lines": [line], "entity": entity, "label": entity, "score": 1} | more
 
 
-@given(st.lists(st.tuples(st.sampled_from(["007", "a b"]) | awkward, awkward), min_size=1))
-@example([("id", "alias2"), ('"x"', '["a", "b"]'), ("a", "=1+1")])
-def test_the_indexer_reads_any_correction_back_and_no_cell_is_a_formula(pairs):
-    suffix, content = alias_file(pairs)
-    with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder, f"corrections{suffix}")).write_bytes(content)
-        batches = read_sources([path], Reading(SourceOptions()), Path(folder))
-        facts = [tuple(fact.values())[:3] for batch in batches for fact in batch.to_pylist()]
-    assert {(id_, alias) for id_, kind, alias in facts if kind == Fact.ALIAS} == set(pairs)
-    rows = csv.reader(io.StringIO(content.decode("utf-8-sig"), newline=""), delimiter="\t")
-    assert not [cell for row in rows for cell in row if cell.lstrip()[:1] in tuple("=+-@＝")]
+def test_a_linked_tables_decisions_are_read_back(post):
+    rows = [
+        "1,Finnland,dbr:Finland,Finland,0.9,GPE,,",
+        "2,Finnland,dbr:Sweden,Sweden,1,,,yes",
+        "3,Schweden,,,,,,yes",
+        "4,Norwegen,dbr:Sweden,Norway,0.9,GPE,,",  # retyped in a spreadsheet
+        "5,Norwegen,,Norway,0.9,GPE,,",  # cleared there
+        "6,Atlantis,'=gone,Gone,0.6,,,",
+        "7,Lappland,,,,,,",
+    ]
+    text = "\n".join([",".join(["name", "Land", *ADDED]), *rows])
+    assert post("preview", text).json()["linked_column"] == "Land"
+    found = post("names", text, column="Land", resume=True).json()
+    assert [name["earlier"] and tuple(name["earlier"].values()) for name in found["names"]] == [
+        ("dbr:Finland", "Finland", False),
+        ("dbr:Sweden", "Sweden", True),
+        (None, None, True),
+        ("dbr:Sweden", "Sweden", True),
+        (None, None, True),
+        ("=gone", "Gone", False),
+        None,
+    ]
+    assert found["warnings"] == [
+        "people.csv, line 7: the catalogue lacks this row's id (1 such row(s))"
+    ]
+    afresh = post("names", text, column="Land").json()["names"]
+    assert [name["lines"] for name in afresh] == [[2, 3], [4], [5, 6], [7], [8]]
+    emptied = "Land,pivotlink_id,pivotlink_label,pivotlink_confidence\nFinnland,dbr:Finland,,"
+    (name,) = post("names", emptied, column="Land", resume=True).json()["names"]
+    assert not name["earlier"]["decided"]
+
+
+@given(st.lists(st.tuples(*[st.text('a,;" =\n')] * 2), min_size=1, max_size=4))
+@settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
+def test_new_answers_replace_the_old_and_every_other_cell_stays(post, notes):
+    rows = [[one, "Bo", "old", "Old", "0.5", "PER", "x", "yes", two] for one, two in notes]
+    csv.writer(text := io.StringIO(newline="")).writerows([["a", "who", *ADDED, "b"], *rows])
+    sent = {"column": "who", "heading": "who", "resume": True}
+    lines = [
+        line for n in post("names", text.getvalue(), **sent).json()["names"] for line in n["lines"]
+    ]
+    answers = [answer(line, "new") for line in lines]
+    assert linked_cells(post("linked", text.getvalue(), answers=answers, format="csv", **sent)) == [
+        ["a", "who", "b", *ADDED],
+        *([one, "Bo", two, "new", "new", "1.0000", "", "", ""] for one, two in notes),
+    ]
+
+
+def test_a_workbooks_answers_are_replaced_where_they_stand(post):
+    old = ["old", "Old", 0.5, "PER", "x", "yes"]
+
+    def relinked(*rows):
+        answers = [answer(2, "new"), answer(3, None, decided=True)]
+        sent = {"column": "who", "resume": True, "answers": answers, "format": "xlsx"}
+        response = post("linked", workbook(S=rows), "a.xlsx", **sent)
+        values = openpyxl.load_workbook(io.BytesIO(response.content)).active.values
+        return list(map(list, values)), response.headers["Pivotlink-Warnings"]
+
+    header = ["who", *ADDED, "note"]
+    assert relinked(header, *([name, *old, "=1+1"] for name in ("Ann", "Bo", "Cy"))) == (
+        [
+            header,
+            ["Ann", "new", "new", 1, None, None, None, "=1+1"],
+            ["Bo", None, None, None, None, None, "yes", "=1+1"],
+            ["Cy", *[None] * 6, "=1+1"],
+        ],
+        "[]",
+    )
+    rows, _ = relinked(["who", *ADDED[:5]], ["Ann", *old[:5]], ["Bo"])  # as 0.1.0 wrote it
+    assert (rows[0], rows[2][-1]) == (["who", *ADDED], "yes")
+    rows, warnings = relinked(["who", "pivotlink_id", "note"], ["Ann", "old", "mine"], ["Bo"])
+    assert rows[1][:4] == ["Ann", "old", "mine", "new"]
+    assert "were rearranged, so they stay" in warnings
+
+
+def test_a_catalogues_roles_are_guessed_as_the_indexer_does(post):
+    def roles(text):
+        return dict(post("preview", text).json()["roles"])
+
+    assert roles("Shop ID,Name,aka,Land\n1,a,b,c\n") == {
+        "Shop ID": "id",
+        "Name": "label",
+        "aka": "alias",
+        "Land": "field",
+    }
+    assert roles("Firma,Land\na,b\n") == {"Firma": "label", "Land": "field"}
