@@ -54,6 +54,7 @@ def _pairs(_: click.Context, option: click.Parameter, values: tuple[str, ...]) -
     "--match", metavar="THEIRS=FIELD", multiple=True, callback=_pairs, help="As for `link`."
 )
 @click.option("--no-match", is_flag=True, help="As for `link`.")
+@click.option("--no-infer", is_flag=True, help="As for `link`.")
 @click.option("--all-rows", is_flag=True, help="Take every row of a linked table as checked.")
 @sheet_option
 @encoding_option

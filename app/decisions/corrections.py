@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple
 
+from pivotlink.batch.answering import Answering
+from pivotlink.batch.tables.linking import Query
 from pivotlink.decisions.files import unescaped
 from pivotlink.decisions.keeping import Made
-from pivotlink.linker.decisions import CONTEXT, LANG, Decision, Key, folded
-from pivotlink.linker.options import LinkOptions
+from pivotlink.linker.decisions import folded
+from pivotlink.linker.documents import field_columns
+from pivotlink.linker.options import ColumnKind, LinkOptions
 from pivotlink.results import Entity, Mention
 from pivotlink.textio.printing import printable
 from pivotlink.textio.progress import batches_with_progress, log
@@ -16,18 +19,6 @@ _UNMARKED = ("", "no", "n", "false", "0")
 _SAMPLE_ROWS, _SAMPLE_CHARS = 16, 200
 _BATCH_ROWS = 256
 _SAME_SCORE = 0.05
-
-
-class Linking(Protocol):
-    """What is needed of a `Linker`."""
-
-    def fields(self) -> list[str]: ...
-
-    def field_kind(self, field: str, values: Any) -> tuple[str, bool]: ...
-
-    def entities(self, ids: Any) -> list[Entity | None]: ...
-
-    def link_names(self, names: Any, lang: Any = None, **options: Any) -> Sequence[Mention]: ...
 
 
 class Reviewed(NamedTuple):
@@ -65,7 +56,7 @@ def reviewed_rows(ids: Sequence[str], cells: Callable[[str], Sequence[str]]) -> 
 
 
 def linked_column(
-    columns: Mapping[str, Sequence[str]], reviewed: Sequence[Reviewed], linking: Linking
+    columns: Mapping[str, Sequence[str]], reviewed: Sequence[Reviewed], linking: Answering
 ) -> str | None:
     """Return the column whose first cells give the table's answers again, if one stands out."""
     if len(columns) < 2:
@@ -84,13 +75,15 @@ def linked_column(
     return best if support[best] > 2 * support[second] else None
 
 
-def corrections(rows: Sequence[tuple[Made, Reviewed]], linking: Linking) -> list[Made]:
+def corrections(
+    rows: Sequence[tuple[Made, Reviewed, Query]], linking: Answering, kind: ColumnKind
+) -> list[Made]:
     """Link the rows again: a namesake's id in the place of another's leaves no other sign."""
-    answers = _linked_again([made.decision for made, _ in rows], linking)
-    entities = linking.entities([was.id for _, was in rows])
+    answers = _linked_again([query for _, _, query in rows], linking, kind)
+    entities = linking.entities([was.id for _, was, _ in rows])
     verdicts: dict[bool | None, list[Made]] = {True: [], False: [], None: []}
-    for (made, was), entity in zip(rows, entities, strict=True):
-        now = answers[made.decision.key]
+    for (made, was, query), entity in zip(rows, entities, strict=True):
+        now = answers[query]
         is_kept = now.decided and (now.entity or "") == (entity.id if entity else was.id)
         verdicts[not is_kept and _is_a_persons(was, entity, now)].append(made)
     decided = {made.decision.key: made for made in verdicts[True]}
@@ -136,13 +129,19 @@ def _is_a_persons(was: Reviewed, entity: Entity | None, now: Mention) -> bool | 
     return was.may_have_scored(now.score) or None
 
 
-def _linked_again(decisions: Sequence[Decision], linking: Linking) -> dict[Key, Mention]:
-    answers: dict[Key, Mention] = {}
-    distinct = list({one.key: one for one in decisions}.values())
-    for batch in batches_with_progress(distinct, _BATCH_ROWS, "Comparing", "names"):
-        fields = {name: [one.fields[name] for one in batch] for name in batch[0].fields}
-        lang, context = fields.pop(LANG, None), fields.pop(CONTEXT, None)
-        names = [one.mention for one in batch]
-        linked = linking.link_names(names, lang, context=context, fields=fields, threshold=0)
-        answers.update(zip((one.key for one in batch), linked, strict=True))
+def _linked_again(
+    asked: Sequence[Query], linking: Answering, kind: ColumnKind
+) -> dict[Query, Mention]:
+    answers: dict[Query, Mention] = {}
+    for batch in batches_with_progress([*dict.fromkeys(asked)], _BATCH_ROWS, "Comparing", "names"):
+        names, contexts, langs, rows = zip(*batch, strict=True)
+        linked = linking.link_names(
+            names,
+            langs,
+            context=contexts,
+            fields=field_columns(rows),
+            column_kind=kind,
+            threshold=0,
+        )
+        answers.update(zip(batch, linked, strict=True))
     return answers

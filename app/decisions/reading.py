@@ -2,17 +2,23 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
-from pivotlink.decisions.corrections import Linking, corrections, linked_column, reviewed_rows
+from pivotlink.batch.answering import Answering
+from pivotlink.batch.tables.linking import TableRun
+from pivotlink.batch.tables.source import SourceTable
+from pivotlink.decisions.conditions import conditions
+from pivotlink.decisions.corrections import corrections, linked_column, reviewed_rows
 from pivotlink.decisions.files import BLANK, LINKED_ID, linked_ids, unescaped
 from pivotlink.decisions.keeping import Made
 from pivotlink.linker.decisions import CONTEXT, LANG, Decision
-from pivotlink.linker.fields.pairing import TRIED_CELLS, pair_fields
-from pivotlink.linker.fields.values import items_of
+from pivotlink.linker.fields.pairing import pair_fields
 from pivotlink.textio.arguments import as_text, listed, texts
 from pivotlink.textio.errors import InputError, file_name
-from pivotlink.textio.files import FilePath
+from pivotlink.textio.files import FilePath, format_suffix
+from pivotlink.textio.pipes import copy_pipe, is_pipe
 from pivotlink.textio.progress import log
 from pivotlink.textio.tables.frames import as_files, kind_of
 from pivotlink.textio.tables.headers import column_key
@@ -35,6 +41,7 @@ class ReadOptions:
     lang: str | None = None
     match: Mapping[str, str] | None = None
     no_match: bool = False
+    no_infer: bool = False
     all_rows: bool = False
     sheet: str | None = None
     encoding: str | None = None
@@ -59,7 +66,8 @@ class _Sheet:
             if any(cells := [cell.strip() for cell in raw])
             and any(cell and cell != own for cell, own in zip(cells, self.header, strict=True))
         ]
-        self.places = [f"{file_name(path)}, line {line}" for line, _ in rows]
+        self.lines = [line for line, _ in rows]
+        self.places = [f"{file_name(path)}, line {line}" for line in self.lines]
         self._rows = [cells for _, cells in rows]
 
     def heading(self, *names: str) -> str | None:
@@ -81,7 +89,7 @@ class _Sheet:
         return self.cells(name) if self.heading(name) else []
 
 
-def read_decisions(sources: Any, options: ReadOptions, linking: Linking) -> list[Made]:
+def read_decisions(sources: Any, options: ReadOptions, linking: Answering) -> list[Made]:
     """Read files, frames and `Decision`s."""
     made = []
     for number, source in enumerate([sources] if kind_of(sources) else listed(sources), 1):
@@ -90,12 +98,15 @@ def read_decisions(sources: Any, options: ReadOptions, linking: Linking) -> list
             own = Decision(as_text(source.mention), as_text(source.id).strip() or None, fields)
             made.append(Made(own, f"decision {number}"))
         else:
-            with as_files([source]) as (path,):
-                made += _read_table(path, options, linking)
+            with as_files([source]) as (path,), TemporaryDirectory(prefix="pivotlink-") as folder:
+                copy = Path(folder, f"table{format_suffix(path)}")  # a linked table is read twice
+                made += _read_table(
+                    copy_pipe(path, copy) if is_pipe(path) else path, options, linking
+                )
     return made
 
 
-def _read_table(path: FilePath, options: ReadOptions, linking: Linking) -> list[Made]:
+def _read_table(path: FilePath, options: ReadOptions, linking: Answering) -> list[Made]:
     sheet = _Sheet(path, options)
     id_column = options.id_column or linked_ids(path, sheet.header) or sheet.heading(*_IDS) or "id"
     if prefix := LINKED_ID.fullmatch(column_key(id_column)):
@@ -117,7 +128,7 @@ def _from_decision_file(
         cause = f"the catalogue has no field for {', '.join(unused)[:200]}"
         log.warning("%s", InputError(sheet.path, f"{cause}, so the decisions hold for any value"))
     made = []
-    rows = zip(mentions, ids, _conditions(sheet, pairs, contexts, lang_column), strict=True)
+    rows = zip(mentions, ids, _other_cells(sheet, pairs, contexts, lang_column), strict=True)
     for (mention, id_, own), place in zip(rows, sheet.places, strict=True):
         values = {
             name: "" if cell == BLANK else unescaped(cell) for name, cell in own.items() if cell
@@ -128,7 +139,7 @@ def _from_decision_file(
 
 
 def _from_linked_table(
-    sheet: _Sheet, prefix: str, options: ReadOptions, linking: Linking
+    sheet: _Sheet, prefix: str, options: ReadOptions, linking: Answering
 ) -> list[Made]:
     reviewed = reviewed_rows(sheet.cells(f"{prefix}id"), lambda end: sheet.optional(prefix + end))
     own = [name for name in sheet.header if name and not column_key(name).startswith("pivotlink")]
@@ -138,28 +149,36 @@ def _from_linked_table(
         if column is None:
             raise InputError(sheet.path, "say which column was linked, with --column")
         log.info("%s: taking %r for the column that was linked", file_name(sheet.path), column)
-    taken = [column, *filter(None, [options.lang_column])]
-    pairs = pair_fields(own, linking.fields(), options.match, not options.no_match, taken)
-    for heading, field in list(pairs.items()):  # `link` leaves out what it cannot compare
-        cells = list(filter(items_of, sheet.cells(heading)))[:TRIED_CELLS]
-        if cells and not linking.field_kind(field, cells)[1]:
-            del pairs[heading]
-    contexts = [
-        name for name in listed(options.context_columns) if sheet.heading(name) not in pairs
-    ]
-    conditions = _conditions(sheet, pairs, contexts, options.lang_column)
-    for fields in conditions if options.lang_column else ():
-        fields[LANG] = fields[LANG] or options.lang or ""
-    rows = zip(sheet.cells(column), reviewed, conditions, sheet.places, strict=True)
-    named = [
-        (Made(Decision(name, answer.id or None, fields), place), answer)
-        for name, answer, fields, place in rows
-        if name or answer.id
-    ]
-    return [made for made, _ in named] if options.all_rows else corrections(named, linking)
+    contexts = listed(options.context_columns)
+    queries = TableRun(
+        SourceTable(sheet.path, [column], options.encoding, options.sheet),
+        column=column,
+        context_columns=contexts,
+        lang_column=options.lang_column,
+        lang=options.lang,
+        match=options.match,
+        no_match=options.no_match,
+        no_infer=options.no_infer,
+    ).queries
+    queries.pair_with(linking)
+    asked = {row.line: query for row, query in queries if query}
+    fields = conditions(queries, set(asked.values()), contexts, bool(options.lang_column))
+    rows = []
+    for line, place, was in zip(sheet.lines, sheet.places, reviewed, strict=True):
+        if query := asked.get(line):
+            rows.append(
+                (Made(Decision(query.name, was.id or None, fields[query]), place), was, query)
+            )
+        elif was.id:
+            raise InputError(
+                sheet.path, f"the id {was.id[:80]!r} has no name that can be linked", line
+            )
+    if options.all_rows:
+        return [made for made, _, _ in rows]
+    return corrections(rows, linking, queries.column_kind(linking))
 
 
-def _conditions(
+def _other_cells(
     sheet: _Sheet, pairs: Mapping[str, str], contexts: Sequence[str], lang_column: str | None
 ) -> list[dict[str, str]]:
     """Return what each row has besides its name, as `link` reads it."""

@@ -5,13 +5,13 @@ import { byId, element, isolated, options } from "./dom.js";
 const NAME_HEADING = /^(name|mention|label|entity)$/i;
 const LANGUAGE_HEADING = /^(lang|language[ _]code)$/i;
 
-const { column, context_column: context, lang_column: lang, resume } = byId("columns-form").elements;
+const { column, context_column: context, lang_column: lang, infer, resume } = byId("columns-form").elements;
 const pairs = byId("pairs");
 const picked = new Map(); // what the user chose, which outlasts another way of reading the file
 let offered = null;
 
 byId("columns").addEventListener("change", ({ target }) => {
-  picked.set(target.name, target === resume ? resume.checked : target.value);
+  picked.set(target.name, target.type === "checkbox" ? target.checked : target.value);
   if (target === column || target === lang) offerColumns(offered); // the guesses depend on these
 });
 
@@ -40,6 +40,8 @@ export function offerColumns(table, heading = table.heading, isRespelled = false
   };
   pairs.replaceChildren(...fields.map(pair));
   pairs.parentElement.hidden = !pairs.hasChildNodes();
+  infer.parentElement.hidden = !table.can_infer;
+  infer.checked = picked.get("infer") ?? true;
   resume.parentElement.hidden = !wasLinked;
   resume.checked = wasLinked && (picked.get("resume") ?? (linkedBy ?? column.value) === column.value);
   offered = { ...table, heading };
@@ -60,6 +62,7 @@ export function chosenColumns() {
     context_column: context.value || undefined,
     lang_column: lang.value || undefined,
     fields: Object.fromEntries(paired.map(({ name, value }) => [name.slice(1), value])),
+    infer: infer.checked,
     resume: resume.checked,
   };
 }

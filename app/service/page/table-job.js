@@ -53,7 +53,7 @@ export class Job {
   async linkMore(signal) {
     const first = this.linked;
     const names = this.items.slice(first, first + BATCH_NAMES).map(({ asked }) => asked);
-    const request = { names, runners_up: RUNNERS_UP };
+    const request = { names, column_kind: this.start.column_kind, runners_up: RUNNERS_UP };
     const { results } = await call("link/names", request, signal);
     signal.throwIfAborted();
     this.#answer(first, results);

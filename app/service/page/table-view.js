@@ -173,9 +173,11 @@ function link() {
   });
 }
 
-function summary({ items }) {
+function summary({ items, start }) {
   const rows = items.reduce((sum, item) => sum + item.lines.length, 0);
-  return `${counted(items.length, "distinct name")} in ${counted(rows, "row")}`;
+  const traits = start.column_kind.slice(0, 3).map(([trait]) => trait).join(", ");
+  const kind = traits && ` (their entities tend to have: ${traits})`;
+  return `${counted(items.length, "distinct name")} in ${counted(rows, "row")}${kind}`;
 }
 
 function showRunning(running) {

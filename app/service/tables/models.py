@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from pivotlink.linker.options import ColumnKind
 from pivotlink.service.tables.upload import MAX_COLUMNS, Sent, Upload
 
 Agreement = dict[str, Literal["agrees", "contradicts", "unknown"]]
@@ -19,6 +20,7 @@ class Preview(BaseModel):
         description="The catalogue's, each with its column"
     )
     roles: list[tuple[str, str]] = Field(description="Each column's, if this were a catalogue")
+    can_infer: bool = Field(description="Whether the catalogue is large enough for `infer`")
     was_linked: bool
     linked_column: str | None = Field(description="The column that it was linked by, if that shows")
     warnings: list[str]
@@ -31,6 +33,7 @@ class ChosenColumns(Upload):
     fields: dict[str, str] | None = Field(
         None, max_length=MAX_COLUMNS, description="Each field's column; by default its namesake"
     )
+    infer: bool = Field(True, description="Use the column's kind, and other cells as context")
     resume: bool = Field(False, description="Go on from the table's own pivotlink_* columns")
 
     @property
@@ -43,12 +46,13 @@ class Name(BaseModel):
 
     asked: dict[str, Any] = Field(description="An item for /api/link/names")
     key: dict[str, Any] = Field(description="With an id, a decision for /api/decisions")
-    lines: list[int] = []
+    lines: list[int]
     earlier: dict[str, Any] | None = Field(description="The answer that the table already has")
 
 
 class Names(BaseModel):
     names: list[Name]
+    column_kind: ColumnKind = Field(description="For /api/link/names")
     warnings: list[str]
 
 

@@ -1,9 +1,12 @@
 """A table's rows as the page links and decides them: those that ask the same go together."""
 
+from collections import defaultdict
+
 from pivotlink.api import Linker
-from pivotlink.batch.tables.linking import Queries, Query
+from pivotlink.batch.tables.linking import Query, TableRun
 from pivotlink.batch.tables.source import SourceTable
-from pivotlink.linker.decisions import CONTEXT, LANG
+from pivotlink.decisions.conditions import conditions
+from pivotlink.linker.options import ColumnKind
 from pivotlink.service.settings import LIMITS
 from pivotlink.service.tables.earlier import Earlier, EarlierColumns
 from pivotlink.service.tables.models import ChosenColumns, Name
@@ -14,25 +17,34 @@ from pivotlink.textio.progress import log
 MAX_LANG_CHARS = 35
 
 
-def distinct_names(linker: Linker, source: SourceTable, chosen: ChosenColumns) -> list[Name]:
+def distinct_names(
+    linker: Linker, source: SourceTable, chosen: ChosenColumns
+) -> tuple[list[Name], ColumnKind]:
     """Rows that the table already answers differently are kept apart."""
-    source.choose(chosen.headings)
+    contexts = [chosen.context_column] if chosen.context_column else []
+    queries = TableRun(
+        source,
+        column=chosen.column,
+        context_columns=contexts,
+        lang_column=chosen.lang_column,
+        match=_match(chosen),
+        no_match=chosen.fields is not None,
+        no_infer=not chosen.infer,
+    ).queries
+    queries.pair_with(linker)
     columns = EarlierColumns(source)
     answers = columns.answers(linker) if chosen.resume and columns.places else {}
-    contexts = [chosen.context_column] if chosen.context_column else []
-    match, by_name = _match(chosen), chosen.fields is None
-    queries = Queries(source, chosen.column, contexts, chosen.lang_column, None, match, by_name)
-    queries.pair_with(linker)
-    conditions = [*queries.compared.values()]
-    conditions += [CONTEXT] * any(source.places[name] not in queries.compared for name in contexts)
-    conditions += [LANG] * bool(chosen.lang_column)
-    found: dict[tuple[Query, Earlier | None], Name] = {}
+    lines: dict[tuple[Query, Earlier | None], list[int]] = defaultdict(list)
     for row, query in queries:
         if query:
-            if (own := (query, answers.get(row.line))) not in found:
-                found[own] = _name(_fitted(source, row.line, query), conditions, own[1])
-            found[own].lines.append(row.line)
-    return list(found.values())
+            lines[query, answers.get(row.line)].append(row.line)
+    fitted = {query: _fitted(source, own[0], query) for (query, _), own in lines.items()}
+    fields = conditions(queries, set(fitted.values()), contexts, bool(chosen.lang_column))
+    names = [
+        _name(fitted[query], fields[fitted[query]], own, earlier)
+        for (query, earlier), own in lines.items()
+    ]
+    return names, queries.column_kind(linker)
 
 
 def _match(chosen: ChosenColumns) -> dict[str, str]:
@@ -53,14 +65,10 @@ def _fitted(source: SourceTable, line: int, query: Query) -> Query:
     return query._replace(context=query.context[:limit])
 
 
-def _name(query: Query, conditions: list[str], earlier: Earlier | None) -> Name:
-    fields = dict(query.fields)
-    values = {CONTEXT: query.context, LANG: query.lang} | fields
+def _name(query: Query, fields: dict[str, str], lines: list[int], earlier: Earlier | None) -> Name:
     return Name(
-        asked=query._asdict() | {"fields": fields},
-        key={
-            "mention": query.name,
-            "fields": {name: values.get(name) or "" for name in conditions},
-        },
+        asked=query._asdict() | {"fields": dict(query.fields)},
+        key={"mention": query.name, "fields": fields},
+        lines=lines,
         earlier=earlier._asdict() if earlier else None,
     )

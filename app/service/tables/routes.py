@@ -13,6 +13,7 @@ from pivotlink.batch.tables.workbooks import WorkbookWriter
 from pivotlink.batch.tables.writers import LinkedRow
 from pivotlink.indexer.sources.options import SourceOptions
 from pivotlink.indexer.sources.tables.columns import assign_roles
+from pivotlink.linker.fields.columns import LARGE_CATALOGUE
 from pivotlink.results import Candidate, Mention
 from pivotlink.service.backend import backend_of
 from pivotlink.service.tables.earlier import EarlierColumns
@@ -55,6 +56,7 @@ def preview(request: Request, upload: Upload) -> Preview:
         sheets=source.sheets,
         fields=[(field, paired.get(field)) for field in linker.fields()],
         roles=_roles(source),
+        can_infer=linker.info["entities"] >= LARGE_CATALOGUE,
         was_linked=bool(earlier.places),
         linked_column=linked_column,
         warnings=_abridged(table.warnings),
@@ -65,9 +67,9 @@ def preview(request: Request, upload: Upload) -> Preview:
 def names(request: Request, chosen: ChosenColumns) -> Names:
     """Return what a table's rows ask, once each."""
     with opened(chosen) as table:
-        found = distinct_names(backend_of(request).linker, table.source, chosen)
+        found, kind = distinct_names(backend_of(request).linker, table.source, chosen)
         _warn_unless_copyable(table.source)
-    return Names(names=found, warnings=_abridged(table.warnings))
+    return Names(names=found, column_kind=kind, warnings=_abridged(table.warnings))
 
 
 @router.post("/linked", response_class=Response)

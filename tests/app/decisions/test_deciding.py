@@ -13,6 +13,7 @@ from openpyxl import load_workbook
 
 from pivotlink import Decision, Linker, PivotlinkError
 from pivotlink.batch import lines as batch_input
+from pivotlink.batch.tables import linking
 from pivotlink.decisions.files import as_csv, unescaped
 
 CATALOGUE = """id,label,type,popularity,country
@@ -218,6 +219,19 @@ def test_a_corrected_row_decides_for_its_own_fields_and_context(on_index):
         ("Paris", None, "Egypt", "a"),
         ("Paris", "cairo", "Egypt", "b"),
     }
+
+
+def test_inferred_context_binds_a_decision_only_among_namesakes(on_index, monkeypatch):
+    monkeypatch.setattr(linking, "LARGE_CATALOGUE", 1)
+    Path("in.csv").write_text("name,note\nParis,Seine\nParis,cowboys\nRome,Tiber\nRome,Tiber\n")
+    linked = on_index("link", "--input", "in.csv", "--column", "name").stdout
+    assert "Added 0 " in on_index("decide", "-", stdin=linked).stderr
+    head, *rows = csv.reader(linked.splitlines())
+    rows[1][2:], rows[2][2:] = ["tx", *[""] * 4, "yes"], ["oslo", *[""] * 4, "yes"]
+    on_index("decide", "-", "--column", "name", stdin=as_csv([head, *rows]))
+    assert stored() == {("Paris", "tx", "cowboys"), ("Rome", "oslo")}
+    nameless = on_index("decide", "-", "--column", "name", stdin=f"{linked},Nile,cairo,,,,,\n")
+    assert "line 6: the id 'cairo' has no name" in nameless.stderr
 
 
 @pytest.mark.parametrize("cells", ["Oslo,0.99", ",0.99", "Oslo,", ","])

@@ -6,11 +6,13 @@ import gzip
 import io
 
 import openpyxl
+import pyarrow as pa
 import pytest
 from fastapi.testclient import TestClient
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from pivotlink.batch.tables import linking
 from pivotlink.service.app import create_app
 from pivotlink.service.tables import upload as table_upload
 
@@ -175,6 +177,24 @@ def test_answers_go_beside_their_rows_and_stay_text(post):
     saved = post("linked", text, column="who", answers=answers, format="xlsx").content
     cell = openpyxl.load_workbook(io.BytesIO(saved)).active["C3"]
     assert (cell.value, cell.data_type) == ("=1+1", "s")
+
+
+def test_an_inferred_kind_and_context_give_the_scores_of_link_table(
+    post, client, sample, monkeypatch
+):
+    monkeypatch.setattr(linking, "LARGE_CATALOGUE", 1)
+    table = {"name": ["Köln", "Rom", "Kairo", "Tokio", "Paris", "Paris"], "note": [*"abcdef"]}
+    text = "name,note\n" + "".join(f"{a},{b}\n" for a, b in zip(*table.values(), strict=True))
+    found = post("names", text, column="name").json()
+    assert found["column_kind"]
+    conditions = [name["key"]["fields"] for name in found["names"]]
+    assert conditions == [{}] * 4 + [{"context": "e"}, {"context": "f"}]
+    asked = {"names": [one["asked"] for one in found["names"]], "column_kind": found["column_kind"]}
+    scores = [one["score"] for one in client.post("/api/link/names", json=asked).json()["results"]]
+    linked = sample.link_table(pa.table(table), "name")
+    assert scores == pytest.approx(linked["pivotlink_confidence"].to_pylist(), abs=1e-3)
+    plain = post("names", text, column="name", infer=False).json()
+    assert (len(plain["names"]), plain["column_kind"]) == (5, [])
 
 
 def linked_cells(response):
