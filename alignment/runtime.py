@@ -16,9 +16,20 @@ _WORKER = "pivotlink-core"
 _Job = TypeVar("_Job")
 _Result = TypeVar("_Result")
 
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_ALL_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+_cores = _ALL_CORES or 1
 
 onnxruntime.disable_telemetry_events()  # for a program that imported it before pivotlink
+
+
+def cores() -> int:
+    return _cores
+
+
+def limit_cores(count: int) -> None:
+    """Make this process keep to its share of a machine that it has with other workers."""
+    global _cores
+    _cores = max(1, min(count, _ALL_CORES or 1))
 
 
 def runs_on_gpu(graph: Path) -> bool:
@@ -54,26 +65,27 @@ def like_sized_batches(lengths: np.ndarray, budget: int) -> list[np.ndarray]:
 def on_all_cores(work: Callable[[_Job], _Result], jobs: Iterable[_Job]) -> list[_Result]:
     """Map a function that mostly runs outside the interpreter lock over jobs, in order."""
     jobs = list(jobs)
-    if len(jobs) < 2 or _is_worker():
+    if len(jobs) < 2 or _is_alone():
         return [work(job) for job in jobs]
-    return list(_pool().map(work, jobs))
+    return list(_pool(_cores).map(work, jobs))
 
 
 def together(first: Callable[[], _Job], second: Callable[[], _Result]) -> tuple[_Job, _Result]:
     """Make two calls at once, unless the cores are shared out already."""
-    if _is_worker():
+    if _is_alone():
         return first(), second()
-    other = _pool().submit(second)
+    other = _pool(_cores).submit(second)
     return first(), other.result()
 
 
-def _is_worker() -> bool:
-    return threading.current_thread().name.startswith(_WORKER)
+def _is_alone() -> bool:
+    """Whether this thread has no other core to hand work to."""
+    return _cores == 1 or threading.current_thread().name.startswith(_WORKER)
 
 
 @cache
-def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(CORES, _WORKER)
+def _pool(threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads, _WORKER)
 
 
 if hasattr(os, "register_at_fork"):

@@ -3,7 +3,6 @@
 import os
 import threading
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -37,6 +36,7 @@ from pivotlink.linker.ranker import DEFAULT_RANKER, Ranker
 from pivotlink.linker.session import AnyMethod, Session
 from pivotlink.linker.wikime.anchored import AnchoredRetriever, AnchorLexicon
 from pivotlink.options import CUTOFFS, WANTED_PRECISION, RerankerPlan
+from pivotlink.pickling import Reopening
 from pivotlink.results import (
     Entity,
     Mention,
@@ -69,20 +69,17 @@ _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 
-class Linker:
+class Linker(Reopening):
     """An open index. Make one with `Linker.open` or `Linker.build`; threads may share it."""
 
     def __init__(
         self, store: Store | None, settings: dict[str, Any], open_session: Callable[[], Session]
     ) -> None:
-        self._store, self._settings, self._open_session = store, settings, open_session
+        super().__init__(settings)
+        self._store, self._open_session = store, open_session
         self._moving, self._updating = threading.Lock(), threading.Lock()
         self._session = self._new_session()
         self._overruler = Overruler(store, self._session.catalogue)
-
-    def __reduce__(self) -> tuple[Callable[[], "Linker"], tuple[()]]:
-        """A pickle holds only what `open` was given."""
-        return partial(type(self).open, **self._settings), ()
 
     def __repr__(self) -> str:
         where = self._settings["index"] or "the bundled sample"
@@ -175,6 +172,11 @@ class Linker:
         """What `pivotlink info` shows."""
         count = len(self._overruler.decisions.all)
         return self._session.retriever.index.manifest | ({"decisions": count} if count else {})
+
+    @property
+    def version(self) -> tuple[str, str | None]:
+        """Differs after a build, an update or a decision, once the linker has moved to it."""
+        return self.info["generation"], self._overruler.revision
 
     @property
     def where(self) -> str | None:

@@ -9,7 +9,7 @@ from typing import TypeVar
 from threadpoolctl import ThreadpoolController
 
 from pivotlink.alignment.lexicon.lexicon import Lexicon
-from pivotlink.alignment.runtime import CORES, on_all_cores
+from pivotlink.alignment.runtime import cores, on_all_cores
 from pivotlink.alignment.spaces.aligned_space import AlignedSpace
 from pivotlink.retriever.index.opening import Index
 from pivotlink.retriever.index.vectors import Near
@@ -85,7 +85,7 @@ class Retriever:
         # Long and short ones are dealt out in turn, since a long one takes longer.
         distinct = sorted(dict.fromkeys(items), key=lambda item: len(str(item)))
         # Equal batches, the same number for each core, so that all finish together.
-        count = min(CORES * -(-len(distinct) // (CORES * _BATCH)), -(-len(distinct) // 2))
+        count = min(cores() * -(-len(distinct) // (cores() * _BATCH)), -(-len(distinct) // 2))
         batches = [distinct[part::count] for part in range(count)]
         with self.single_threaded():
             parts = on_all_cores(work, batches)

@@ -18,6 +18,10 @@ def line_name(path: str | PathLike[str], line: int) -> str:
 class PivotlinkError(Exception):
     """Something that the user can put right; the message says how."""
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Let it leave a worker process, whatever a subclass is made from."""
+        return Exception.__new__, (type(self), *self.args), vars(self)
+
 
 class InputError(PivotlinkError):
     """A file that cannot be read as what it should be."""

@@ -13,6 +13,13 @@ from pivotlink.service.settings import Settings
 @click.option("--port", type=click.IntRange(0, 65535), default=8000, help="0 takes a free one.")
 @click.option("--host", default=Settings.host, help="The address to listen on.")
 @click.option(
+    "--workers",
+    type=click.IntRange(1, 256),
+    metavar="N",
+    default=Settings.workers,
+    help="How many processes link. Each needs about 1 GB; one for each core is fastest.",
+)
+@click.option(
     "--token",
     envvar="PIVOTLINK_TOKEN",
     show_envvar=True,

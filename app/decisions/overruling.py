@@ -22,8 +22,8 @@ class Overruler:
 
     def __init__(self, store: Store | None, catalogue: Catalogue, last: Self | None = None) -> None:
         self._store, self._catalogue = store, catalogue
-        self._revision = store.decisions.revision() if store else None
-        stored = stored_decisions(store) if store and self._revision else []
+        self.revision = store.decisions.revision() if store else None
+        stored = stored_decisions(store) if store and self.revision else []
         self.decisions = Decisions(labelled(catalogue, stored) if stored else ())
         self._gone: set[Decision] = {one for one in self.decisions.all if one.gone}
         if last is None or self._gone - last._gone:
@@ -31,7 +31,7 @@ class Overruler:
 
     def is_current(self, catalogue: Catalogue) -> bool:
         revision = self._store.decisions.revision() if self._store else None
-        return catalogue is self._catalogue and revision == self._revision
+        return catalogue is self._catalogue and revision == self.revision
 
     def retrievals(
         self, names: Sequence[Name], found: Sequence[Retrieval], top: int

@@ -22,6 +22,7 @@ from pivotlink.service.responses import answer_errors
 from pivotlink.service.settings import Settings
 from pivotlink.service.static_routes import serve_files
 from pivotlink.service.tables import routes as table_routes
+from pivotlink.service.workers import for_long_texts, for_turns
 from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.progress import log
 
@@ -33,7 +34,7 @@ def create_app(linker: Linker, settings: Settings | None = None) -> FastAPI:
         every, linker = linker.fields(), linker.with_fields(settings.fields)
         if withheld := [name for name in every if name not in linker.fields()]:
             log.info("Withheld from clients: %s. --show-field offers one", ", ".join(withheld))
-    backend = Backend(linker)
+    backend = Backend(linker, for_turns(settings.workers), for_long_texts(settings.workers))
     if settings.allow_decisions and linker.where is None:
         raise PivotlinkError("the bundled sample keeps no decisions; name an index with --index")
     backend.warm_up()
@@ -43,6 +44,7 @@ def create_app(linker: Linker, settings: Settings | None = None) -> FastAPI:
         following = asyncio.create_task(backend.follow_index(settings.refresh_seconds))
         yield
         following.cancel()
+        backend.close()
 
     app = FastAPI(
         title="pivotlink",
@@ -63,7 +65,7 @@ def create_app(linker: Linker, settings: Settings | None = None) -> FastAPI:
     )
     app.state.backend, app.state.settings = backend, settings
     folder = Path(settings.catalogues or user_data_path("pivotlink") / "catalogues")
-    app.state.catalogues = Catalogues(folder.expanduser().absolute(), linker)
+    app.state.catalogues = Catalogues(folder.expanduser().absolute(), backend)
     for routes in (api_routes, table_routes, change_routes):
         app.include_router(routes.router, dependencies=[Depends(change_routes.choose_catalogue)])
     for routes in (reconcile_routes, spotlight_routes, nif_routes):

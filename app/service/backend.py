@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Sequence
-from itertools import islice
 from typing import TypeVar
 
 from fastapi import Request
@@ -11,23 +10,38 @@ from pivotlink.api import Linker
 from pivotlink.linker.documents import Document, Name, check_document
 from pivotlink.results import Entity, Mention, Retrieval
 from pivotlink.retriever.retriever import check_mention
-from pivotlink.service import sections
-from pivotlink.service.batching import Batcher, Call, is_outage
-from pivotlink.service.calls import LinkNames, LinkTexts, LookUp, Retrieve
+from pivotlink.service.batching import Batcher, is_outage
+from pivotlink.service.calls import Call, LinkNames, LinkTexts, LookUp, Retrieve
 from pivotlink.service.settings import LIMITS
+from pivotlink.service.workers import Worker
 from pivotlink.textio.errors import EngineError, PivotlinkError
 from pivotlink.textio.progress import log
 
 CATALOGUE_HEADER = "Pivotlink-Catalogue"
+# A text is linked whole. Past these sizes that would keep others waiting, so it is done apart.
+SHORT_CHARACTERS, SHORT_SPANS = 10_000, 500
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 
 class Backend:
-    def __init__(self, linker: Linker) -> None:
-        self.linker, self.batcher = linker, Batcher(linker)
+    def __init__(self, linker: Linker, workers: Sequence[Worker], long: Sequence[Worker]) -> None:
+        self.linker = linker
+        self._short, self._long = Batcher(linker, workers), Batcher(linker, long)
         self._trouble: Exception | None = None
+
+    @property
+    def depth(self) -> int:
+        return self._short.depth + self._long.depth
+
+    def beside(self, linker: Linker) -> "Backend":
+        """Return a backend for another index, which needs no further process."""
+        return Backend(linker, [Worker()], self._long.workers)
+
+    def close(self) -> None:
+        for worker in (*self._short.workers, *self._long.workers):
+            worker.close()
 
     async def retrieve(self, call: Retrieve, names: Sequence[Name]) -> list[Retrieval]:
         if call.top * len(names) > LIMITS.candidates:
@@ -42,9 +56,7 @@ class Backend:
 
     async def link(self, call: LinkTexts, documents: Sequence[Document]) -> list[list[Mention]]:
         _check_documents(documents)
-        parts = [sections.split(document) for document in documents]
-        linked = iter(await self._submit(call, [part.document for own in parts for part in own]))
-        return [sections.join(own, list(islice(linked, len(own)))) for own in parts]
+        return await self._submit(call, documents, any(map(_is_long, documents)))
 
     async def entities(self, ids: Sequence[str]) -> list[Entity | None]:
         return await self._submit(LookUp(), ids)
@@ -62,7 +74,9 @@ class Backend:
 
     def warm_up(self) -> None:
         """Load what the first request would otherwise wait for."""
-        self.linker.link("Wir fahren nach Köln.")
+        turn = LinkTexts(), self.linker, [Document("Wir fahren nach Köln.")]
+        for started in [worker.start(*turn) for worker in self._short.workers]:
+            started.result()
         self.linker.types()
 
     async def follow_index(self, seconds: float) -> None:
@@ -82,10 +96,12 @@ class Backend:
                     log.info("The index can be reached again")
                 self._trouble = None
 
-    async def _submit(self, call: Call[_Item, _Result], items: Sequence[_Item]) -> list[_Result]:
+    async def _submit(
+        self, call: Call[_Item, _Result], items: Sequence[_Item], is_long: bool = False
+    ) -> list[_Result]:
         self.check_engine()
         try:
-            return await self.batcher.submit(call, items)
+            return await (self._long if is_long else self._short).submit(call, items)
         except EngineError as error:
             self._note(error)
             raise
@@ -99,6 +115,10 @@ class Backend:
 def backend_of(request: Request) -> Backend:
     """Return the served index's, unless the request has chosen a built catalogue."""
     return getattr(request.state, "backend", request.app.state.backend)
+
+
+def _is_long(document: Document) -> bool:
+    return len(document.text) > SHORT_CHARACTERS or len(document.spans or ()) > SHORT_SPANS
 
 
 def _checked(names: Sequence[Name]) -> Sequence[Name]:

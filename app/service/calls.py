@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, Protocol, TypeVar
 
 from pivotlink.api import Linker
 from pivotlink.linker.documents import Document, Name, field_columns
@@ -12,6 +12,17 @@ from pivotlink.service.settings import LIMITS
 
 # Running text of this length takes about as long as one mention.
 _CHARACTERS_A_MENTION = 30
+
+_Item = TypeVar("_Item", contravariant=True)
+_Result = TypeVar("_Result", covariant=True)
+
+
+class Call(Protocol[_Item, _Result]):
+    """A batch method of the linker with its options. Equal calls can share a turn."""
+
+    def cost(self, item: _Item) -> float: ...
+
+    def run(self, linker: Linker, items: Sequence[_Item]) -> Sequence[_Result]: ...
 
 
 def _cost(name: Name) -> float:

@@ -49,6 +49,7 @@ class Settings:
     no_catalogues: bool = False
     iri_prefix: str = "urn:pivotlink:entity:"
     spotlight_offsets: Literal["utf-16", "code-points"] = "utf-16"
+    workers: int = 1
     refresh_seconds: float = 2.0
 
     @property
@@ -68,6 +69,8 @@ class Settings:
             raise PivotlinkError("there is both a token and --no-token; leave one out")
         if self.token is not None and not re.fullmatch(r"[\w~-][\w.~-]*", self.token, re.ASCII):
             raise PivotlinkError(f"a token may have letters, digits and -._~ only; {make_one}")
+        if self.workers < 1:
+            raise PivotlinkError("a server needs at least one worker")
         if self.catalogues and self.no_catalogues:
             raise PivotlinkError("there is both --catalogues and --no-catalogues; leave one out")
         for origin in self.allowed_origins:

@@ -1,9 +1,6 @@
 """Running a function over batches in worker processes, in order and in bounded memory."""
 
 import os
-import signal
-import threading
-import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future
@@ -12,6 +9,7 @@ from typing import TypeVar
 import loky
 
 from pivotlink.textio.errors import PivotlinkError
+from pivotlink.textio.processes import follow_parent
 
 MAX_WORKERS = 8  # one process unpacks the dump, and cannot feed more
 BATCHES_AHEAD = 2  # for each worker
@@ -29,7 +27,7 @@ def map_in_workers(
 ) -> Iterator[_Result]:
     """Yield `work(batch)` for each batch. loky's workers never run the user's script again."""
     count = worker_count()
-    pool = loky.get_reusable_executor(count, initializer=_follow_parent, initargs=(os.getpid(),))
+    pool = loky.get_reusable_executor(count, initializer=follow_parent, initargs=(os.getpid(),))
     waiting: deque[Future[_Result]] = deque()
     try:
         for batch in batches:
@@ -43,16 +41,3 @@ def map_in_workers(
     finally:
         for future in waiting:
             future.cancel()
-
-
-def _follow_parent(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and end when it does, even if it is killed outright."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if os.name == "posix":  # elsewhere an orphan's parent id stays the same
-        threading.Thread(target=watch, daemon=True).start()

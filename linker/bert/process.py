@@ -5,20 +5,15 @@ aborts. So only the worker imports torch, and it imports nothing that needs fais
 """
 
 import os
-import pickle
-import subprocess
-import sys
 import threading
-import weakref
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from pivotlink.textio.errors import PivotlinkError, require_extra
+from pivotlink.textio.errors import require_extra
 from pivotlink.textio.files import FilePath
-from pivotlink.textio.progress import log
+from pivotlink.textio.processes import WorkerProcess
 from pivotlink.textio.saved_folder import SavedFolder
 
 RERANKER_FOLDER = SavedFolder("reranker", "train-reranker", "reranker.json", version=1)
@@ -29,32 +24,11 @@ def require_torch() -> None:
         require_extra("rerank", module, "the reranker")
 
 
-class ClassifierProcess:
+class ClassifierProcess(WorkerProcess):
     """A worker with one classifier. `call` names one of the worker's openers or steps."""
 
     def __init__(self) -> None:
-        self._worker: Any = subprocess.Popen(
-            [sys.executable, "-P", "-m", "pivotlink.linker.bert.worker"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
-        )
-        self.stop = weakref.finalize(self, _stop, self._worker, os.getpid())
-
-    def call(self, step: str, *arguments: Any, **options: Any) -> Any:
-        try:
-            request = step, arguments, options, log.getEffectiveLevel()
-            pickle.dump(request, self._worker.stdin)
-            self._worker.stdin.flush()
-            result, refusal = pickle.load(self._worker.stdout)
-        except BaseException as error:
-            self.stop()  # or a late answer would be taken for the next request's
-            if isinstance(error, EOFError | BrokenPipeError):
-                raise PivotlinkError("the reranker's process ended; is memory short?") from None
-            raise
-        if refusal:
-            raise PivotlinkError(refusal)
-        return result
+        super().__init__("pivotlink.linker.bert.worker", "the reranker's process")
 
 
 class BertReranker:
@@ -75,9 +49,3 @@ class BertReranker:
                 process.call("open", self._folder)
                 self._processes[pid] = process
             return process.call("predict", pairs)
-
-
-def _stop(worker: Any, owner: int) -> None:
-    if os.getpid() == owner:
-        worker.kill()
-        worker.communicate()

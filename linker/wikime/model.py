@@ -40,7 +40,7 @@ class WikiME:
     """The folder that `pivotlink train-wikime` made. Give it as the `method` of a call."""
 
     def __init__(self, folder: FilePath) -> None:
-        path = Path(folder)
+        path = self._folder = Path(folder).absolute()
         with MODEL_FOLDER.reading(folder):
             self.anchors, self._space = Anchors(path), Space(path)
             self._spotter = Spotter(path, self.anchors)
@@ -50,6 +50,9 @@ class WikiME:
                 for part, names in _NAMES.items()
             )
         self._ranker = Ranker(title, nil, np.empty(0))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self._folder,)
 
     def wikify(self, text: str, spans: Sequence[Span] | None) -> list[Answer]:
         """Answer for the given spans, in their order, or else for those that it finds."""

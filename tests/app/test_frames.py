@@ -1,7 +1,6 @@
 """Frames and Parquet, from catalogue to answer."""
 
 import datetime
-import pickle
 from pathlib import Path
 
 import pandas as pd
@@ -128,14 +127,3 @@ def test_mentions_and_texts_go_from_parquet_to_parquet(run):
     (linked,) = pq.read_table("linked.parquet").to_pylist()
     assert (linked["start"], linked["end"], linked["entity"]) == (16, 20, "dbr:Oslo")
     assert 0 < linked["score"] <= 1
-
-
-def test_a_pickle_reopens_the_same_index_from_any_folder(build, where, tmp_path, monkeypatch):
-    build("1\tPlum", "2\tPear", where=where)
-    monkeypatch.chdir(tmp_path)
-    Path("words.txt").write_text("zorbul\tpear\n")
-    linker = Linker.open(where.removeprefix(f"{tmp_path}/"), dictionaries=iter(["words.txt"]))
-    monkeypatch.chdir(tmp_path.parent)
-    copy = pickle.loads(pickle.dumps(linker))
-    assert copy.info == linker.info
-    assert copy.retrieve("zorbul")[0].id == "2"

@@ -83,7 +83,7 @@ async def health(request: Request) -> Response:
             "version": request.app.version,
             "index": backend.linker.info,
             "fields": backend.linker.fields(),
-            "queue": backend.batcher.depth,
+            "queue": backend.depth,
             "limits": asdict(LIMITS) | of_a_mention,
         }
     )

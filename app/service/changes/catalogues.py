@@ -27,7 +27,7 @@ _ID = re.compile(r"[0-9a-f]{16}")
 
 
 class Catalogues:
-    def __init__(self, folder: Path, served: Linker) -> None:
+    def __init__(self, folder: Path, served: Backend) -> None:
         self._folder, self._served = folder, served
         self._open: LRUCache[str, Backend] = LRUCache(_MOST_OPEN)
         self._opening = asyncio.Lock()
@@ -50,7 +50,7 @@ class Catalogues:
         async with self._opening:
             if (backend := self._open.get(id_)) is None:
                 linker = await asyncio.to_thread(Linker.open, place)
-                backend = self._open[id_] = Backend(linker)
+                backend = self._open[id_] = self._served.beside(linker)
         await asyncio.to_thread(backend.linker.refresh)
         return backend
 
@@ -66,7 +66,7 @@ class Catalogues:
             raise PivotlinkError(f"{cause}; name another with --catalogues DIR") from None
         self._remove_unfinished()
         with delaying_forks():
-            build_index([table], place, options, self._served.model)
+            build_index([table], place, options, self._served.linker.model)
         return place.name
 
     async def delete(self, id_: str) -> None:
@@ -91,7 +91,7 @@ class Catalogues:
 
     def _ids(self) -> list[str]:
         """The served index is left out, should its owner have named one of these with --index."""
-        served = Path(self._served.where or "").resolve()
+        served = Path(self._served.linker.where or "").resolve()
         return [
             place.name
             for place in self._folder.glob("*/")

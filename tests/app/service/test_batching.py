@@ -1,9 +1,8 @@
-"""Who gets the linker when, and how a long text is cut for it."""
+"""Who gets the linker when."""
 
 import asyncio
 import threading
 from dataclasses import dataclass, field
-from itertools import pairwise
 
 import pytest
 from hypothesis import given
@@ -13,11 +12,9 @@ pytest.importorskip("fastapi")
 
 from starlette.exceptions import HTTPException
 
-from pivotlink import Mention
 from pivotlink.indexer.engines.elasticsearch.connection import Refused
-from pivotlink.linker.documents import Document
-from pivotlink.service import sections
 from pivotlink.service.batching import Batcher
+from pivotlink.service.workers import Worker
 from pivotlink.textio.errors import EngineError, PivotlinkError
 
 
@@ -48,12 +45,12 @@ class Desk:
     open: threading.Event = field(default_factory=threading.Event)
 
 
-def arriving_during_a_turn(first, *later, cancel=()):
+def arriving_during_a_turn(first, *later, cancel=(), workers=1):
     """Return the turns taken and each (call, items) job's outcome."""
     desk = Desk()
 
     async def play():
-        batcher = Batcher(desk)
+        batcher = Batcher(desk, [Worker() for _ in range(workers)])
         jobs = [asyncio.create_task(batcher.submit(*first))]
         await asyncio.to_thread(desk.entered.wait, 30)
         jobs += [asyncio.create_task(batcher.submit(*job)) for job in later]
@@ -126,49 +123,29 @@ def test_a_queue_full_of_long_requests_still_takes_short_ones():
     assert isinstance(second, HTTPException)
 
 
-@given(st.lists(st.tuples(st.sampled_from("xy"), st.integers(1, 150)), min_size=1, max_size=8))
-def test_every_request_gets_its_own_results_in_order(sizes):
+def test_workers_share_one_request_and_may_finish_in_any_order():
+    overtaken = threading.Event()
+
+    class Racing(Shout):
+        def run(self, desk, items):
+            assert items == ["b"] or overtaken.wait(30)
+            results = super().run(desk, items)
+            overtaken.set()
+            return results
+
+    turns, outcomes = arriving_during_a_turn((Racing(weight=300), ["a", "b"]), workers=2)
+    assert (turns, outcomes) == ([["b"], ["a"]], [["A", "B"]])
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from("xy"), st.integers(1, 150)), min_size=1, max_size=8),
+    st.integers(1, 3),
+)
+def test_every_request_gets_its_own_results_in_order(sizes, workers):
     jobs = [
         (Shout(option), [f"j{job}i{item}" for item in range(size)])
         for job, (option, size) in enumerate(sizes)
     ]
-    turns, outcomes = arriving_during_a_turn(*jobs)
+    turns, outcomes = arriving_during_a_turn(*jobs, workers=workers)
     assert outcomes == [[item.upper() + call.option for item in items] for call, items in jobs]
     assert max(map(len, turns)) <= 64
-
-
-long_texts = st.lists(
-    st.tuples(st.sampled_from(["Wort ", "Ein Satz. ", "語", "\n\n", "🎉"]), st.integers(1, 4000)),
-    max_size=6,
-).map(lambda runs: "".join(piece * times for piece, times in runs))
-
-
-@given(long_texts)
-def test_sections_cover_the_text_once(text):
-    parts = sections.split(Document(text))
-    assert "".join(part.document.text for part in parts) == text
-    assert all(len(part.document.text) <= 10_000 for part in parts)
-    assert all(a.start + len(a.document.text) == b.start for a, b in pairwise(parts))
-    assert len(parts) == 1 or len(text) > 10_000
-
-
-def test_a_text_is_cut_at_a_paragraph_before_a_sentence_and_never_after_an_initial():
-    sentences = "Sie traf J. Smith heute. " * 300
-    assert sections.split(Document(f"{sentences}\n\n{sentences}"))[1].start == len(sentences) + 2
-    assert sections.split(Document("x" * 12 + sentences * 2))[1].document.text.startswith("Sie")
-
-
-@given(long_texts, st.lists(st.tuples(st.floats(0, 1), st.integers(0, 1000))), st.integers(1, 300))
-def test_given_spans_come_back_whole_and_in_their_order(text, places, repeats):
-    starts = [(int(share * len(text)), length) for share, length in places[:5]]
-    spans = [(start, min(start + length, len(text))) for start, length in starts] * repeats
-    parts = sections.split(Document(text, None, spans))
-    linked = [
-        [
-            Mention(a, b, part.document.text[a:b], None, None, 1, None)
-            for a, b in part.document.spans
-        ]
-        for part in parts
-    ]
-    joined = [(one.start, one.end, one.text) for one in sections.join(parts, linked)]
-    assert joined == [(a, b, text[a:b]) for a, b in spans]

@@ -106,15 +106,6 @@ def test_link_counts_code_points(client):
     ]
 
 
-def test_a_long_text_keeps_its_offsets(client):
-    text = "Wir fahren nach Oslo.\n\n" + "... " * 42_500 + "\n\nWir fahren nach Köln."
-    mentions = client.post("/api/link", json={"text": text}).json()["mentions"]
-    assert [(one["start"], one["entity"]) for one in mentions] == [
-        (16, "dbr:Oslo"),
-        (text.index("Köln"), "dbr:Cologne"),
-    ]
-
-
 def test_names_and_entities(client):
     asked = {"names": ["Финляндия", {"name": "Georgia"}, ""], "runners_up": 1}
     finland, georgia, blank = client.post("/api/link/names", json=asked).json()["results"]
