@@ -1,23 +1,20 @@
 """Routes by which the web page applies decisions, and builds a catalogue from a table."""
 
 import asyncio
-import re
-from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Header, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
 
 from pivotlink.decisions.files import as_csv, decision_rows
-from pivotlink.indexer.sources.options import SourceOptions
 from pivotlink.linker.decisions import Decision
 from pivotlink.service.backend import CATALOGUE_HEADER, backend_of
 from pivotlink.service.changes.catalogues import Catalogues
 from pivotlink.service.changes.permissions import against_building, against_deciding, refuse
+from pivotlink.service.changes.sources import as_source
 from pivotlink.service.responses import json_response
 from pivotlink.service.settings import LIMITS
-from pivotlink.service.tables.upload import MAX_COLUMNS, MAX_ROWS, OpenTable, Upload, opened
-from pivotlink.textio.pipes import NamedCopy
+from pivotlink.service.tables.upload import MAX_COLUMNS, MAX_ROWS, Upload, opened
 
 router = APIRouter(prefix="/api", tags=["decisions and catalogues"])
 
@@ -145,8 +142,7 @@ def build_catalogue(request: Request, sent: CatalogueTable) -> Built:
     """Index a table beside the served index. The header Pivotlink-Catalogue then chooses it."""
     catalogues = _catalogues(request)
     with opened(sent) as table:
-        options = SourceOptions(sent.encoding, sent.columns, sheet=table.source.sheet)
-        id_ = catalogues.build(_under_its_name(table, sent.file_name), options, sent.replace)
+        id_ = catalogues.build(*as_source(table, sent, sent.columns), sent.replace)
     return Built(**catalogues.described(id_), warnings=table.warnings)
 
 
@@ -161,13 +157,6 @@ async def delete_catalogue(request: Request, catalogue: str) -> dict[str, str]:
     """Delete a built catalogue, with its decisions."""
     await _catalogues(request).delete(catalogue)
     return {}
-
-
-def _under_its_name(table: OpenTable, file_name: str) -> NamedCopy:
-    """An index notes its sources' names, by which the page then knows it."""
-    stored = Path(table.source.path)
-    stem = re.sub(r"[^\w ()-]+", "_", Path(file_name).stem)[:50] or stored.stem
-    return NamedCopy(str(table.source.path), stored.replace(stored.with_stem(stem)))
 
 
 def _catalogues(request: Request) -> Catalogues:

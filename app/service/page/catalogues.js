@@ -25,6 +25,7 @@ const form = byId("build-form");
 const run = latestOnly(byId("catalogue-status"));
 const runInDialog = latestOnly(byId("build-status"));
 const reading = new Reading(form, read);
+const stem = (name) => name.replace(/\.[^.]*$/, "");
 let mayChange, whenChanged;
 
 /** `ask` tells whether the catalogue may change now, and `tell` hears that it has. */
@@ -52,10 +53,12 @@ byId("delete-catalogue").addEventListener("click", () => {
   });
 });
 
-byId("add-catalogue").addEventListener("click", () => byId("catalogue-file").click());
+for (const id of ["add-catalogue", "add-own"]) {
+  byId(id).addEventListener("click", () => byId("catalogue-file").click());
+}
 
 whenPicked(byId("catalogue-file"), (file) => {
-  const namesake = [...picker.options].find(({ value, text }) => value && text === file.name);
+  const namesake = [...picker.options].find(({ value, text }) => value && stem(text) === stem(file.name));
   Object.assign(form.elements.replace, { value: namesake?.value ?? "", checked: Boolean(namesake) });
   form.elements.replace.parentElement.hidden = !namesake;
   byId("build-name").textContent = file.name;
@@ -79,6 +82,12 @@ async function preview(signal) {
   return table;
 }
 
+/** The indexer advises by the command line's option. */
+function inOurWords({ message }) {
+  const choice = (_, heading, role) => `“${ROLES[role]}” under ${heading === "THEIRS" ? "its heading" : heading}`;
+  throw new Error(message.replace(/--column (.+?)=(\w+)/g, choice));
+}
+
 form.elements.cancel.addEventListener("click", () => dialog.close());
 dialog.addEventListener("close", () => runInDialog("", () => {}));
 
@@ -90,7 +99,7 @@ form.addEventListener("submit", (event) => {
     const roles = [...byId("roles").querySelectorAll("select")].map(({ title, value }) => [title, value]);
     const replace = new FormData(form).get("replace") ?? undefined;
     const request = { ...reading.upload, columns: Object.fromEntries(roles), replace };
-    const { id, name, entities, warnings } = await call("table/catalogue", request, signal);
+    const { id, name, entities, warnings } = await call("table/catalogue", request, signal).catch(inOurWords);
     dialog.close();
     list(byId("catalogue-warnings"), warnings);
     run("", async () => {

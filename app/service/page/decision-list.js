@@ -2,7 +2,7 @@
 
 import { call } from "./api.js";
 import { byId, counted, element, folded, isolated, latestOnly, muted } from "./dom.js";
-import { entityLine } from "./entity.js";
+import { entityLine, fieldLine } from "./entity.js";
 
 const MOST_SHOWN = 50;
 
@@ -39,7 +39,7 @@ function row({ mention, fields = {}, id, label, gone }) {
       await load(signal);
       return "Withdrawn. It no longer holds when you next link.";
     });
-  const conditions = Object.entries(fields).map(([name, value]) => muted(isolated(name), ": ", isolated(value)));
+  const conditions = Object.entries(fields).map(([name, value]) => muted(fieldLine(name, value || "(blank)")));
   return element(
     "li",
     {},

@@ -29,13 +29,14 @@ form.addEventListener("submit", (event) => {
   results.replaceChildren();
   run("Searching…", async (signal) => {
     await checkLength("name", query, "mention_characters", "Shorten it.", signal);
-    const [exact, { candidates }] = await Promise.all([
+    const [exact, { candidates, decided }] = await Promise.all([
       withId(query, signal),
       call("retrieve", { mention: query, top: 10 }, signal),
     ]);
     signal.throwIfAborted(); // a 404 that is cut short looks like any other
     const found = [...exact, ...candidates.filter(({ id }) => id !== exact[0]?.id)];
     results.replaceChildren(...found.map(choice));
+    if (decided && !found.length) return "This name was decided to have no entity. Try another, or an id.";
     return found.length ? "Not here? Try its English name, or its id." : "Nothing found.";
   });
 });

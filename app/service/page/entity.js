@@ -12,10 +12,11 @@ export const certainty = ({ entity, score }) =>
   entity === null ? "none" : score >= SURE ? "sure" : "doubtful";
 
 /** A mention's own entity, in the shape of a candidate. */
-export const bestOf = ({ entity, label, description, score, agreement, decided }) => ({
+export const bestOf = ({ entity, label, description, fields, score, agreement, decided }) => ({
   id: entity,
   label: label ?? "No entity",
   description,
+  fields,
   score,
   agreement,
   decided,
@@ -29,15 +30,18 @@ export function bar(share) {
   return element("span", { className: "meter" }, filled);
 }
 
-export function entityLine({ id, label, description, agreement = {} }, figure) {
+export function entityLine({ id, label, description, fields = {}, agreement = {} }, figure) {
+  const verdict = ([field, state]) => element("span", { className: state }, fieldLine(`${field} ${state}`, fields[field]));
+  const others = Object.entries(fields).filter(([field]) => !Object.hasOwn(agreement, field));
+  const about = [description && isolated(description), ...others.map((pair) => fieldLine(...pair))].filter(Boolean);
   return element(
     "span",
     { className: "entity" },
     element("span", { className: "names" }, isolated(label, "label"), " ", id && isolated(id, "id")),
     figure && element("span", { className: "figure" }, figure),
-    description && element("span", { className: "description" }, isolated(description)),
     element("span", { className: "agreement" }, Object.entries(agreement).map(verdict)),
+    element("span", { className: "description" }, about.flatMap((part, place) => [place > 0 && " · ", part])),
   );
 }
 
-const verdict = ([field, state]) => element("span", { className: state }, isolated(field), ` ${state}`);
+export const fieldLine = (name, value) => element("span", {}, isolated(name), value && [": ", isolated(value)]);

@@ -19,7 +19,7 @@ export const resetColumns = () => picked.clear();
 
 /** `isRespelled` says that the columns are the same, though their headings may read otherwise. */
 export function offerColumns(table, heading = table.heading, isRespelled = false) {
-  const { header, rows, fields, was_linked: wasLinked, linked_column: linkedBy } = table;
+  const { header, fields, was_linked: wasLinked, linked_column: linkedBy } = table;
   const names = [...new Set(header.filter(Boolean))];
   const offer = (select, guess, ...blank) => {
     let own = picked.get(select.name);
@@ -28,10 +28,9 @@ export function offerColumns(table, heading = table.heading, isRespelled = false
     select.value = own === "" || names.includes(own) ? own : (guess ?? "");
     return select;
   };
-  const hasWords = (name) => rows.some((row) => /\p{L}/u.test(row[header.indexOf(name)] ?? ""));
   const typed = names.find((name) => name.toLowerCase() === heading?.trim().toLowerCase());
   const named = names.find((name) => NAME_HEADING.test(name));
-  offer(column, linkedBy ?? named ?? typed ?? names.find(hasWords) ?? names[0]);
+  offer(column, linkedBy ?? named ?? typed ?? table.worded_column);
   offer(context, "", "None");
   offer(lang, names.find((name) => LANGUAGE_HEADING.test(name)), "None");
   const pair = ([field, guess]) => {

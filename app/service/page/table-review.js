@@ -2,7 +2,7 @@
 
 import { byId, counted, element, folded, isolated, muted, number } from "./dom.js";
 import { searchEntity } from "./entity-search.js";
-import { bestOf, certainty, entityLine, percent } from "./entity.js";
+import { bestOf, certainty, entityLine, fieldLine, percent } from "./entity.js";
 import { NO_ENTITY, candidatesOf, decisionOf, earlierOf, hasMoved, isDoubtful, isSureLink } from "./table-job.js";
 
 const PAGE_ITEMS = 25;
@@ -137,9 +137,9 @@ function row(item) {
       { className: "asked" },
       isolated(name, "label"),
       context && isolated(context, "context"),
-      Object.entries(fields).map(([field, value]) => value && muted(isolated(field), ": ", isolated(value))),
+      Object.entries(fields).map(([field, value]) => muted(fieldLine(field, value))),
       hasMoved(item) && muted("the file had ", isolated(earlierOf(item).label)),
-      answer.decided && muted("decided in the catalogue"),
+      answer.decided && muted("decided in the catalogue, until you apply another answer"),
       muted(`line ${number(lines[0])}`, lines.length > 1 && ` and ${number(lines.length - 1)} more`),
     ),
     element(

@@ -20,6 +20,7 @@ class Preview(BaseModel):
         description="The catalogue's, each with its column"
     )
     roles: list[tuple[str, str]] = Field(description="Each column's, if this were a catalogue")
+    worded_column: str | None = Field(description="The first that holds words")
     can_infer: bool = Field(description="Whether the catalogue is large enough for `infer`")
     was_linked: bool
     linked_column: str | None = Field(description="The column that it was linked by, if that shows")

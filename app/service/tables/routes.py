@@ -1,7 +1,6 @@
 """Routes by which the web page reads a table and writes it back linked. They keep no state."""
 
 import json
-from contextlib import suppress
 from itertools import islice
 
 from fastapi import APIRouter, Request, Response
@@ -11,14 +10,13 @@ from pivotlink.batch.tables.linking import save
 from pivotlink.batch.tables.source import SourceTable
 from pivotlink.batch.tables.workbooks import WorkbookWriter
 from pivotlink.batch.tables.writers import LinkedRow
-from pivotlink.indexer.sources.options import SourceOptions
-from pivotlink.indexer.sources.tables.columns import assign_roles
 from pivotlink.linker.fields.columns import LARGE_CATALOGUE
 from pivotlink.results import Candidate, Mention
 from pivotlink.service.backend import backend_of
 from pivotlink.service.tables.earlier import EarlierColumns
 from pivotlink.service.tables.models import Answer, AnsweredTable, ChosenColumns, Names, Preview
 from pivotlink.service.tables.names import distinct_names
+from pivotlink.service.tables.roles import first_of_words, guessed_roles
 from pivotlink.service.tables.upload import Upload, opened
 from pivotlink.textio.errors import InputError, PivotlinkError
 from pivotlink.textio.files import format_suffix
@@ -46,6 +44,7 @@ def preview(request: Request, upload: Upload) -> Preview:
         top = [[printable(cell, 80) for cell in cells] for cells in islice(body, PREVIEW_ROWS)]
         count = len(top) + sum(1 for _ in body)
         paired = {f: source.header[p] for p, f in compared_columns(linker, source).items()}
+        roles, worded_column = guessed_roles(source), first_of_words(source)
         earlier = EarlierColumns(source)
         linked_column = earlier.linked_heading(linker) if earlier.places else None
     return Preview(
@@ -55,7 +54,8 @@ def preview(request: Request, upload: Upload) -> Preview:
         sheet=source.sheet,
         sheets=source.sheets,
         fields=[(field, paired.get(field)) for field in linker.fields()],
-        roles=_roles(source),
+        roles=list(roles.items()),
+        worded_column=worded_column,
         can_infer=linker.info["entities"] >= LARGE_CATALOGUE,
         was_linked=bool(earlier.places),
         linked_column=linked_column,
@@ -109,17 +109,6 @@ def linked(answered: AnsweredTable) -> Response:
         WARNINGS_HEADER: json.dumps([printable(one, 300) for one in _abridged(table.warnings, 3)]),
     }
     return Response(content, media_type="application/octet-stream", headers=headers)
-
-
-def _roles(source: SourceTable) -> list[tuple[str, str]]:
-    """Guess as `pivotlink index` does. Where that would ask, the first column has the names."""
-    roles = {name: "field" for name in source.header if name}
-    for named in ({}, dict.fromkeys(islice(roles, 1), "label")):
-        with suppress(InputError):
-            found = assign_roles(source.path, source.header, SourceOptions(columns=named))
-            own = {source.header[place]: role for role in found for place in found[role]}
-            return [(name, own.get(name, role)) for name, role in roles.items()]
-    return list(roles.items())
 
 
 def _warn_unless_copyable(source: SourceTable) -> None:

@@ -464,8 +464,11 @@ def test_two_spreadsheets_need_no_terminal(page, run):
         button(page, "Add a catalogue").click()
     Path("towns.csv").write_text(TOWNS)
     choosing.value.set_files("towns.csv")
-    page.get_by_title("code").select_option("id")
+    page.get_by_title("code").select_option("field")
     page.get_by_title("Ort").select_option("label")
+    button(page, "Build").click()
+    expect(page.locator("#build-status")).to_contain_text("with “The id” under its heading")
+    page.get_by_title("code").select_option("id")
     button(page, "Build").click()
     expect(page.locator("#index-facts")).to_have_text("towns.csv: 3 entities")
 
@@ -479,8 +482,10 @@ def test_two_spreadsheets_need_no_terminal(page, run):
     run("link", *options.split())
     assert linked == Path("cli.csv").read_bytes()
     texan, peruvian = (page.get_by_role("listitem").filter(has_text=w) for w in (": US", ": Peru"))
-    expect(texan.locator(".held")).to_contain_text(re.compile("tx.*country agrees"))
-    expect(button(peruvian, "Cologne")).to_contain_text("country contradicts")
+    expect(texan.locator(".held")).to_contain_text(re.compile("tx.*country agrees: United States"))
+    expect(button(peruvian, "Cologne")).to_contain_text("country contradicts: Germany")
+    blank = page.get_by_role("listitem").filter(has_text="line 5")
+    expect(button(blank, "Cologne")).to_contain_text(re.compile("country( unknown)?: Germany"))
 
     rows = list(csv.DictReader(io.StringIO(linked.decode())))
     sure = ["yes" * (float(row["pivotlink_confidence"] or 0) >= 0.9) for row in rows]

@@ -291,3 +291,7 @@ def test_a_catalogues_roles_are_guessed_as_the_indexer_does(post):
         "Land": "field",
     }
     assert roles("Firma,Land\na,b\n") == {"Firma": "label", "Land": "field"}
+    assert roles("Nr,Firma\nA-17,Acme\nA-18,Bolt\n") == {"Nr": "id", "Firma": "label"}
+    assert roles("Jahr,Firma\n1999,Acme\n1999,Bolt\n") == {"Jahr": "field", "Firma": "label"}
+    assert roles("id,name,name\n1,a,b\n") == {"id": "id", "name": "label"}
+    assert roles("id,Firma\n1,Acme\n") == {"id": "id", "Firma": "label"}

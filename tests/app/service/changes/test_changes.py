@@ -172,6 +172,21 @@ def test_a_built_catalogue_stands_beside_the_served_index_until_it_is_deleted(
     assert (list(folder.iterdir()), Linker.open(index).info) == ([], served)
 
 
+def test_a_list_without_a_header_is_indexed_as_it_was_previewed(index):
+    content = b64encode("h1;Säge\nh2;Hammer, big\n".encode("cp1252")).decode()
+    sent = {
+        "file_name": "Tools, v1.2.txt",
+        "content": content,
+        "encoding": "cp1252",
+        "heading": "1",
+    }
+    with serving(index) as client:
+        roles = dict(client.post("/api/table/preview", json=sent).json()["roles"])
+        built = client.post("/api/table/catalogue", json=sent | {"columns": roles}).json()
+        assert (built["name"], built["entities"]) == ("Tools, v1.2.csv", 2)
+        assert client.get("/api/entity?id=h1", **using(built["id"])).json()["label"] == "Säge"
+
+
 @pytest.mark.parametrize(
     ("settings", "headers"),
     [
