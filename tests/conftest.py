@@ -1,5 +1,6 @@
 import logging
 import os
+import ssl
 import uuid
 from pathlib import Path
 
@@ -10,6 +11,8 @@ from hypothesis import settings
 
 from pivotlink import Linker
 from pivotlink.cli import main
+from pivotlink.indexer.engines.elasticsearch.credentials import authority, credentials_for
+from pivotlink.textio.certificates import accept_own_authority
 from pivotlink.textio.files import cache_folder
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
@@ -68,7 +71,7 @@ def shared_data():
 
 @pytest.fixture(scope="session")
 def server_url():
-    """An Elasticsearch or OpenSearch without security; `.ci/opensearch` starts one."""
+    """An Elasticsearch or OpenSearch; `.ci/opensearch` starts one."""
     url = os.environ.get("PIVOTLINK_TEST_SERVER")
     if not url:
         stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
@@ -76,14 +79,26 @@ def server_url():
     return url.rstrip("/")
 
 
+@pytest.fixture(scope="session")
+def server(server_url):
+    """A plain client, signed in as pivotlink would be."""
+    schemes, trust = {"api_key": "ApiKey", "basic_auth": "Basic"}, True
+    given = credentials_for(server_url).items()
+    headers = [("authorization", f"{schemes[kind]} {secret}") for kind, secret in given]
+    if file := authority():
+        accept_own_authority(trust := ssl.create_default_context(cafile=file))
+    options = {"headers": headers, "verify": trust, "trust_env": False, "timeout": 60}
+    with httpx.Client(base_url=server_url, **options) as client:
+        yield client
+
+
 @pytest.fixture
-def server_index(server_url):
+def server_index(server_url, server):
     """The URL of an unused index name. Every index that starts with the name is removed after."""
-    name = f"test-{uuid.uuid4().hex}"
+    name = f"pivotlink-test-{uuid.uuid4().hex}"
     yield f"{server_url}/{name}"
-    with httpx.Client(base_url=server_url, trust_env=False, timeout=60) as server:
-        for index in server.get(f"/{name}*/_alias").json():
-            server.delete(f"/{index}")
+    for index in server.get(f"/{name}*/_alias").raise_for_status().json():
+        server.delete(f"/{index}")
 
 
 @pytest.fixture(params=["folder", "server"])

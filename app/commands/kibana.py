@@ -1,4 +1,4 @@
-"""`pivotlink kibana`: install views of recorded runs and of a catalogue's labels."""
+"""`pivotlink kibana`: install views of recorded runs and of a catalogue."""
 
 import click
 
@@ -20,13 +20,13 @@ def kibana(url: str | None, record: str | None, index: str | None, prints: bool)
         raise click.UsageError("Kibana cannot show the labels in a folder; leave out --index")
 
     from pivotlink.runs.kibana import Kibana
-    from pivotlink.runs.saved_objects import as_ndjson, label_objects, run_objects
+    from pivotlink.runs.saved_objects import as_ndjson, catalogue_objects, run_objects
     from pivotlink.textio.progress import log
 
     labels, runs = _index_name("--index", index), _index_name("--record", record)
     if labels == runs:
         raise click.UsageError("--record needs a name of its own, not that of --index")
-    objects = (label_objects(labels) if labels else []) + (run_objects(runs) if runs else [])
+    objects = (catalogue_objects(labels) if labels else []) + (run_objects(runs) if runs else [])
     if not url:
         click.echo(as_ndjson(objects), nl=False)
         return

@@ -37,16 +37,18 @@ def update(
 
     SOURCES are catalogue files, as for `index`. For an id that the index has, aliases are added,
     and any other field that is given takes the place of the old one.
-    """
-    if not sources and not removals:
-        raise click.UsageError("give catalogue files, or --remove FILE")
 
+    With no changes, it migrates an index that an earlier release put on a server.
+    """
     from pivotlink.decisions.keeping import listed_decisions
     from pivotlink.indexer.engines import open_store
     from pivotlink.retriever.index.updating import ids_in, update_index
     from pivotlink.textio.progress import log
 
+    store = open_store(where)
+    if not sources and not removals and not store.is_outdated():
+        raise click.UsageError("give catalogue files, or --remove FILE")
     ids = ids_in(removals, options) if removals else []
-    outcome = update_index(store := open_store(where), sources, ids, options, replace, model)
+    outcome = update_index(store, sources, ids, options, replace, model)
     log.info("Added {:,} entities, changed {:,} and removed {:,}.".format(*outcome))
     listed_decisions(store)  # which warns of those whose entity is gone

@@ -1,9 +1,11 @@
 """What is recorded of one mention, and the fields that hold it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any, Literal, NamedTuple
 
+from pivotlink.linker.fields.matching import CONTRADICTS
 from pivotlink.results import Candidate, Mention
 
 RECORDED_CANDIDATES = 20
@@ -14,7 +16,7 @@ _KEYWORD = {"type": "keyword", "ignore_above": 2000}
 _INTEGER, _FLOAT, _BOOLEAN = ({"type": kind} for kind in ("integer", "float", "boolean"))
 _TEXT = {"type": "text", "fields": {"keyword": _KEYWORD}}
 
-RUN_FIELDS = {
+RUN_FIELDS: dict[str, Any] = {
     **dict.fromkeys(("run", "command", "method", "index", "generation"), _KEYWORD),
     "time": {"type": "date"},
     "number": {"type": "long"},
@@ -23,7 +25,8 @@ RUN_FIELDS = {
     "context": {"type": "text"},
     **dict.fromkeys(("start", "end", "gold_rank"), _INTEGER),
     "score": _FLOAT,
-    **dict.fromkeys(("gold_in_catalogue", "miss"), _BOOLEAN),
+    **dict.fromkeys(("gold_in_catalogue", "miss", "no_entity", "contradicted"), _BOOLEAN),
+    "contradiction": {"properties": {"id": _KEYWORD, "fields": _KEYWORD}},
     "pivots": {
         "properties": {"source": _TEXT, "english": _TEXT, "weight": _FLOAT, "origin": _KEYWORD}
     },
@@ -83,12 +86,22 @@ class Outcome(NamedTuple):
             fields |= {"start": start, "end": end, "context": around}
         if link := self.link:
             fields |= {"entity": link.entity, "label": link.label, "score": link.score}
+            fields["no_entity"] = link.entity is None
         elif candidates:
             best = candidates[0]
             fields |= {"entity": best["id"], "label": best["label"], "score": best["score"]}
+        fields |= _contradiction(chain(*self.candidates))
         if self.verdict:
             fields |= self.verdict._asdict()
         return {name: value for name, value in fields.items() if value not in (None, "", [])}
+
+
+def _contradiction(candidates: Iterable[Candidate]) -> dict[str, Any]:
+    """Describe the first candidate that the name suggests and one of the row's fields rules out."""
+    for one in candidates:
+        if against := [name for name, said in one.agreement.items() if said == CONTRADICTS]:
+            return {"contradicted": True, "contradiction": {"id": one.id, "fields": against}}
+    return {}
 
 
 def link_outcome(task: Task, id_: object, lang: str | None, text: str, link: Mention) -> Outcome:

@@ -1,9 +1,12 @@
 """Kibana's data views, saved searches and dashboard, in shapes of 8.x that 9.x migrates."""
 
 import json
+from collections.abc import Mapping
 from typing import Any
 
 from xxhash import xxh3_64_hexdigest
+
+from pivotlink.indexer.engines.elasticsearch.alias import of_entities
 
 SavedObject = dict[str, Any]
 
@@ -13,6 +16,7 @@ _NO_QUERY = {"query": "", "language": "kuery"}
 _NEWEST_FIRST = [["time", "desc"], ["number", "asc"]]
 _ASKED = ["run", "lang", "mention", "pivots.english"]
 _FOUND = ["entity", "score", "candidates.label", "candidates.score"]
+_FIELDS = "contradiction.fields"
 _GROUPS = {"run": "Run", "method": "Method", "task": "Task", "lang": "Language"}
 _COUNTS = {
     "Results": None,
@@ -21,25 +25,52 @@ _COUNTS = {
     "Gold in first 10": "gold_rank:[1 TO 10]",
     "Misses": "miss:true",
 }
+_LINKED = "no_entity:false AND score:"
+_CONFIDENCE = {
+    "Linked at .9 or more": f"{_LINKED}[0.9 TO *]",
+    "At .7 to .9": f"{_LINKED}[0.7 TO 0.9}}",
+    "Below .7": f"{_LINKED}[* TO 0.7}}",
+    "No entity": "no_entity:true",
+    "Ruled out by a field": "no_entity:true AND contradicted:true",
+}
 _PANEL_HEIGHT = 16
 
 
-def label_objects(index: str) -> list[SavedObject]:
-    """Return the data view and the saved search for a catalogue's index."""
-    view = _data_view(index, "names")
-    columns = ["text", "id", "types", "words"]
-    about = "Each label and alias, with its search tokens"
-    return [view, _search(view, "labels", about, columns, [["name", "asc"]])]
+def catalogue_objects(index: str) -> list[SavedObject]:
+    """Return the data views and saved searches for a catalogue's names and then its entities."""
+    names, entities = _data_view(index, "names"), _data_view(of_entities(index), "catalogue")
+    in_order = [["name", "asc"]]
+    of_names = ["text", "role", "id", "types", "words"]
+    of_each = ["id", "label", "aliases", "description", "type_names", "popularity", "qid"]
+    return [
+        names,
+        _search(
+            names, "labels", "Each label and alias, with its search tokens", of_names, in_order
+        ),
+        entities,
+        _search(entities, "entities", "Each entity, the best known first", of_each, in_order),
+    ]
 
 
 def run_objects(index: str) -> list[SavedObject]:
     """Return everything for an index of recorded runs, the dashboard last."""
     view = _data_view(index, "runs")
-    results = _search(view, "results", "Every recorded mention", _ASKED + _FOUND, _NEWEST_FIRST)
-    columns = [*_ASKED, "gold", "gold_rank", "gold_in_catalogue", *_FOUND]
-    about = "What `pivotlink evaluate` found wrong"
-    misses = _search(view, "misses", about, columns, _NEWEST_FIRST, only="miss")
-    panels = [_summary(view), misses, results]
+
+    def search(role: str, about: str, columns: list[str], only: str | None = None) -> SavedObject:
+        return _search(view, role, about, [*_ASKED, *columns, *_FOUND], _NEWEST_FIRST, only)
+
+    gold, why = ["gold", "gold_rank", "gold_in_catalogue"], ["contradiction.id", _FIELDS]
+    by_run, by_field = {"run": "Run"}, {"run": "Run", _FIELDS: "Field"}
+    rows = {"Rows": None, "Left without an entity": "no_entity:true"}
+    panels = [
+        _table(view, "summary", "The latest runs, by language", _GROUPS, _COUNTS),
+        _table(view, "confidence", "How sure each run's links are", by_run, _CONFIDENCE),
+        _table(view, "fields", "The fields that rule candidates out", by_field, rows),
+        search("misses", "What `pivotlink evaluate` found wrong", gold, "miss"),
+        search("nulls", "Mentions that got no entity", why, "no_entity"),
+        search("contradictions", "Rows with a field against a candidate", why, "contradicted"),
+        search("results", "Every recorded mention", []),
+    ]
     return [view, *panels, _dashboard(index, panels)]
 
 
@@ -100,13 +131,19 @@ def _search(
     return _saved("search", view["attributes"]["title"], role, attributes, references)
 
 
-def _summary(view: SavedObject) -> SavedObject:
-    columns = {field: _group(field, label) for field, label in _GROUPS.items()}
-    columns |= {f"count-{n}": _count(*count) for n, count in enumerate(_COUNTS.items())}
+def _table(
+    view: SavedObject,
+    role: str,
+    description: str,
+    groups: dict[str, str],
+    counts: Mapping[str, str | None],
+) -> SavedObject:
+    columns = {field: _group(field, label) for field, label in groups.items()}
+    columns |= {f"count-{n}": _count(*count) for n, count in enumerate(counts.items())}
     layer = {"columnOrder": list(columns), "columns": columns, "incompleteColumns": {}}
     table = [{"columnId": name} for name in columns]
     attributes = {
-        "description": "The latest runs, by language",
+        "description": description,
         "visualizationType": "lnsDatatable",
         "state": {
             "datasourceStates": {"formBased": {"layers": {"runs": layer}}},
@@ -116,7 +153,7 @@ def _summary(view: SavedObject) -> SavedObject:
         },
     }
     references = {"indexpattern-datasource-layer-runs": view}
-    return _saved("lens", view["attributes"]["title"], "summary", attributes, references)
+    return _saved("lens", view["attributes"]["title"], role, attributes, references)
 
 
 def _group(field: str, label: str) -> dict[str, Any]:

@@ -35,6 +35,10 @@ class RunStore:
                     connection.name, settings, mappings | {"properties": RUN_FIELDS}
                 )
                 self._exists()  # somebody else may have been quicker
+            # An index that an earlier release made lacks some fields.
+            connection.call(
+                lambda es: es.indices.put_mapping(index=connection.name, properties=RUN_FIELDS)
+            )
             connection.delete(connection.name, ["no such record"])
 
     def add(self, documents: list[tuple[str, bytes]]) -> None:

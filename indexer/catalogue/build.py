@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from pivotlink.indexer.catalogue.analysis import number_value
-from pivotlink.indexer.catalogue.arrow_tables import map_table, take, write_table
+from pivotlink.indexer.catalogue.arrow_tables import map_table, write_table
 from pivotlink.indexer.catalogue.catalogue import (
     CLASS_KIND,
     ENTITIES_FILE,
@@ -15,11 +15,11 @@ from pivotlink.indexer.catalogue.catalogue import (
     REMOVED_KIND,
     WORDS_FILE,
 )
+from pivotlink.indexer.catalogue.documents import add_names
 from pivotlink.indexer.catalogue.fields import write_fields
 from pivotlink.indexer.catalogue.lookup import hash_keys, write_lookup
 from pivotlink.indexer.catalogue.merge import read_details
 from pivotlink.indexer.catalogue.name_study import NameStudy
-from pivotlink.indexer.catalogue.type_keys import type_keys
 from pivotlink.indexer.engines.generation import Draft
 from pivotlink.textio.arrays import save_arrays
 
@@ -40,7 +40,7 @@ def index_names(draft: Draft) -> None:
 
     study = NameStudy(names["text"], np.arange(len(names), dtype=np.uint32))
     save_arrays(folder, before_comma=study.before_comma, before_bracket=study.before_bracket)
-    draft.add_names(documents(entities, names, study), len(names))
+    add_names(draft, entities, names, study)
     write_lookup(folder, "exact", *study.exact_keys())
     write_lookup(folder, "initials", *study.initials_keys())
     worth = np.exp(prominence / 2) + np.log1p(alias_counts, dtype=np.float32)
@@ -59,16 +59,6 @@ def prominence_of(popularity: np.ndarray, kinds: np.ndarray) -> np.ndarray:
         common = np.quantile(prominence[prominence > 0], 0.9)
         prominence[(kinds == CLASS_KIND) & (prominence == 0)] = common
     return prominence
-
-
-def documents(entities: pa.Table, names: pa.Table, study: NameStudy) -> Iterator[pa.RecordBatch]:
-    """Yield the names as an engine takes them."""
-    table = names.append_column("words", study.words).append_column("name", [study.numbers])
-    for batch in table.to_batches():
-        owners = batch["entity"].to_numpy()
-        columns = {column: batch[column] for column in ("name", "words", "text")}
-        ids, types = take(entities["id"], owners), take(entities["types"], owners)
-        yield pa.record_batch(columns | {"id": ids, "types": type_keys(types)})
 
 
 def each_text(column: pa.Array | pa.ChunkedArray) -> Iterator[str]:

@@ -63,11 +63,13 @@ class Fields:
         """Return each entity's fields, without the blank ones."""
         rows: list[dict[str, str]] = [{} for _ in entities]
         for name in self.names if len(entities) else ():
-            cells = take(self._table[name], entities).cast(pa.string()).to_pylist()
-            for row, cell in zip(rows, cells, strict=True):
+            for row, cell in zip(rows, self.cells(name, entities).to_pylist(), strict=True):
                 if cell is not None:
                     row[name] = cell
         return rows
+
+    def cells(self, name: str, entities: np.ndarray) -> pa.Array:
+        return take(self._table[name], entities).cast(pa.string())
 
     def column(self, name: str) -> tuple[list[str], np.ndarray]:
         """Return a field's distinct cells, and the place of each entity's among them, or -1."""

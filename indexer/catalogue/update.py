@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from pivotlink.indexer.catalogue.analysis import number_value
 from pivotlink.indexer.catalogue.arrow_tables import map_table, take, take_rows, write_table
-from pivotlink.indexer.catalogue.build import documents, prominence_of
+from pivotlink.indexer.catalogue.build import prominence_of
 from pivotlink.indexer.catalogue.catalogue import (
     ENTITIES_FILE,
     NAMES_FILE,
@@ -22,6 +22,7 @@ from pivotlink.indexer.catalogue.catalogue import (
     Catalogue,
     standing,
 )
+from pivotlink.indexer.catalogue.documents import add_names
 from pivotlink.indexer.catalogue.fields import DETAILS_FILE, write_fields
 from pivotlink.indexer.catalogue.lookup import Keyed, hash_keys
 from pivotlink.indexer.catalogue.merge import (
@@ -72,7 +73,7 @@ def append_changes(draft: Draft, base: Catalogue, changes: Changes) -> None:
         before_bracket=new.before_bracket,
     )
     draft.remove_names(leaving)
-    draft.add_names(documents(entities, names, new), len(names))
+    add_names(draft, entities, names, new, len(base.entities))
     _append_words(folder, base, old, new)
 
     all_owners = map_array(folder / "name_entities.npy")

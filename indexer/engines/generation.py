@@ -73,6 +73,7 @@ class Draft(ABC):
     Side files go in `folder`, flat. Those of `base` that are not written there are carried over.
     """
 
+    keeps_documents = False
     _removed: np.ndarray
     _has_added: bool
 
@@ -101,7 +102,7 @@ class Draft(ABC):
         """Index all the `total` new names, in one call.
 
         The columns are `name` (numbered on from the last), `words` (search tokens joined by
-        spaces), `types` (a list of exact keys), and `id` and `text`, which only a server keeps.
+        spaces) and `types` (a list of exact keys). Any others are kept if it `keeps_documents`.
         """
         if self._has_added:
             raise ValueError("a draft takes its names in one call")

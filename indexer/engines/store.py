@@ -40,6 +40,10 @@ class Store(ABC):
         """Return what `publish` was given, with `format`, `generation`, `engine` and `bytes`."""
         return self._record()["manifest"]
 
+    def is_outdated(self) -> bool:
+        """Whether an update must write the index anew, since an earlier release laid it out."""
+        return False
+
     def verify(self) -> None:
         """Read the whole index, and raise if any of it is damaged."""
         self.open(reread=True)

@@ -65,7 +65,7 @@ def update_index(
             base, manifest = Catalogue(draft.base.folder), draft.base.manifest
             encoder = encoder_of(manifest, model)
             changes, outcome = _read_changes(draft, base, sources, remove, options, replace)
-            must_erase = bool(remove) and is_only_hidden(base, remove)
+            must_erase = store.is_outdated() or (bool(remove) and is_only_hidden(base, remove))
             if not any(outcome) and not must_erase:
                 return outcome
             about, is_appended = _write(draft, base, changes, must_erase)

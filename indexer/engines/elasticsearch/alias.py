@@ -2,7 +2,7 @@
 
 The name is an alias. A generation is two indices, `NAME.pivotlink-names-GENERATION` and
 `NAME.pivotlink-files-GENERATION`. The first one's mapping holds the record of both, so moving
-the alias to it replaces everything at once.
+the alias to it replaces everything at once. `NAME.pivotlink-entities` moves in the same step.
 """
 
 import re
@@ -23,6 +23,10 @@ class Published(NamedTuple):
 def indices(connection: Connection, generation: str) -> tuple[str, str]:
     prefix = f"{connection.name}{INFIX}"
     return f"{prefix}names-{generation}", f"{prefix}files-{generation}"
+
+
+def of_entities(name: str) -> str:
+    return f"{name}{INFIX}entities"
 
 
 def published(connection: Connection, patient: bool = True) -> Published | None:

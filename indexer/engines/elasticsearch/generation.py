@@ -12,6 +12,12 @@ from pivotlink.indexer.engines.elasticsearch import names as remote
 from pivotlink.indexer.engines.elasticsearch.chunks import CHUNK_FIELDS, Chunks, upload
 from pivotlink.indexer.engines.elasticsearch.connection import Connection, Refused
 from pivotlink.indexer.engines.elasticsearch.lease import Lease
+from pivotlink.indexer.engines.elasticsearch.mapping import (
+    IS_ENTITY,
+    LAYOUT,
+    NAME_MAPPING,
+    NAME_SETTINGS,
+)
 from pivotlink.indexer.engines.elasticsearch.mirror import Mirror, cache_errors
 from pivotlink.indexer.engines.generation import Draft, Generation
 from pivotlink.indexer.engines.query import Query
@@ -53,6 +59,8 @@ class ServerSnapshot(Generation):
 
 
 class ServerDraft(Draft):
+    keeps_documents = True
+
     def __init__(
         self,
         connection: Connection,
@@ -108,14 +116,14 @@ class ServerDraft(Draft):
         self._lease.renew()
         connection, count, segments = self._connection, self._name_count + total, 1
         if self._kept:
-            self._layout = {key: self._kept.record[key] for key in ("shards", "built_names")}
+            self._layout = {k: self._kept.record[k] for k in ("shards", "built_names", "layout")}
             if self._layout["shards"] != self._shards:
                 log.warning("An update keeps the number of shards; build again to change it")
             connection.clone_index(self._kept.indices[0], self._names)
             segments = 2 + (count - self._layout["built_names"]) // _ADDED_PER_SEGMENT
         else:
-            self._layout = {"shards": self._shards, "built_names": total}
-            self._create(self._names, remote.NAME_FIELDS, self._shards)
+            self._layout = {"shards": self._shards, "built_names": total, "layout": LAYOUT}
+            self._create(self._names, NAME_MAPPING, number_of_shards=self._shards, **NAME_SETTINGS)
         remote.load_names(connection, self._names, batches)
         self._check_count(self._names, count, "names")
         log.info("Merging the index on the server")
@@ -133,15 +141,15 @@ class ServerDraft(Draft):
             same = [name for name, file in kept.record["files"].items() if files[name] == file]
             unchanged, held = {name: kept.chunks.by_file[name] for name in same}, kept.chunks.ids
         else:
-            self._create(index, remote.PROBE_FIELDS | CHUNK_FIELDS, 1)
+            fields = remote.PROBE_FIELDS | CHUNK_FIELDS
+            self._create(index, {"dynamic": "strict", "properties": fields})
             connection.load(index, [remote.PROBE_DOCUMENT])
         chunks = upload(connection, index, self.root, files, unchanged, held)
         self._check_count(index, len(chunks.ids) + 1, "chunks")
         return chunks
 
-    def _create(self, index: str, fields: dict[str, Any], shards: int) -> None:
-        settings = {"refresh_interval": -1, "number_of_shards": shards}
-        self._connection.create_index(index, settings, {"dynamic": "strict", "properties": fields})
+    def _create(self, index: str, mapping: dict[str, Any], /, **settings: Any) -> None:
+        self._connection.create_index(index, {"refresh_interval": -1} | settings, mapping)
 
     def _check_count(self, index: str, sent: int, unit: str) -> None:
         self._connection.call(lambda es: es.indices.refresh(index=index))
@@ -152,6 +160,16 @@ class ServerDraft(Draft):
                 "check its log and build again"
             )
 
+    def _aliases(self) -> list[dict[str, Any]]:
+        """Return the actions that give people a view of the current names, and of the entities."""
+        hidden = {"must_not": {"terms": {"name": self._removed[:_MOST_HIDDEN].tolist()}}}
+        names: dict[str, Any] = {"alias": self._connection.name}
+        entities = {"alias": alias.of_entities(self._connection.name), "filter": IS_ENTITY}
+        if len(self._removed):
+            names["filter"] = {"bool": hidden}
+            entities["filter"] = {"bool": hidden | {"filter": IS_ENTITY}}
+        return [{"add": {"index": self._names} | one} for one in (names, entities)]
+
     def _swap(self) -> None:
         connection = self._connection
         older = alias.other_indices(connection, self.generation)
@@ -160,13 +178,9 @@ class ServerDraft(Draft):
         old = alias.published(connection)
         if old and old != self._old:
             raise EngineError(f"{connection.url} has changed during this build; run it again")
-        added: dict[str, Any] = {"index": self._names, "alias": connection.name}
-        if len(self._removed):  # for people who browse the alias
-            hidden = {"terms": {"name": self._removed[:_MOST_HIDDEN].tolist()}}
-            added["filter"] = {"bool": {"must_not": hidden}}
         if old:  # this fails the whole request if another generation has come in between
             older.add(alias.indices(connection, old.generation)[0])
-        actions = [{"add": added}, *({"remove_index": {"index": index}} for index in older)]
+        actions = [*self._aliases(), *({"remove_index": {"index": index}} for index in older)]
         # From here a lost reply proves nothing: the server may still carry out the request.
         self._may_be_published = True
         failure = EngineError(f"{connection.server} has not confirmed the new index")

@@ -1,4 +1,4 @@
-"""The names in an index on a server: their mapping, loading and searching."""
+"""The names in an index on a server: loading and searching them."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -13,17 +13,10 @@ import pyarrow as pa
 from elasticsearch import Elasticsearch
 
 from pivotlink.indexer.engines.elasticsearch.connection import Connection
+from pivotlink.indexer.engines.elasticsearch.mapping import without_blanks
 from pivotlink.indexer.engines.query import MAX_TOP, Max, Query, Sum, Term
 from pivotlink.indexer.engines.ranking import Ranked
 from pivotlink.textio.errors import EngineError
-
-NAME_FIELDS = {
-    "name": {"type": "integer", "index": False},
-    "words": {"type": "text", "analyzer": "whitespace", "index_options": "freqs"},
-    "types": {"type": "keyword"},
-    "id": {"type": "keyword", "ignore_above": 2000, "doc_values": False},
-    "text": {"type": "keyword", "index": False, "doc_values": False},
-}
 
 # Elasticsearch and OpenSearch 2 multiply BM25 by k1 + 1, as tantivy does. OpenSearch 3 does not.
 # One known document shows which; asking for the version would take a cluster-wide privilege.
@@ -49,7 +42,7 @@ def load_names(connection: Connection, index: str, batches: Iterable[pa.RecordBa
     with ThreadPoolExecutor(1) as sender:
         sending = sender.submit(lambda: None)
         for batch in batches:
-            rows = batch.select(list(NAME_FIELDS)).to_pylist()
+            rows = map(without_blanks, batch.to_pylist())
             documents = [(str(row["name"]), orjson.dumps(row)) for row in rows]
             sending.result()
             sending = sender.submit(connection.load, index, documents)

@@ -13,6 +13,7 @@ from pivotlink.indexer.engines.elasticsearch.connection import Connection
 from pivotlink.indexer.engines.elasticsearch.decisions import ServerDecisions
 from pivotlink.indexer.engines.elasticsearch.generation import ServerDraft, ServerSnapshot
 from pivotlink.indexer.engines.elasticsearch.lease import Lease
+from pivotlink.indexer.engines.elasticsearch.mapping import LAYOUT
 from pivotlink.indexer.engines.elasticsearch.mirror import Mirror
 from pivotlink.indexer.engines.store import IndexReplaced, Store, damaged, no_index
 
@@ -21,6 +22,9 @@ class ServerStore(Store):
     def __init__(self, url: str) -> None:
         self._connection = Connection(url, ", or name a folder with --index, which needs no server")
         self.decisions = ServerDecisions(self._connection)
+
+    def is_outdated(self) -> bool:
+        return self._record().get("layout") != LAYOUT
 
     def verify(self) -> None:
         while True:

@@ -101,9 +101,15 @@ def test_a_second_install_changes_nothing_and_other_runs_get_their_own(install, 
     first = dict(held := kibana.spaces["default"])
     assert sorted(one["attributes"]["title"] for one in first.values()) == [
         "kb",
+        "kb.pivotlink-entities",
+        "pivotlink confidence (runs)",
+        "pivotlink contradictions (runs)",
         "pivotlink dashboard (runs)",
+        "pivotlink entities (kb.pivotlink-entities)",
+        "pivotlink fields (runs)",
         "pivotlink labels (kb)",
         "pivotlink misses (runs)",
+        "pivotlink nulls (runs)",
         "pivotlink results (runs)",
         "pivotlink summary (runs)",
         "runs",
@@ -111,7 +117,7 @@ def test_a_second_install_changes_nothing_and_other_runs_get_their_own(install, 
     assert ("dashboard", address.removeprefix(f"{kibana.url}/app/dashboards#/view/")) in held
     assert (install("--index", f"{kibana.url}/kb").exit_code, held) == (0, first)
     install(runs="läufe")
-    assert (len(held), held | first) == (12, held)
+    assert (len(held), held | first) == (22, held)
 
 
 def test_every_name_in_an_object_is_among_its_references(install, kibana):

@@ -2,11 +2,11 @@ import json
 import socket
 from pathlib import Path
 
-import httpx
 import pytest
 
 from pivotlink import Linker
 from pivotlink.runs import recorder
+from pivotlink.runs.outcome import RUN_FIELDS
 
 QUESTIONS = [
     {"id": "first", "lang": "de", "mention": "Köln", "gold": "dbr:Cologne"},
@@ -27,12 +27,6 @@ DOCUMENTS = [
     },
     {"id": "set", "lang": "de", "text": TEXT, "entities": ["dbr:Cologne", "dbr:Finland"]},
 ]
-
-
-@pytest.fixture
-def server(server_url):
-    with httpx.Client(base_url=server_url, trust_env=False, timeout=60) as client:
-        yield client
 
 
 @pytest.fixture
@@ -196,6 +190,13 @@ def test_an_index_that_takes_no_writes_is_refused_before_the_work(
     assert (result.exit_code, result.stdout, "--record: " in result.stderr) == (1, "", True)
 
 
+def test_an_index_of_runs_from_release_0_1_0_gains_the_new_fields(recorded, server, server_index):
+    old = {k: v for k, v in RUN_FIELDS.items() if not k.startswith(("no_entity", "contradict"))}
+    mappings = {"_meta": {"pivotlink_runs": 1}, "dynamic": "strict", "properties": old}
+    server.put(server_index, json={"mappings": mappings}).raise_for_status()
+    assert picked(recorded("link", "In Köln."), "entity", "no_entity") == [("dbr:Cologne", False)]
+
+
 def test_a_mistyped_command_takes_no_name(run, server, server_index):
     assert "no index" in run("link", "x", "--index", server_index, "--record", server_index).stderr
     assert server.head(server_index).status_code == 404
@@ -216,7 +217,8 @@ def test_an_unreachable_server_is_refused_first_and_shows_no_secret(run, monkeyp
 
 def test_kibanas_objects_find_the_records_and_labels(run, build, server, server_index, search):
     catalogue, runs = server_index, f"{server_index}-runs"
-    build("dbr:Cologne\tCologne", "dbr:Finland\tFinland", "dbr:Moscow\tMoscow", where=catalogue)
+    places = ["dbr:Cologne\tCologne\tDE", "dbr:Finland\tFinland\tFI", "dbr:Moscow\tMoscow\tRU"]
+    build(*places, header="id\tlabel\tcountry", where=catalogue)
     evaluate = ["evaluate", labelled(QUESTIONS), "--index", catalogue, "--record"]
     assert "a catalogue's index" in run(*evaluate, catalogue).stderr
     assert run(*evaluate, runs).exit_code == 0
@@ -240,24 +242,34 @@ def test_kibanas_objects_find_the_records_and_labels(run, build, server, server_
         return [hit["fields"][field][0] for hit in found["hits"]["hits"]]
 
     assert sorted(rows("labels", "text")) == ["Cologne", "Finland", "Moscow"]
+    assert sorted(rows("entities", "label")) == ["Cologne", "Finland", "Moscow"]
     assert rows("results", "mention") == ["Köln", "Köln", "Finnland", "Moscou"]
     assert rows("misses", "gold") == ["dbr:Nowhere"]
 
-    layers = by_role["summary"]["attributes"]["state"]["datasourceStates"]["formBased"]["layers"]
-    columns = layers["runs"]["columns"].values()
-    groups = [
-        {c["label"]: {"terms": {"field": c["sourceField"]}}} for c in columns if c["isBucketed"]
-    ]
-    counts = {
-        c["label"]: {"filter": {"query_string": {"query": c["filter"]["query"]}}}
-        for c in columns
-        if "filter" in c
-    }
-    found = search(
-        index_of("summary"), aggs={"rows": {"composite": {"sources": groups}, "aggs": counts}}
-    )
-    table = {
-        row["key"]["Language"]: [row["doc_count"], *(row[name]["doc_count"] for name in counts)]
-        for row in found["aggregations"]["rows"]["buckets"]
-    }
-    assert table == {"de": [2, 2, 2, 2, 0], "fr": [1, 1, 0, 0, 1], "unknown": [1, 0, 0, 0, 0]}
+    def table(role, group):
+        """Ask as Lens does."""
+        state = by_role[role]["attributes"]["state"]
+        columns = state["datasourceStates"]["formBased"]["layers"]["runs"]["columns"].values()
+        groups = [
+            {c["label"]: {"terms": {"field": c["sourceField"]}}} for c in columns if c["isBucketed"]
+        ]
+        counts = {
+            c["label"]: {"filter": {"query_string": {"query": c["filter"]["query"]}}}
+            for c in columns
+            if "filter" in c
+        }
+        aggs = {"rows": {"composite": {"sources": groups}, "aggs": counts}}
+        return {
+            row["key"][group]: [row["doc_count"], *(row[name]["doc_count"] for name in counts)]
+            for row in search(index_of(role), aggs=aggs)["aggregations"]["rows"]["buckets"]
+        }
+
+    by_language = {"de": [2, 2, 2, 2, 0], "fr": [1, 1, 0, 0, 1], "unknown": [1, 0, 0, 0, 0]}
+    assert table("summary", "Language") == by_language
+
+    Path("in.csv").write_text("name,country\nMoscow,Russia\nCologne,Peru\nXyzzy,\n")
+    run("link", "--input", "in.csv", "--column", "name", "--index", catalogue, "--record", runs)
+    assert rows("nulls", "mention") == ["Cologne", "Xyzzy"]
+    assert rows("contradictions", "contradiction.id") == ["dbr:Cologne"]
+    assert table("fields", "Field") == {"country": [1, 1]}
+    assert [3, 1, 0, 0, 2, 1] in table("confidence", "Run").values()

@@ -3,10 +3,10 @@
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import httpx
 import pytest
 
 from pivotlink.indexer.engines import open_store
+from pivotlink.indexer.engines.elasticsearch.connection import Connection
 from pivotlink.indexer.engines.folder import decisions as in_folder
 from pivotlink.textio.errors import PivotlinkError
 
@@ -27,7 +27,7 @@ def names(store):
 
 
 def indices(url):
-    return list(httpx.get(f"{url}*/_alias", trust_env=False).json())
+    return Connection(url).parts()
 
 
 def test_the_revision_moves_with_the_records_only(store):
@@ -62,11 +62,11 @@ def test_a_writer_that_is_overtaken_on_a_server_starts_again(server_index, befor
     assert indices(server_index) == [store.revision()]
 
 
-def test_a_server_drops_the_index_that_held_the_old_text_and_a_killed_writers(server_index):
+def test_a_server_drops_the_index_that_held_the_old_text_and_a_killed_writers(server, server_index):
     store = open_store(server_index).decisions
     add(store, "secret")
     old, draft = store.revision(), f"{server_index}.pivotlink-decisions-{'0' * 24}"
-    httpx.put(f"{draft}/_doc/decisions", json={"text": "secret"}, trust_env=False, timeout=60)
+    server.put(f"{draft}/_doc/decisions", json={"text": "secret"})
     assert len(indices(server_index)) == 2
     store.change(lambda records: [])
     assert indices(server_index) == [store.revision()] != [old]

@@ -8,7 +8,6 @@ from collections import Counter, defaultdict
 from itertools import pairwise
 from pathlib import Path
 
-import httpx
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -16,6 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pivotlink.indexer.engines import generation, open_store
+from pivotlink.indexer.engines.elasticsearch.connection import Connection
 from pivotlink.indexer.engines.folder import names as embedded
 from pivotlink.indexer.engines.query import MAX_TERMS, MAX_TOP, Max, Sum, Term
 from pivotlink.indexer.engines.store import FORMAT_VERSION, IndexReplaced
@@ -75,7 +75,7 @@ def parts(where):
     """What the index takes up: the folder's entries, or the server's indices."""
     if not where.startswith("http"):
         return {entry.name for entry in Path(where).glob("[!.]*")}
-    return set(httpx.get(f"{where}*/_alias", trust_env=False, timeout=60).json())
+    return set(Connection(where).parts())
 
 
 class Catalogue:
@@ -142,7 +142,7 @@ def snapshot(request, tmp_path_factory):
     where = str(tmp_path_factory.mktemp("index"))
     if "server" in request.param:
         server = request.getfixturevalue("server_url")
-        where = f"{server}/test-{uuid.uuid4().hex}"
+        where = f"{server}/pivotlink-test-{uuid.uuid4().hex}"
     labels, removed = [" ".join(words) for words in CATALOGUE.labels], []
     if "updated" in request.param:
         removed = [*range(0, 10_000, 20), *range(3000, 3400)]
@@ -154,7 +154,7 @@ def snapshot(request, tmp_path_factory):
     opened.expected_removed = removed
     yield opened
     if "server" in request.param:
-        httpx.delete(f"{server}/{','.join(parts(where))}", trust_env=False, timeout=60)
+        Connection(where).delete_indices(list(parts(where)))
 
 
 boosts = st.sampled_from([1.0, 0.3, 1.7])

@@ -1,17 +1,18 @@
 """What an update takes out is left nowhere: not in the index, on the server or in the caches."""
 
 import base64
+import json
 import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-import httpx
 import pytest
 
 from pivotlink import Linker
 from pivotlink.indexer.catalogue.catalogue import REMOVED_KIND, Catalogue
 from pivotlink.indexer.engines import open_store
+from pivotlink.indexer.engines.elasticsearch.connection import Connection
 
 HEADER = "id\tlabel\talias\tdescription\ttype\tward"
 STAYING = ["b1\tStone Bridge\tOld Crossing\tOf granite\tBridge\t", "r1\tAmber River\t\t\tRiver\t"]
@@ -29,14 +30,19 @@ def cache(tmp_path, own_cache, monkeypatch):
     return folder
 
 
+def ask(url, request):
+    connection = Connection(url)
+    return connection.call(lambda es: request(es, connection.parts()))
+
+
 def stored(where, cache):
     """Every byte of the index and the cache, and every document on the server."""
     places = [place for place in cache.iterdir() if place.name != "models"] + [Path(where)]
     parts = [file.read_bytes() for place in places for file in place.rglob("*") if file.is_file()]
     if where.startswith("http"):
-        reply = httpx.get(f"{where}.pivotlink-*/_search?size=1000", trust_env=False, timeout=60)
-        chunks = (hit["_source"].get("data", "") for hit in reply.json()["hits"]["hits"])
-        parts += [reply.content, *map(base64.b64decode, chunks)]
+        reply = ask(where, lambda es, index: es.search(index=index, size=1000))
+        chunks = (hit["_source"].get("data", "") for hit in reply["hits"]["hits"])
+        parts += [json.dumps(reply).encode(), *map(base64.b64decode, chunks)]
     return b"\n".join(parts)
 
 
@@ -68,7 +74,7 @@ def test_a_removed_entity_is_left_nowhere(build, where, cache, tmp_path):
     assert cached_vectors(cache).keys() == needed.keys()
     assert not list(cache.glob("baselines/*/"))
     if where.startswith("http"):
-        stats = httpx.get(f"{where}.pivotlink-*/_stats/docs", trust_env=False, timeout=60).json()
+        stats = ask(where, lambda es, index: es.indices.stats(index=index, metric="docs"))
         assert (len(stats["indices"]), stats["_all"]["primaries"]["docs"]["deleted"]) == (2, 0)
     assert linker.retrieve("Stone Bridge")[0].id == "b1"
 

@@ -11,7 +11,6 @@ import traceback
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-import httpx
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -35,12 +34,6 @@ def plain_surroundings(tmp_path, monkeypatch):
     monkeypatch.setattr(connection, "RETRY_PAUSES", (0, 0, 0))
     monkeypatch.setattr(chunks, "HEAD_BYTES", 100)
     monkeypatch.setattr(chunks, "CHUNK_BYTES", 1000)
-
-
-@pytest.fixture
-def server(server_url):
-    with httpx.Client(base_url=server_url, trust_env=False, timeout=60) as client:
-        yield client
 
 
 @pytest.fixture
