@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from pivotlink.alignment.lexicon.lexicon import Lexicon
 from pivotlink.alignment.spaces.aligned_space import AlignedSpace
+from pivotlink.batch.partitions.linker import TableLinker, for_frames
 from pivotlink.batch.tables.frames import link_frame
 from pivotlink.decisions.keeping import Decided, change_decisions
 from pivotlink.decisions.overruling import Overruler
@@ -22,7 +23,7 @@ from pivotlink.evaluation.sheets import split_tables
 from pivotlink.indexer.engines import open_store
 from pivotlink.indexer.engines.store import IndexReplaced, Store
 from pivotlink.indexer.sources.options import SourceOptions
-from pivotlink.linker.decisions import CONTEXT, LANG, Decision
+from pivotlink.linker.decisions import CONTEXT, LANG, Decision, Decisions
 from pivotlink.linker.documents import (
     Document,
     Name,
@@ -56,7 +57,7 @@ from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.files import FilePath
 from pivotlink.textio.forks import delaying_forks
 from pivotlink.textio.progress import log
-from pivotlink.textio.tables.frames import Frame, as_files
+from pivotlink.textio.tables.frames import Frame, as_files, is_dask_frame
 
 if TYPE_CHECKING:
     from pivotlink.fitting.reranker import RerankerReport
@@ -401,8 +402,32 @@ class Linker(Reopening):
 
         `options` are that command's: `context_columns`, `lang_column`, `lang`, `match`,
         `no_match`, `no_infer`, `add`, `explain`, `method`, and those of `LinkOptions`.
+        A Dask DataFrame stays lazy.
         """
+        if is_dask_frame(frame):
+            from pivotlink.batch.partitions.lazy import link_lazily
+
+            return link_lazily(self, frame, column, options)
         return link_frame(self, frame, column, options)
+
+    def table_linker(self, sample: Any, column: Hashable, **options: Any) -> TableLinker:
+        """Return a function that is `link_table` for each partition of a table, in any process.
+
+        `sample` is a frame of some of its rows, which settles how all are read.
+        """
+        return for_frames(self, sample, column, options)
+
+    @delaying_forks()
+    def as_of(self, generation: str, decisions: Iterable[Decision]) -> "Linker":
+        """Return a linker for this process that keeps to these decisions, and never moves on."""
+        if self.version[0] != generation:
+            self.refresh()
+        session = self._session
+        if session.retriever.index.manifest["generation"] != generation:
+            raise IndexReplaced("the index was built again or updated")
+        pinned = type(self)(None, self._settings, lambda: session)
+        pinned._overruler.decisions = Decisions(decisions)
+        return pinned
 
     def column_kind(
         self,

@@ -31,11 +31,15 @@ class TooLong(PivotlinkError):
     """A mention or text past its limit."""
 
 
+def is_too_long(mention: str) -> bool:
+    return len(mention) > MAX_MENTION_CHARS or (
+        len(mention) > MAX_MENTION_WORDS and len(split_words(mention)) > MAX_MENTION_WORDS
+    )
+
+
 def check_mention(mention: str) -> None:
     """Refuse what is too long to be a name."""
-    if len(mention) > MAX_MENTION_CHARS or (
-        len(mention) > MAX_MENTION_WORDS and len(split_words(mention)) > MAX_MENTION_WORDS
-    ):
+    if is_too_long(mention):
         raise TooLong(
             f"a mention may have {MAX_MENTION_WORDS} words and {MAX_MENTION_CHARS:,} characters; "
             f"the one starting {mention[:30]!r} has more"

@@ -3,6 +3,8 @@
 import logging
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 from tqdm import tqdm
@@ -11,6 +13,28 @@ log = logging.getLogger("pivotlink")
 
 _Item = TypeVar("_Item")
 _Sliceable = TypeVar("_Sliceable", bound=Any)
+
+_kept: ContextVar[list[str] | None] = ContextVar("kept warnings", default=None)
+
+
+@contextmanager
+def kept_warnings() -> Iterator[list[str]]:
+    """Log nothing from this thread, and collect its warnings for whoever asked for the work."""
+    warnings: list[str] = []
+    keeping = _kept.set(warnings)
+    try:
+        yield warnings
+    finally:
+        _kept.reset(keeping)
+
+
+def _keep(record: logging.LogRecord) -> bool:
+    if (warnings := _kept.get()) is not None and record.levelno >= logging.WARNING:
+        warnings.append(record.getMessage())
+    return warnings is None
+
+
+log.addFilter(_keep)
 
 
 def progress(step: str, total: int | None, unit: str) -> "tqdm[Any]":

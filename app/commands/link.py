@@ -17,6 +17,7 @@ from pivotlink.commands.options import (
     threshold_option,
     type_option,
 )
+from pivotlink.textio.errors import require_extra
 from pivotlink.textio.printing import print_json_line, print_table, printable
 
 if TYPE_CHECKING:
@@ -66,6 +67,19 @@ _COLUMNS |= {"score": float, "type": str, "runners_up": str, "decided": str}
     "or .xlsm; "
     "an interrupted run resumes.  [default: stdout]",
 )
+@click.option(
+    "--scheduler",
+    metavar="ADDRESS",
+    help="Tables: link on this Dask cluster. --input may then be a folder or a pattern, and "
+    "--output is a folder.",
+)
+@click.option(
+    "--partition-rows",
+    type=click.IntRange(1),
+    metavar="N",
+    default=10_000,
+    help="With --scheduler: how many rows make one task and one output file.",
+)
 @sheet_option
 @linker_options
 @record_option
@@ -78,6 +92,8 @@ def link(
     output_format: str | None,
     output: str | None,
     encoding: str | None,
+    scheduler: str | None,
+    partition_rows: int,
     open_linker: OpenLinker,
     **settings: Any,
 ) -> None:
@@ -88,22 +104,21 @@ def link(
         raise click.UsageError("give either a text or --input FILE")
     table = {name: settings.pop(name) for name in _FOR_TABLES}
     if table["column"] and input_file:
-        from pivotlink.batch.tables.linking import link_table
-
         if settings["runners_up"] is None:
             del settings["runners_up"]
-        link_table(
-            open_linker,
-            input_file,
-            lang=lang,
-            encoding=encoding,
-            output=output,
-            output_format=output_format,
-            **table,
-            **settings,
-        )
+        asked = {"lang": lang, "encoding": encoding, "output": output, **table, **settings}
+        if scheduler is None:
+            from pivotlink.batch.tables.linking import link_table
+
+            link_table(open_linker, input_file, output_format=output_format, **asked)
+            return
+        _check_for_cluster(click.get_current_context().params)
+        from pivotlink.batch.partitions.job import link_on_cluster
+
+        del asked["sheet"]
+        link_on_cluster(open_linker, input_file, scheduler, partition_rows, **asked)
         return
-    if any(table.values()):
+    if any(table.values()) or scheduler is not None:
         raise click.UsageError("the options for tables need --input FILE and --column NAME")
     settings["runners_up"] = settings["runners_up"] or 0
 
@@ -146,6 +161,16 @@ def link(
                 for link in links:
                     recorder.add(link_outcome(task, head["id"], document.lang, document.text, link))
     answered.check()
+
+
+def _check_for_cluster(given: dict[str, Any]) -> None:
+    if not given["scheduler"].strip():  # Dask would start a cluster of its own
+        raise click.UsageError("--scheduler takes an address, such as tcp://127.0.0.1:8786")
+    if given["output"] in (None, "", "-"):
+        raise click.UsageError("--scheduler needs --output FOLDER")
+    if given["output_format"] or given["sheet"] or given["record"]:
+        raise click.UsageError("--scheduler goes with none of --format, --sheet and --record")
+    require_extra("dask", "distributed", "--scheduler")
 
 
 def _print_jsonl(head: dict[str, Any], mentions: "list[Mention]") -> None:

@@ -26,6 +26,10 @@ def kind_of(value: object) -> str | None:
     return next((name for name in names if name in _KINDS), None)
 
 
+def is_dask_frame(value: object) -> bool:
+    return type(value).__module__.startswith("dask") and hasattr(value, "columns")
+
+
 @contextmanager
 def as_files(sources: object) -> Iterator[list[FilePath]]:
     """Yield the paths of one or more files or frames, so that one reader serves both."""

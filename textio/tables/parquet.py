@@ -3,8 +3,10 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import copy
+from itertools import accumulate, pairwise
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Self
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -34,7 +36,9 @@ class ParquetRows:
                 self._source = pa.py_buffer(stream.read())
         with self._opened() as file:
             self.schema: pa.Schema = file.schema_arrow
-            groups = map(file.metadata.row_group, range(file.num_row_groups))
+            groups = list(map(file.metadata.row_group, range(file.num_row_groups)))
+            self._starts = list(accumulate((group.num_rows for group in groups), initial=0))
+            self._rows = range(self._starts[-1])
             chunks = [group.column(n) for group in groups for n in range(group.num_columns)]
             self._room = FREE_BYTES + MAX_RATIO * sum(one.total_compressed_size for one in chunks)
             self._check_size(
@@ -48,6 +52,12 @@ class ParquetRows:
         self._order = sorted(range(len(names)), key=lambda place: bool(names[place]))
         self.header = [names[place] for place in self._order]
 
+    def only(self, lines: range) -> Self:
+        """Return the header and the rows with these numbers."""
+        part = copy(self)
+        part._rows = range(lines.start - 2, lines.stop - 2)
+        return part
+
     def __iter__(self) -> Iterator[Row]:
         yield Row(1, self.header)
         for lines, columns in self.texts():
@@ -56,7 +66,7 @@ class ParquetRows:
 
     def texts(self) -> Iterator[tuple[range, list[pa.Array]]]:
         """Yield some rows' numbers and their columns as strings."""
-        line, size = 2, 0
+        line, size = self._rows.start + 2, 0
         # A text that is stored once may stand in any number of rows: measure it before copying.
         with self._opened(self._repeating) as file:
             for batch in self._batches(file):
@@ -73,7 +83,14 @@ class ParquetRows:
             yield from self._batches(file)
 
     def _batches(self, file: pq.ParquetFile) -> Iterator[pa.RecordBatch]:
-        return file.iter_batches(BATCH_CELLS // max(len(self.header), 4) + 1)
+        first, stop = self._rows.start, self._rows.stop
+        groups = [n for n, (a, b) in enumerate(pairwise(self._starts)) if a < stop and b > first]
+        at = self._starts[groups[0]] if groups else stop
+        for batch in file.iter_batches(BATCH_CELLS // max(len(self.header), 4) + 1, groups):
+            if at + len(batch) > first:
+                yield batch[max(first - at, 0) : stop - at]
+            if (at := at + len(batch)) >= stop:
+                return
 
     @contextmanager
     def _opened(self, repeating: Sequence[str] = ()) -> Iterator[pq.ParquetFile]:

@@ -10,7 +10,7 @@ from cachetools import LRUCache
 from xxhash import xxh3_128_digest
 
 from pivotlink.batch.answering import Answering
-from pivotlink.batch.resuming.conditions import command_conditions
+from pivotlink.batch.resuming.conditions import INDEX_CONDITION, command_conditions
 from pivotlink.batch.resuming.folder import Unfinished
 from pivotlink.linker.decisions import Decisions
 from pivotlink.linker.documents import Document
@@ -48,7 +48,7 @@ class Answers(Generic[_Question, _Answer]):
         self._recent: LRUCache[bytes, tuple[_Answer, int]]
         self._recent = LRUCache(REMEMBERED_BYTES, itemgetter(1))
         if work:
-            work.begin(command_conditions() | {"the index's build or update": self._generation})
+            work.begin(command_conditions() | {INDEX_CONDITION: self._generation})
 
     def __call__(self, questions: Sequence[_Question]) -> list[_Answer]:
         keys = list(map(self._key, questions))

@@ -9,8 +9,10 @@ import click
 
 from pivotlink.textio.arguments import listed
 
+INDEX_CONDITION = "the index's build or update"
+
 # The index is known by its generation, which also fixes its model, wherever they are kept.
-_IRRELEVANT = {"input_file", "output", "index", "model"}
+_IRRELEVANT = {"input_file", "output", "index", "model", "scheduler"}
 _VERSION = f"{version('pivotlink')}, answers of shape 2"
 
 

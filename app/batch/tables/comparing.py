@@ -6,6 +6,7 @@ from itertools import islice
 import regex
 
 from pivotlink.batch.answering import Answering
+from pivotlink.batch.tables.sampling import TOP_ROWS
 from pivotlink.batch.tables.source import SourceTable
 from pivotlink.linker.fields.pairing import TRIED_CELLS, pair_fields
 from pivotlink.linker.fields.values import items_of, mostly
@@ -13,7 +14,7 @@ from pivotlink.textio.errors import InputError
 from pivotlink.textio.progress import log
 from pivotlink.textio.tables.headers import column_key
 
-_TRIED_ROWS, _MOST_CONTEXT_COLUMNS, _SHORT_CHARS = 200, 6, 100
+_MOST_CONTEXT_COLUMNS, _SHORT_CHARS = 6, 100
 
 
 def compared_columns(
@@ -51,8 +52,7 @@ def compared_columns(
 
 def worded_columns(source: SourceTable, taken: Collection[int | None]) -> list[int]:
     """Return the places of the other columns that hold short texts, and so can be context."""
-    body = (row for row in source.rows() if row.line > source.header_line)
-    rows, places = list(islice(body, _TRIED_ROWS)), []
+    rows, places = list(islice(source.body(), TOP_ROWS)), []
     for place, heading in enumerate(source.header):
         cells = [cell for row in rows if (cell := row.cell(place))]
         is_ours = column_key(heading).startswith("pivotlink")

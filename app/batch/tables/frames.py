@@ -1,6 +1,7 @@
 """Links a column of a data frame as it would a file's."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from pivotlink.batch.answering import Answering
@@ -15,15 +16,20 @@ from pivotlink.textio.tables.frames import Frame, as_files, heading_of, kind_of,
 def link_frame(
     linker: Answering, frame: Frame, column: object, options: Mapping[str, Any]
 ) -> Frame:
-    if not kind_of(frame):
-        raise PivotlinkError(f"expected a frame of pandas, Polars or Arrow, not {type(frame)}")
     named = by_headings({"column": column, **options})
-    with as_files(frame) as (path,):
-        source = SourceTable(path, [named["column"]], None, None)
+    with opened_frame(frame, named["column"]) as source:
         run = TableRun(source, **named)
         added = new_columns(source, run.rows(lambda: linker))
     run.sum_up()
     return with_columns(frame, added)
+
+
+@contextmanager
+def opened_frame(frame: object, column: str) -> Iterator[SourceTable]:
+    if not kind_of(frame):
+        raise PivotlinkError(f"expected a frame of pandas, Polars or Arrow, not {type(frame)}")
+    with as_files(frame) as (path,):
+        yield SourceTable(path, [column], None, None)
 
 
 def by_headings(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import shutil
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import count, islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,6 +14,7 @@ from pivotlink.batch.answering import Answering
 from pivotlink.batch.resuming.answers import LINKS, Answers
 from pivotlink.batch.resuming.folder import Unfinished, unfinished
 from pivotlink.batch.tables.comparing import compared_columns, worded_columns
+from pivotlink.batch.tables.sampling import Sample
 from pivotlink.batch.tables.source import SourceRow, SourceTable
 from pivotlink.batch.tables.typed import write_parquet
 from pivotlink.batch.tables.writers import LinkedRow, print_aligned, print_records, write_delimited
@@ -31,7 +32,6 @@ from pivotlink.textio.progress import log, progress
 
 OUTPUT_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", PARQUET)
 BATCH_ROWS = 256
-SAMPLE_ROWS = 200
 
 
 class Query(NamedTuple):
@@ -39,6 +39,14 @@ class Query(NamedTuple):
     context: str
     lang: str | None
     fields: tuple[tuple[str, str], ...] = ()
+
+
+class Settled(NamedTuple):
+    """What a look at the whole table settles for every row. `sampling` has the rows that count."""
+
+    compared: dict[int, str]
+    context_places: list[int]
+    kind: ColumnKind | None
 
 
 class Queries:
@@ -59,7 +67,7 @@ class Queries:
         self.source, self._lang, self._match, self._by_name = source, lang, match, by_name
         self.compared: dict[int, str] = {}
         self._name_place = source.places[column]
-        self._context_places = [source.places[name] for name in context_columns]
+        self.context_places = [source.places[name] for name in context_columns]
         self._lang_place = source.places[lang_column] if lang_column else None
         self.refused = 0
 
@@ -71,27 +79,28 @@ class Queries:
         own = [place for place in (self._name_place, self._lang_place) if place is not None]
         taken = [self.source.header[place] for place in own]
         self.compared = compared_columns(linker, self.source, self._match, self._by_name, taken)
-        is_told = bool(self._context_places)
-        self._context_places = [p for p in self._context_places if p not in self.compared]
-        if self._infers(linker) and not is_told:
-            self._context_places = worded_columns(self.source, {*own, *self.compared})
-            if headings := [self.source.header[place] for place in self._context_places]:
+        is_told = bool(self.context_places)
+        self.context_places = [p for p in self.context_places if p not in self.compared]
+        if self.infers(linker) and not is_told:
+            self.context_places = worded_columns(self.source, {*own, *self.compared})
+            if headings := [self.source.header[place] for place in self.context_places]:
                 log.info("Taking as context: %s", ", ".join(headings))
 
     def column_kind(self, linker: Answering, types: Sequence[str] = ()) -> ColumnKind:
         """Find the kind from rows spread over the whole table, so that every run finds the same."""
-        rows = islice(self.source.rows(), 0, None, max(1, self.source.height // SAMPLE_ROWS))
-        asked = (self._query(row, quiet=True) for row in rows) if self._infers(linker) else ()
-        if not (sample := {query.name: query for query in asked if query}):
+        sample = Sample(self._name_place)
+        for row in self.source.body() if self.infers(linker) else ():
+            sample.offer(row)
+        if not (asked := [query for row in sample.rows() if (query := self._query(row, True))]):
             return ()
-        names, contexts, langs, fields = zip(*sample.values(), strict=True)
+        names, contexts, langs, fields = zip(*asked, strict=True)
         columns = field_columns(fields)
         kind = linker.column_kind(names, langs, context=contexts, fields=columns, types=types)
         if traits := ", ".join(trait for trait, weight in kind[:5] if weight >= kind[0][1] / 3):
             log.info("The column's entities tend to have: %s. --no-infer ignores that", traits)
         return kind
 
-    def _infers(self, linker: Answering) -> bool:
+    def infers(self, linker: Answering) -> bool:
         return self._infer and linker.info.get("entities", 0) >= LARGE_CATALOGUE
 
     def __iter__(self) -> Iterator[tuple[SourceRow, Query | None]]:
@@ -102,7 +111,7 @@ class Queries:
         repeats_header = [cell.strip() for cell in row.cells] == source.header
         if not name or row.line <= source.header_line or repeats_header:
             return None
-        context = ", ".join(filter(None, map(row.cell, self._context_places)))
+        context = ", ".join(filter(None, map(row.cell, self.context_places)))
         own_lang = None if self._lang_place is None else row.cell(self._lang_place)
         fields = tuple((field, row.cell(p)) for p, field in self.compared.items() if row.cell(p))
         try:
@@ -116,7 +125,10 @@ class Queries:
 
 
 class TableRun:
-    """One column's linking, be it for a file, a frame or an evaluation."""
+    """One column's linking, be it for a file, a frame or an evaluation.
+
+    A partition is given what was `settled` for its whole table.
+    """
 
     def __init__(
         self,
@@ -132,6 +144,7 @@ class TableRun:
         no_infer: bool = False,
         add: Sequence[str] = (),
         explain: bool = False,
+        settled: Settled | None = None,
         **options: Any,
     ) -> None:
         source.choose([column, *context_columns, *filter(None, [lang_column])])
@@ -139,20 +152,37 @@ class TableRun:
         self.queries = Queries(
             source, column, context_columns, lang_column, lang, match, not no_match, not no_infer
         )
-        self._options = options | {"runners_up": runners_up}
-        self._tally: Counter[str] = Counter()
+        self._options: dict[str, Any] = options | {"runners_up": runners_up}
+        self._settled = settled
+        self.tally: Counter[str] = Counter()
+
+    def check(self, linker: Answering) -> None:
+        """Refuse wrong options before any row is at hand."""
+        linker.link_names([], **self._options)
+
+    def settle(self, linker: Answering) -> Settled:
+        """Find how the rows are to be asked, unless that is known, and ask them so."""
+        queries = self.queries
+        for name in queries.source.added:
+            field_named(name, [*linker.fields(), "description"])
+        if self._settled is None:
+            queries.pair_with(linker)
+            is_ours = self._options.get("method", "default") == "default"
+            kind = queries.column_kind(linker, self._options.get("types", ())) if is_ours else None
+            self._settled = Settled(queries.compared, queries.context_places, kind)
+        queries.compared, queries.context_places, _ = self._settled
+        return self._settled
 
     def rows(
         self, open_linker: Callable[[], Answering], work: Unfinished | None = None
     ) -> Iterator[LinkedRow]:
-        return _linked_rows(open_linker, self.queries, self._options, work, self._tally)
+        linker, options = open_linker(), self._options
+        if (kind := self.settle(linker).kind) is not None:
+            options = options | {"column_kind": kind}
+        yield from _linked_rows(linker, self.queries, options, work, self.tally)
 
     def sum_up(self) -> None:
-        tally = self._tally
-        log.info(f"{tally['linked']:,} row(s) linked, {tally['null']:,} with no entity")
-        for field in self.queries.compared.values():
-            if ruled_out := tally[f"{CONTRADICTS} {field}"]:
-                log.info(f"{field} ruled out a candidate in {ruled_out:,} row(s) with no entity")
+        sum_up(self.tally, self.queries.compared.values())
 
 
 def link_table(
@@ -167,8 +197,7 @@ def link_table(
 ) -> None:
     """Write the linked table to `output` or stdout. The index opens once all else is checked."""
     target = _checked_output(Path(output), output_format) if output and output != "-" else None
-    named = [options["column"], *options.get("context_columns", ()), options.get("lang_column")]
-    source = SourceTable(input_file, list(filter(None, named)), encoding, sheet)
+    source = SourceTable(input_file, named_columns(options), encoding, sheet)
     run = TableRun(source, **options)
     if target:
         with unfinished(target) as work:
@@ -177,7 +206,24 @@ def link_table(
     else:
         _print(source, run.rows(open_linker), output_format)
     run.sum_up()
-    if refused := run.queries.refused:
+    refuse_blanks(run.queries.refused)
+
+
+def named_columns(options: Mapping[str, Any]) -> list[str]:
+    """Return the columns that a table must have, that of the names first."""
+    named = [options["column"], *options.get("context_columns", ()), options.get("lang_column")]
+    return list(filter(None, named))
+
+
+def sum_up(tally: Counter[str], compared: Iterable[str]) -> None:
+    log.info(f"{tally['linked']:,} row(s) linked, {tally['null']:,} with no entity")
+    for field in compared:
+        if ruled_out := tally[f"{CONTRADICTS} {field}"]:
+            log.info(f"{field} ruled out a candidate in {ruled_out:,} row(s) with no entity")
+
+
+def refuse_blanks(refused: int) -> None:
+    if refused:
         raise PivotlinkError(f"{refused:,} row(s) left blank; the others were answered")
 
 
@@ -198,18 +244,13 @@ def save(source: SourceTable, rows: Iterator[LinkedRow], path: Path) -> None:
 
 
 def _linked_rows(
-    open_linker: Callable[[], Answering],
+    linker: Answering,
     queries: Queries,
     options: dict[str, Any],
     work: Unfinished | None,
     tally: Counter[str],
 ) -> Iterator[LinkedRow]:
-    linker, recorder = open_linker(), current_recorder.get()
-    for name in queries.source.added:
-        field_named(name, [*linker.fields(), "description"])
-    queries.pair_with(linker)
-    if options.get("method", "default") == "default":
-        options = options | {"column_kind": queries.column_kind(linker, options.get("types", ()))}
+    recorder = current_recorder.get()
     # A resumed run must not reuse answers that were given for another kind of column.
     stamp = xxh3_64_intdigest(ascii(options.get("column_kind")).encode())
     asked_with = for_the_record(options) if recorder else options

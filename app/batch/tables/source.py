@@ -86,9 +86,13 @@ class SourceTable:
             own_lines = islice(lines, following.line - row.line) if following else lines
             yield SourceRow(row.line, row.cells, "".join(own_lines))
 
+    def body(self) -> Iterator[SourceRow]:
+        """Yield the rows below the header."""
+        return (row for row in self.rows() if row.line > self.header_line)
+
     def column(self, place: int) -> Iterator[str]:
         """Yield a column's cells below the header."""
-        return (row.cell(place) for row in self.rows() if row.line > self.header_line)
+        return (row.cell(place) for row in self.body())
 
     def _lines(self) -> Iterator[str]:
         return iter(()) if self.stored else read_lines(self._file, self._encoding, quiet=True)

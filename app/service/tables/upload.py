@@ -1,11 +1,9 @@
 """A table sent with a request, opened by the command line's own code and forgotten after."""
 
-import logging
 import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -18,7 +16,7 @@ from pivotlink.textio.errors import PARQUET, InputError
 from pivotlink.textio.files import EncodingError, FilePath, format_suffix, open_bytes
 from pivotlink.textio.pipes import NamedCopy
 from pivotlink.textio.printing import printable
-from pivotlink.textio.progress import log
+from pivotlink.textio.progress import kept_warnings
 from pivotlink.textio.tables.reading import TABLE_SUFFIXES
 from pivotlink.textio.tables.workbooks import unpacked_size
 
@@ -46,7 +44,6 @@ Encoding = Literal[
 ]
 
 _one_at_a_time = threading.Lock()  # a table is held in memory whole
-_notes: ContextVar[list[str] | None] = ContextVar("notes", default=None)
 
 
 class Sent(BaseModel):
@@ -78,17 +75,17 @@ def opened(upload: Upload) -> Iterator[OpenTable]:
             415, "Parquet cannot be uploaded; save it as CSV, or use the command line"
         )
     suffix = suffix if suffix in TABLE_SUFFIXES else ".txt"
-    warnings: list[str] = []
-    with _one_at_a_time, tempfile.TemporaryDirectory(prefix="pivotlink-") as folder:
+    with (
+        _one_at_a_time,
+        tempfile.TemporaryDirectory(prefix="pivotlink-") as folder,
+        kept_warnings() as warnings,  # they are for the sender, and not for the server's log
+    ):
         path = NamedCopy(printable(upload.file_name, 80), Path(folder, f"table{suffix}"))
         path.file.write_bytes(upload.content)
-        listening = _notes.set(warnings)
         try:
             yield OpenTable(_read(path, upload), Path(folder), warnings)
         except EncodingError as error:  # the page has a list in place of the option
             raise InputError(path, f"{error.fault}; choose its encoding", error.line) from None
-        finally:
-            _notes.reset(listening)
     warnings[:] = dict.fromkeys(note.replace("with --sheet", "under Sheet") for note in warnings)
 
 
@@ -105,13 +102,3 @@ def _read(path: FilePath, upload: Upload) -> SourceTable:
     if source.height - source.header_line > MAX_ROWS:
         raise HTTPException(413, f"the table has over {MAX_ROWS:,} rows; {TOO_LARGE}")
     return source
-
-
-def _keep_for_sender(record: logging.LogRecord) -> bool:
-    """What is said about somebody's table goes to them, and not into the server's log."""
-    if (notes := _notes.get()) is not None and record.levelno >= logging.WARNING:
-        notes.append(record.getMessage())
-    return notes is None
-
-
-log.addFilter(_keep_for_sender)

@@ -85,22 +85,20 @@ class Connection:
         """`instead` ends the message about a server that cannot be reached."""
         self._instead = instead
         url, self.shards = _split_shards(url)
-        self.server, self.name = _split_url(url)
+        nodes = list(map(_split_url, _for_each_node(url)))
+        self.server, self.name = nodes[0]
         self.url = f"{self.server}/{self.name}"
         self._has_answered = False
-        parts = urlsplit(self.server)
-        is_secure = parts.scheme == "https"
-        port = parts.port or (443 if is_secure else 80)
-        host = f"[{parts.hostname}]" if ":" in str(parts.hostname) else parts.hostname
         trust: dict[str, Any] = {}
-        if is_secure and (file := authority()):
+        if self.server.startswith("https:") and (file := authority()):
             trust = {"ca_certs": file, "node_class": _OwnAuthority}
         self._new_client = partial(
             Elasticsearch,
-            f"{parts.scheme}://{host}:{port}{parts.path}",
+            [_with_port(server) for server, _ in nodes],
             transport_class=_EitherProduct,
             serializer=OrjsonSerializer(),
-            max_retries=0,  # the client's own retries do not pause
+            max_retries=len(nodes) - 1,  # the client's own do not pause: they only try each node
+            retry_on_status=(),
             request_timeout=_TIMEOUT,
             **credentials_for(self.server),
             **trust,
@@ -337,6 +335,20 @@ def _split_shards(url: str) -> tuple[str, int | None]:
     if not re.fullmatch(r"[1-9][0-9]{0,3}", count) or int(count) > _MAX_SHARDS:
         raise PivotlinkError(f"?shards= must end the URL, with a number from 1 to {_MAX_SHARDS:,}")
     return rest, int(count)
+
+
+def _for_each_node(url: str) -> list[str]:
+    """`http://a:9200,b:9200/kb` names two nodes of one cluster."""
+    if "@" in url or not (found := re.fullmatch(r"(\w+://)([^/]*)(.*)", url.strip())):
+        return [url]
+    return [f"{found[1]}{node}{found[3]}" for node in found[2].split(",")]
+
+
+def _with_port(server: str) -> str:
+    parts = urlsplit(server)
+    port = parts.port or (443 if parts.scheme == "https" else 80)
+    host = f"[{parts.hostname}]" if ":" in str(parts.hostname) else parts.hostname
+    return f"{parts.scheme}://{host}:{port}{parts.path}"
 
 
 def _split_url(url: str) -> tuple[str, str]:
