@@ -19,6 +19,7 @@ _UNMARKED = ("", "no", "n", "false", "0")
 _SAMPLE_ROWS, _SAMPLE_CHARS = 16, 200
 _BATCH_ROWS = 256
 _SAME_SCORE = 0.05
+_LEAST_SUPPORT = 0.5  # one likely link; any column gives a few faint ones
 
 
 class Reviewed(NamedTuple):
@@ -72,7 +73,7 @@ def linked_column(
             and (now.entity == was.id or was.is_labelled(now.label) or was.lists(now.entity))
         )
     best, second, *_ = sorted(support, key=support.__getitem__, reverse=True)
-    return best if support[best] > 2 * support[second] else None
+    return best if support[best] > max(2 * support[second], _LEAST_SUPPORT) else None
 
 
 def corrections(

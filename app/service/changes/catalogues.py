@@ -12,6 +12,7 @@ from cachetools import LRUCache
 from fastapi import HTTPException
 
 from pivotlink.api import Linker
+from pivotlink.decisions.keeping import listed_decisions
 from pivotlink.indexer.engines import open_store
 from pivotlink.indexer.sources.options import SourceOptions
 from pivotlink.retriever.index.building import build_index
@@ -67,6 +68,7 @@ class Catalogues:
         self._remove_unfinished()
         with delaying_forks():
             build_index([table], place, options, self._served.linker.model)
+        listed_decisions(open_store(place))  # which warns of those whose entity is gone
         return place.name
 
     async def delete(self, id_: str) -> None:

@@ -1,5 +1,6 @@
 // The one review that this browser keeps for this server, which all its tabs share.
 
+const VERSION = 1; // of what is kept; a change of its shape needs an upgrade below
 const otherTabs = new BroadcastChannel("review");
 const result = (request) =>
   new Promise((resolve, reject) => {
@@ -11,7 +12,7 @@ let database;
 
 async function transaction(mode) {
   database ??= result(
-    Object.assign(indexedDB.open("pivotlink"), {
+    Object.assign(indexedDB.open("pivotlink", VERSION), {
       onupgradeneeded: ({ target }) => target.result.createObjectStore("review"),
     }),
   );

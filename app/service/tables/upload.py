@@ -43,6 +43,7 @@ Encoding = Literal[
     "mac-roman",
 ]
 
+_PAGES_WORDS = {"with --sheet": "under Sheet", "`pivotlink decide --list`": "Its decisions"}
 _one_at_a_time = threading.Lock()  # a table is held in memory whole
 
 
@@ -86,7 +87,8 @@ def opened(upload: Upload) -> Iterator[OpenTable]:
             yield OpenTable(_read(path, upload), Path(folder), warnings)
         except EncodingError as error:  # the page has a list in place of the option
             raise InputError(path, f"{error.fault}; choose its encoding", error.line) from None
-    warnings[:] = dict.fromkeys(note.replace("with --sheet", "under Sheet") for note in warnings)
+    for theirs, ours in _PAGES_WORDS.items():
+        warnings[:] = dict.fromkeys(note.replace(theirs, ours) for note in warnings)
 
 
 def _read(path: FilePath, upload: Upload) -> SourceTable:

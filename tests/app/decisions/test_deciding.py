@@ -234,6 +234,11 @@ def test_inferred_context_binds_a_decision_only_among_namesakes(on_index, monkey
     assert "line 6: the id 'cairo' has no name" in nameless.stderr
 
 
+def test_a_table_that_has_lost_its_names_gives_no_decision(on_index):
+    table = "n,land,pivotlink_id,pivotlink_label\n1,France,fr,Paris\n2,Peru,oslo,Rome\n"
+    assert "say which column was linked" in on_index("decide", "-", stdin=table).stderr
+
+
 @pytest.mark.parametrize("cells", ["Oslo,0.99", ",0.99", "Oslo,", ","])
 def test_an_emptied_column_is_no_sign_of_a_correction(linker, tmp_path, cells):
     head = "name,pivotlink_id,pivotlink_label,pivotlink_confidence"

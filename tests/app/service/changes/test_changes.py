@@ -154,6 +154,8 @@ def test_a_built_catalogue_stands_beside_the_served_index_until_it_is_deleted(
         assert (linked(client, "Hammer", **chosen)[0], linked(client, "Oslo")[0]) == ("h1", "oslo")
         mallet = {"decisions": [{"mention": "Big one", "id": "h1"}]}
         assert client.post("/api/decisions", json=mallet, **chosen).json()["total"] == 1
+        (gone,) = build(client, "Code,Tool\ns1,Saw\n", replace=id_).json()["warnings"]
+        assert "'h1' for 'Big one'" in gone and gone.endswith("see Its decisions")
         assert build(client, "Code,Tool\nh1,Hammer\n", replace=id_).json()["id"] == id_
         assert client.get("/api/health", **chosen).json()["index"]["entities"] == 1
         for other in ("../../index", str(index), "0" * 16, ""):
