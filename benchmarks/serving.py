@@ -10,7 +10,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from http.client import HTTPConnection, HTTPException
 from itertools import chain, islice, takewhile
 from pathlib import Path
@@ -89,6 +89,35 @@ def speed(data: Path, index: str, singles: int, count: int, rounds: int) -> None
 @main.command()
 @data_argument
 @index_option
+@click.option("--names", "count", default=4000, help="Mentions sent by 32 clients.")
+@click.option("--singles", default=200, help="Mentions sent one at a time.")
+@click.option("--workers", "counts", multiple=True, default=["1", "2"])
+def workers(data: Path, index: str, count: int, singles: int, counts: tuple[str, ...]) -> None:
+    """Throughput by `--workers`, and a mention's latency alone and beside a very long text."""
+    news = records([data / "documents" / "nerel.ru.train.jsonl.gz"])
+    long = json.dumps({"text": "\n\n".join(one["text"] for one in news)[:1_000_000]}).encode()
+    latencies = [f"{case}: {cut}" for case in ("Alone", "Beside it") for cut in ("median", "95th")]
+    print_header(["Workers", "Mentions a second", "A CPU second", *latencies, "Own MB", "Failed"])
+    for number in counts:
+        posts = map(retrieval, new_names(data))
+        with serving(index, "--workers", number) as server, closing(server.connect()) as patient:
+            processes = [server.process, *server.process.children()]
+            start, used = time.perf_counter(), cpu_seconds(processes)
+            statuses = load(server, islice(posts, count))[1]
+            spent = time.perf_counter() - start, cpu_seconds(processes) - used
+            own = sum(one.rss - one.shared for one in map(psutil.Process.memory_info, processes))
+            alone, first = load(server, islice(posts, singles), clients=1)
+            patient.request("POST", "/api/link", long, {"Content-Type": "application/json"})
+            while cpu_seconds(set(server.process.children()) - set(processes)) < 8:
+                time.sleep(0.5)  # until its process has started, and is at work
+            beside, second = load(server, islice(posts, singles), clients=1)
+        rates, failed = [round(count / one) for one in spent], failures(statuses + first + second)
+        print_row([number, *rates, *percentiles(alone), *percentiles(beside), own >> 20, failed])
+
+
+@main.command()
+@data_argument
+@index_option
 @click.option("--minutes", default=10.0)
 def soak(data: Path, index: str, minutes: float) -> None:
     """32 clients of every protocol. Own memory leaves out the mapped pages of the index."""
@@ -162,8 +191,9 @@ def mixed_posts(names: Iterator[str]) -> Iterator[Post]:
 
 
 @contextmanager
-def serving(index: str) -> Iterator[Server]:
+def serving(index: str, *options: str) -> Iterator[Server]:
     command = [sys.executable, "-m", "pivotlink", "serve", "--index", index, "--port", "0"]
+    command += options
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as child:
         assert child.stderr
         try:
@@ -211,6 +241,10 @@ def load(
     with ThreadPoolExecutor(clients) as pool:
         list(pool.map(client, range(clients)))
     return seconds, Counter(statuses)
+
+
+def cpu_seconds(processes: Iterable[psutil.Process]) -> float:
+    return sum(sum(process.cpu_times()[:2]) for process in processes)
 
 
 def for_seconds(seconds: float) -> Callable[[object], bool]:

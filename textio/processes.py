@@ -24,13 +24,15 @@ class ProcessEnded(PivotlinkError):
 class WorkerProcess:
     """Runs a module that calls `answer_parent`. It never runs the user's script again."""
 
-    def __init__(self, module: str, name: str, *arguments: object) -> None:
+    def __init__(self, module: str, name: str, *arguments: object, is_apart: bool = False) -> None:
+        """One that `is_apart` gets no signal from the terminal, not even while it starts."""
         self._name = name
         self._worker: Any = subprocess.Popen(
             [sys.executable, "-P", "-m", module, *map(str, arguments)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            start_new_session=is_apart,
         )
         self.stop = weakref.finalize(self, _stop, self._worker, os.getpid())
 
@@ -58,8 +60,11 @@ def answer_parent(answer: Callable[..., object]) -> None:
     follow_parent(os.getppid())
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what a library prints must not be taken for an answer
-    while sys.stdin.buffer.peek():  # type: ignore[union-attr]
-        arguments, options, level = pickle.load(sys.stdin.buffer)
+    while True:
+        try:
+            arguments, options, level = pickle.load(sys.stdin.buffer)
+        except (EOFError, pickle.UnpicklingError):
+            return
         log.setLevel(level)
         outcome: tuple[object, Exception | None]
         try:

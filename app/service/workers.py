@@ -68,7 +68,7 @@ class ProcessWorker(Worker):
                     log.warning("A worker process ended, perhaps for lack of memory; replacing it")
                     self._process = None
                 process = self._process = self._process or WorkerProcess(
-                    "pivotlink.service.worker", "a worker", *self._arguments
+                    "pivotlink.service.worker", "a worker", *self._arguments, is_apart=True
                 )
             with suppress(ProcessEnded):
                 return process.call(*turn)

@@ -1,5 +1,6 @@
 """Talking to a Dask scheduler that the user runs. This starts none, and listens on no port."""
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
@@ -49,8 +50,8 @@ class Cluster:
             raise
         except KilledWorker:
             cause = "several workers died on one partition; start them with --memory-limit 0"
-        except CancelledError as error:
-            cause = f"the scheduler at {self._address} gave up the job ({first_line(error)})"
+        except CancelledError:
+            cause = f"the scheduler at {self._address} was lost, or gave up the job"
         except OSError as error:
             cause = f"a worker cannot read or write ({first_line(error)})"
         except Exception as error:
@@ -67,9 +68,13 @@ def _call(work: Callable[[], _Result]) -> _Result:
 
 @contextmanager
 def connected(address: str) -> Iterator[Cluster]:
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # we say what went wrong
+    # Unless it is closed, a client that failed to start holds up the exit for a minute.
+    client = Client.__new__(Client)
     try:
-        client = Client(address, set_as_default=False)
+        Client.__init__(client, address, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
+        client.close()
         raise PivotlinkError(
             f"cannot reach a Dask scheduler at {address} ({first_line(error)}); give the address "
             "that `dask scheduler` prints, such as tcp://127.0.0.1:8786"

@@ -18,13 +18,19 @@ def link_lazily(linker: Versioned, frame: Any, column: object, options: Mapping[
     # Named, it is not pickled to be hashed.
     table_linker = dask.delayed(blank, name=f"pivotlink-{uuid4().hex}", traverse=False)
     if blank.depends_on_rows:
-        found = [table_linker.excerpt_of(partition) for partition in frame.to_delayed()]
+        # Mapped, this is fused with reading, so partitions are read again and not all kept.
+        unchecked = {"meta": (None, object), "enforce_metadata": False}
+        found = frame.map_partitions(_excerpt, table_linker, **unchecked).to_delayed()
         while len(found) > 1:
             starts = range(0, len(found), _MERGED_AT_ONCE)
             found = [table_linker.merged(*found[at : at + _MERGED_AT_ONCE]) for at in starts]
         table_linker = table_linker.settled_by(*found)
     meta = with_columns(frame._meta, blank.blank)
     return frame.map_partitions(_link_partition, table_linker, meta=meta)
+
+
+def _excerpt(partition: Any, table_linker: TableLinker) -> list[list[str]]:
+    return table_linker.excerpt_of(partition)
 
 
 def _link_partition(partition: Any, table_linker: TableLinker) -> Any:

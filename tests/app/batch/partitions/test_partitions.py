@@ -75,6 +75,7 @@ def test_a_dask_frame_stays_lazy_and_gives_the_same_rows(towns):
     assert read == []
     computed = linked.compute(scheduler="sync")
     assert ids(computed) == IDS
+    assert sorted(read) == [0, 0, 2, 2, 4, 4, 6, 6]  # and none waited in memory between the two
     assert computed.dtypes.to_dict() == linked.dtypes.to_dict()
     expected = towns.link_table(ROWS, "town", add="country")
     pd.testing.assert_frame_equal(computed, expected, check_dtype=False)
@@ -199,4 +200,7 @@ def test_no_other_files_and_no_other_job_are_written_over(job, run):
         assert "another pivotlink is writing" in job().output
     alone = "link", "--input", "in", "--column", "town", "--scheduler"
     assert "takes an address" in run(*alone, "", "--output", "out").output
+    assert (
+        "cannot reach a Dask scheduler" in run(*alone, "tpc://127.0.0.1:1", "--output", "o").output
+    )
     assert "needs --output" in run(*alone, "tcp://127.0.0.1:1").output
