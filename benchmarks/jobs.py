@@ -9,7 +9,7 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import islice
 from pathlib import Path
@@ -26,6 +26,8 @@ from serving import new_names
 
 OPENSEARCH = Path(__file__).parents[1] / ".ci" / "opensearch"
 WORKERS, PARTITIONS = 2, 12
+COMPARISON = "Rows lost, doubled, different"
+FAULT_HEADER = ["Killed", "Partitions done by then", "Runs", COMPARISON]
 
 rows_option = click.option("--rows", default=60_000)
 
@@ -39,32 +41,30 @@ def main() -> None:
 @data_argument
 @index_option
 @rows_option
-def speed(data: Path, index: str, rows: int) -> None:
+def workers(data: Path, index: str, rows: int) -> None:
     """Times run from the command's start, and include opening the index in every process."""
-    with job_folder(data, rows) as folder:
-        alone = link_alone(folder, index)
-        with cluster() as client:
-            before = cpu_of_cluster()
-            shared = run_pivotlink(*job(folder, index, rows, client, "shared"))
-            shared = shared._replace(cpu_seconds=shared.cpu_seconds + cpu_of_cluster() - before)
-        print_header(["", "Rows a second", "Rows a CPU second", "Lost, doubled, different"])
-        for name, used, differences in (
-            ("One process", alone, ""),
-            (f"{WORKERS} Dask workers", shared, compare(folder, "shared")),
-        ):
-            print_row(
-                [name, round(rows / used.seconds), round(rows / used.cpu_seconds), differences]
-            )
+    with job_folder(data, rows) as folder, cluster() as client:
+        alone, before = link_alone(folder, index), cpu_of_cluster()
+        shared = run_pivotlink(*job(folder, index, rows, client, "shared"))
+        shared = shared._replace(cpu_seconds=shared.cpu_seconds + cpu_of_cluster() - before)
+        print_header(["", "Rows a second", "Rows a CPU second", COMPARISON])
+        print_row(["One process", *rates(rows, alone), ""])
+        print_row([f"{WORKERS} Dask workers", *rates(rows, shared), compare(folder, "shared")])
         shares = alone.seconds / shared.seconds, alone.cpu_seconds / shared.cpu_seconds
         print_row(["Share", *(f"{share:.0%}" for share in shares), ""])
+
+        print_header(FAULT_HEADER)
+        victims = {"A worker": min(client.run(os.getpid).values()), "The command": None}
+        for name, victim in victims.items():
+            with_fault(folder, job(folder, index, rows, client, name), name, victim)
 
 
 @main.command()
 @data_argument
 @click.argument("catalogue", nargs=-1, required=True)
 @rows_option
-def faults(data: Path, catalogue: tuple[str, ...], rows: int) -> None:
-    """Index CATALOGUE on two OpenSearch nodes, and kill something a quarter into each job."""
+def lost_node(data: Path, catalogue: tuple[str, ...], rows: int) -> None:
+    """Index CATALOGUE on two OpenSearch nodes, and kill the one that is named first."""
     with job_folder(data, rows) as folder, two_nodes() as (nodes, second_node), cluster() as client:
         index = f"http://{nodes[1]},{nodes[0]}/jobs"
         run_pivotlink("index", *catalogue, "--index", f"{index}?shards=2")
@@ -72,29 +72,23 @@ def faults(data: Path, catalogue: tuple[str, ...], rows: int) -> None:
         health = f"http://{nodes[0]}/_cluster/health"
         httpx.get(health, params=green, trust_env=False, timeout=None).raise_for_status()
         link_alone(folder, index)
+        print_header(FAULT_HEADER)
+        with_fault(folder, job(folder, index, rows, client, "A node"), "A node", second_node)
 
-        def worker(_: int) -> int:
-            return min(client.run(os.getpid).values())
 
-        victims: dict[str, Callable[[int], int]] = {
-            "A worker": worker,
-            "The command": lambda command: command,
-            "The node named first": lambda _: second_node,
-        }
-        print_header(["Killed", "Partitions done by then", "Runs", "Lost, doubled, different"])
-        for name, victim in victims.items():
-            command = [sys.executable, "-m", "pivotlink", "-q"]
-            command += map(str, job(folder, index, rows, client, name))
-            with subprocess.Popen(command) as running:
-                while (done := len(list((folder / name).glob("*.parquet")))) < PARTITIONS // 4:
-                    if running.poll() is not None:
-                        raise click.ClickException("the job ended before the fault")
-                    time.sleep(0.05)
-                os.kill(victim(running.pid), signal.SIGKILL)
-            if running.returncode:
-                subprocess.run(command, check=True)
-            runs = 2 if running.returncode else 1
-            print_row([name, f"{done} of {PARTITIONS}", runs, compare(folder, name)])
+def with_fault(folder: Path, arguments: list[object], name: str, victim: int | None) -> None:
+    """Kill a process, or else the command, a quarter into the job. Run it again if it failed."""
+    command = [sys.executable, "-m", "pivotlink", "--quiet", *map(str, arguments)]
+    with subprocess.Popen(command) as running:
+        while (done := len(list((folder / name).glob("*.parquet")))) < PARTITIONS // 4:
+            if running.poll() is not None:
+                raise click.ClickException("the job ended before the fault")
+            time.sleep(0.05)
+        os.kill(victim or running.pid, signal.SIGKILL)
+    if running.returncode:
+        subprocess.run(command, check=True)
+    runs = 2 if running.returncode else 1
+    print_row([name, f"{done} of {PARTITIONS}", runs, compare(folder, name)])
 
 
 @contextmanager
@@ -117,6 +111,10 @@ def job(folder: Path, index: str, rows: int, client: Client, output: str) -> lis
     places = "--input", folder / "in", "--output", folder / output, "--index", index
     sharing = "--scheduler", client.scheduler.address, "--partition-rows", -(-rows // PARTITIONS)
     return ["link", "--column", "name", *places, *sharing]
+
+
+def rates(rows: int, used: Usage) -> list[int]:
+    return [round(rows / used.seconds), round(rows / used.cpu_seconds)]
 
 
 def compare(folder: Path, output: str) -> str:
