@@ -137,7 +137,10 @@ def working_database(
             scratch / "work.duckdb" if on_disk else ":memory:", config=config
         ) as db:
             db.execute("SET enable_progress_bar = false")
-            yield db
+            try:
+                yield db
+            finally:
+                db.interrupt()  # or after Ctrl-C, closing may wait for the query's threads
     except (duckdb.OperationalError, duckdb.FatalException) as error:
         cause = str(error).splitlines()[0]
         raise PivotlinkError(f"no room to {job} in {scratch.parent}: {cause}") from None
