@@ -241,7 +241,7 @@ def test_a_workbook_too_large_to_write_is_refused(tmp_path, monkeypatch, name, c
 
 def test_a_piped_workbook_is_told_to_be_a_file(run):
     failed = run("link", "--input", "-", "--column", "name", stdin=xlsx(NAME))
-    assert "A workbook must be a file" in failed.stderr
+    assert "A workbook or Parquet must be a file" in failed.stderr
 
 
 def test_a_workbooks_rows_are_not_kept_in_memory(tmp_path):

@@ -55,7 +55,7 @@ def cells(table):
         ("a.csv", "\ufeffid,name\n007,NA\n".encode("utf-16-be"), ",", []),
         ("a.csv", "Name,Staff list\nid,name\n007,NA\n", ",", ["Name,Staff list"]),
         ("a.tsv", '"id"\t"name"\n"007"\t"NA"\n', "\t", []),
-        ("a.tsv.gz", gzip.compress(b"id\tname\n007\tNA\t\t\n"), "\t", []),
+        ("a.tsv.gz", gzip.compress(b"id\tname\n007\tNA\t\t\n", mtime=0), "\t", []),
     ],
 )
 def test_the_ways_a_table_is_saved_give_the_same_rows(table_of, name, text, delimiter, preamble):

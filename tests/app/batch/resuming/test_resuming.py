@@ -216,8 +216,8 @@ def test_kept_answers_that_cannot_be_trusted_are_refused(run, interrupt, stateme
     ("options", "message"),
     [
         (["--output", "in.txt", "--format", "csv"], "would replace the input"),
-        (["--output", "out.txt"], "must end in .jsonl or .csv"),
-        (["--output", "out.jsonl.gz", "--format", "jsonl"], "must end in .jsonl or .csv"),
+        (["--output", "out.txt"], "must end in .jsonl, .csv or .parquet"),
+        (["--output", "out.jsonl.gz", "--format", "jsonl"], "must end in .jsonl, .csv or .parquet"),
         (["--output", "out.csv", "--format", "jsonl"], "does not go with"),
         (["--output", "absent/out.csv"], "cannot be written"),
         (["--output", ".", "--format", "csv"], "not a file"),

@@ -196,8 +196,10 @@ def test_the_pages_download_is_the_same_copy(tmp_path, sample):
     client = TestClient(create_app(sample), base_url="http://127.0.0.1")
     own = rich_workbook(tmp_path / "in.xlsx")
     upload = {"content": base64.b64encode(own.read_bytes()).decode(), "column": "name"}
-    upload |= {"sheet": "Our towns", "heading": "name"}
-    answers = [{"entity": "007", "label": "=<&é", "score": 0.75}] * 2
+    upload |= {"sheet": "Our towns"}
+    lines = client.post("/api/table/names", json=upload | {"file_name": "in.xlsx"}).json()["names"]
+    answer = {"entity": "007", "label": "=<&é", "score": 0.75}
+    answers = [answer | {"lines": name["lines"]} for name in lines]
     for suffix in ("xlsx", "xlsm"):
         asked = upload | {"file_name": f"in.{suffix}", "answers": answers, "format": suffix}
         download = client.post("/api/table/linked", json=asked).content
