@@ -47,19 +47,31 @@ class Neighbours:
     def __init__(self, path: Path, vectors: RowVectors, count: int, probes: int) -> None:
         path.stat()  # faiss would report a missing file as a RuntimeError
         self._index: Any = faiss.read_index(str(path))
-        if isinstance(self._index, faiss.IndexIVF):
-            self._index.nprobe = probes
+        self._probes = probes
         _fill(self._index, vectors, count, "Indexing updates")
 
-    def search(self, queries: np.ndarray, count: int) -> list[np.ndarray]:
+    def search(
+        self, queries: np.ndarray, count: int, probes: int | None = None
+    ) -> list[np.ndarray]:
         """Return about the `count` nearest rows to each query, roughly nearest first."""
+        return [rows[rows >= 0] for rows in self.scored(queries, count, probes)[0]]
+
+    def scored(
+        self, queries: np.ndarray, count: int, probes: int | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return [queries, count] rows, filled up with -1, and their rough cosines."""
+        settings = None
+        if isinstance(self._index, faiss.IndexIVF):
+            settings = faiss.SearchParametersIVF(nprobe=probes or self._probes)  # type: ignore[call-arg]
         threads = faiss.omp_get_max_threads()
         faiss.omp_set_num_threads(1)  # for this thread; callers share out the cores themselves
         try:
-            _, found = self._index.search(queries, count)
+            scores, rows = self._index.search(unit(queries), count, params=settings)
         finally:
             faiss.omp_set_num_threads(threads)
-        return list(found) if (found >= 0).all() else [rows[rows >= 0] for rows in found]
+        if self._index.metric_type == faiss.METRIC_L2:
+            scores = 1 - scores / 2
+        return rows, scores
 
 
 def _fill(index: Any, vectors: RowVectors, count: int, step: str) -> None:

@@ -1,4 +1,4 @@
-"""Link names and text in any language to an English catalogue."""
+"""Link names and text in any language to your catalogue."""
 
 import os
 from importlib import import_module

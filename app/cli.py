@@ -47,7 +47,7 @@ class _Notes(logging.Handler):
 @click.version_option(package_name="pivotlink")
 @click.option("--quiet", "-q", is_flag=True, help="Show no progress or notes, only warnings.")
 def main(quiet: bool) -> None:
-    """Link names and text in any language to an English catalogue."""
+    """Link names and text in any language to your catalogue."""
     log = logging.getLogger("pivotlink")
     log.handlers = [_Notes()]
     log.setLevel(logging.WARNING if quiet else logging.INFO)

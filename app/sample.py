@@ -5,6 +5,7 @@ from pathlib import Path
 import xxhash
 
 from pivotlink.alignment.spelling.model import DEFAULT_NETWORK
+from pivotlink.alignment.terms.model import term_model
 from pivotlink.indexer.engines import open_store
 from pivotlink.indexer.engines.store import FORMAT_VERSION
 from pivotlink.indexer.sources.options import SourceOptions
@@ -23,6 +24,7 @@ def sample_index(model: str | None) -> Path:
     inputs = [
         SAMPLE.read_bytes(),
         DEFAULT_NETWORK.read_bytes(),
+        term_model().fingerprint.encode(),
         f"{shared_encoder(model or MODEL).fingerprint} {model} {FORMAT_VERSION}".encode(),
     ]
     folder = cache_folder("sample") / xxhash.xxh3_64_hexdigest(b"".join(inputs))

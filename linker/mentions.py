@@ -11,6 +11,7 @@ from pivotlink.linker.reading import ReadDocument
 from pivotlink.linker.types import TYPES
 from pivotlink.retriever.results import Ranking
 
+_TIED = 1e-6  # chances this close differ only by rounding
 # Of the names that the chances were fitted on, about this share have an entity.
 USUAL_SHARE = 0.75
 
@@ -36,9 +37,10 @@ class Link(NamedTuple):
     kind: str
 
     def entity(self, threshold: float) -> int | None:
-        """Return the best entity, or None if its chance is below the threshold."""
+        """Return the best entity, or None if its chance is below the threshold or tied."""
         scores = self.ranking.scores
-        is_linked = len(scores) and scores[0] > 0 and scores[0] >= threshold
+        runner_up = scores[1] if len(scores) > 1 else 0
+        is_linked = len(scores) and scores[0] >= threshold and scores[0] > runner_up * (1 + _TIED)
         return int(self.ranking.entities[0]) if is_linked else None
 
     def for_share(self, share: float | None) -> "Link":

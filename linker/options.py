@@ -20,7 +20,7 @@ class LinkOptions:
     """
 
     # The service makes its request schema from these fields and their metadata.
-    threshold: float = field(default=0.25, metadata={"ge": 0, "le": 1})
+    threshold: float = field(default=0.5, metadata={"ge": 0, "le": 1})
     runners_up: int = field(default=0, metadata={"ge": 0, "lt": CANDIDATES})
     types: tuple[str, ...] = ()
     classes: bool = field(default=False, metadata={"description": "Link classes and categories"})

@@ -27,8 +27,7 @@ class DocumentLinker:
         self.retriever, self.ranker, self._reranker = retriever, ranker, reranker
         self.catalogue = retriever.index.catalogue
         self.reader = Reader(retriever)
-        same_vectors = self.reader.tagger_encoder is retriever.index.vectors.encoder
-        self.profiles = Profiles(retriever.index, infer_types=same_vectors)
+        self.profiles = Profiles(retriever.index)
         self.extractor = FeatureExtractor(retriever.index, self.profiles)
 
     def link(

@@ -16,6 +16,7 @@ from pivotlink.indexer.catalogue.catalogue import REMOVED_KIND
 from pivotlink.indexer.catalogue.type_keys import type_keys
 from pivotlink.indexer.sources.iris import name_from_id
 from pivotlink.linker.profile_words import ProfileWords
+from pivotlink.linker.reading import has_taggers_model
 from pivotlink.linker.types import TYPES, implied_type
 from pivotlink.retriever.index.opening import Index
 from pivotlink.textio.shipped import shipped_model
@@ -45,17 +46,33 @@ class Profile(NamedTuple):
     namesakes: int  # how many names qualify this one, if it has no qualifier itself
 
 
-class Profiles:
-    def __init__(self, index: Index, infer_types: bool) -> None:
-        self._catalogue, self._vectors = index.catalogue, index.vectors
-        self._type_weights = load_file(ENTITY_TYPES) if infer_types else None
-        self.words = ProfileWords(index)
-        self._known: LRUCache[int, Profile] = LRUCache(20_000)
+class TypeGuesser:
+    """Tells a coarse type from the vectors of a name and a description, if they are LaBSE's."""
+
+    def __init__(self, index: Index, is_fitted: bool = True) -> None:
+        self._weights = (
+            load_file(ENTITY_TYPES)["weight"] if is_fitted and has_taggers_model(index) else None
+        )
         encoder = index.vectors.encoder
         # What all English text has in common, whatever the catalogue.
-        self._centre = encoder.encode(
+        self.centre = encoder.encode(
             [word.capitalize() for word in sorted(FUNCTION_WORDS)[::4]] + encoder.sample_words(40)
         ).mean(axis=0)
+
+    def logits(self, names: np.ndarray, abouts: np.ndarray) -> np.ndarray:
+        """Take centred unit vectors. The answer is all zeros where nothing can be told."""
+        if self._weights is None:
+            return np.zeros((len(names), len(TYPES)), np.float32)
+        return np.hstack([names, abouts]) @ self._weights.T
+
+
+class Profiles:
+    def __init__(self, index: Index, infer_types: bool = True) -> None:
+        self._catalogue, self._vectors = index.catalogue, index.vectors
+        self._guesser = TypeGuesser(index, infer_types)
+        self._centre = self._guesser.centre
+        self.words = ProfileWords(index)
+        self._known: LRUCache[int, Profile] = LRUCache(20_000)
         descriptions = self._catalogue.entities["description"][:500_000]
         described = pc.indices_nonzero(pc.is_valid(descriptions)).to_numpy()
         described = np.union1d(described, self._catalogue.fields.filled(500_000))
@@ -134,9 +151,7 @@ class Profiles:
     def _type_chances(
         self, names: np.ndarray, abouts: np.ndarray, stated: list[str | None]
     ) -> np.ndarray:
-        logits = np.zeros((len(names), len(TYPES)), np.float32)
-        if self._type_weights is not None:
-            logits = np.hstack([names, abouts]) @ self._type_weights["weight"].T
+        logits = self._guesser.logits(names, abouts)
         for row, kind in enumerate(stated):
             if kind:
                 logits[row] = [5.0 * (kind == other) for other in TYPES]

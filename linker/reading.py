@@ -15,7 +15,7 @@ from pivotlink.indexer.catalogue.catalogue import ENTITY_KIND
 from pivotlink.indexer.catalogue.lookup import hash_keys
 from pivotlink.linker.documents import Document, Passage, Span, passages, without_tags
 from pivotlink.linker.types import TYPES
-from pivotlink.retriever.index.opening import shared_encoder
+from pivotlink.retriever.index.opening import Index, shared_encoder
 from pivotlink.retriever.retriever import Retriever
 from pivotlink.textio.shipped import shipped_model
 from pivotlink.textio.tokens import MAX_WORD_CHARS, Word, clean, split_words
@@ -61,11 +61,15 @@ class ReadDocument:
         return self.words[run[0]].start, self.words[run[1] - 1].end
 
 
+def has_taggers_model(index: Index) -> bool:
+    return index.manifest["model"].endswith(Path(TAGGER_MODEL).name)
+
+
 class Reader:
     def __init__(self, retriever: Retriever) -> None:
         self._retriever, self._catalogue = retriever, retriever.index.catalogue
         self._encoder = retriever.index.vectors.encoder
-        same = retriever.index.manifest["model"].endswith(Path(TAGGER_MODEL).name)
+        same = has_taggers_model(retriever.index)
         self.tagger_encoder: Encoder = self._encoder if same else shared_encoder(TAGGER_MODEL)
         self._smallness = 1 - np.log(len(self._catalogue.name_entities)) / 16
 

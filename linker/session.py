@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from functools import cached_property, lru_cache, partial
 from itertools import compress
 
+import numpy as np
+
 from pivotlink.linker.bert.reranking import Reranker
 from pivotlink.linker.documents import Name, in_context
 from pivotlink.linker.fields.columns import column_kind, in_column, traits_of
@@ -11,6 +13,7 @@ from pivotlink.linker.fields.matching import Matcher
 from pivotlink.linker.fields.namesakes import Namesakes
 from pivotlink.linker.fields.rows import RowLinker
 from pivotlink.linker.mentions import Link
+from pivotlink.linker.names import NameLinker
 from pivotlink.linker.options import CANDIDATES, ColumnKind, LinkOptions
 from pivotlink.linker.pipeline import DocumentLinker
 from pivotlink.linker.ranker import Ranker
@@ -32,6 +35,9 @@ class Session:
     def __init__(self, retriever: Retriever, ranker: Ranker, reranker: Reranker | None) -> None:
         self.retriever, self.catalogue = retriever, retriever.index.catalogue
         self._ranker, self._reranker = ranker, reranker
+        self._is_trained = reranker is not None or not all(
+            map(np.array_equal, ranker, Ranker.load())
+        )
         self._wikime_linker = lru_cache(maxsize=8)(partial(WikiMELinker, self.catalogue))
         encode = retriever.index.vectors.encoder.encode
         self.matcher = Matcher(self.catalogue.fields, encode)
@@ -40,6 +46,10 @@ class Session:
     @cached_property
     def linker(self) -> DocumentLinker:
         return DocumentLinker(self.retriever, self._ranker, self._reranker)
+
+    @cached_property
+    def _name_linker(self) -> NameLinker:
+        return NameLinker(self.retriever)
 
     def linker_for(self, method: AnyMethod) -> DocumentLinker | WikiMELinker:
         if isinstance(method, WikiME):
@@ -105,15 +115,23 @@ class Session:
         depth: int,
     ) -> list[Link]:
         """Link by words and context alone, each name to one of its selection if it has one."""
+        is_bare = [self._is_bare(name, method) for name in names]
         documents = [
             in_context(name.text, name.context, name.lang)._replace(among=among)
-            for name, among in zip(names, selections, strict=True)
+            for name, among, bare in zip(names, selections, is_bare, strict=True)
+            if not bare
         ]
-        linked = self.linker_for(method).link(documents, options, depth)
+        read = iter(self.linker_for(method).link(documents, options, depth) if documents else ())
+        bare_ones = [*compress(names, is_bare)], [*compress(selections, is_bare)]
+        alone = iter(self._name_linker.link(*bare_ones, options, depth) if any(is_bare) else ())
         return [
-            link._replace(span=(0, len(name.text)))
-            for name, (link,) in zip(names, linked, strict=True)
+            next(alone) if bare else next(read)[0]._replace(span=(0, len(name.text)))
+            for name, bare in zip(names, is_bare, strict=True)
         ]
+
+    def _is_bare(self, name: Name, method: AnyMethod) -> bool:
+        """Whether retrieval says all there is. A model that the user trained always has its say."""
+        return method == "default" and not (self._is_trained or (name.context or "").strip())
 
     def rank(
         self,
@@ -126,10 +144,10 @@ class Session:
         """Retrieve; a name that has a context or fields is linked, and those count too."""
         rows = self.row_linker(LinkOptions())
         in_text = [
-            isinstance(method, WikiME)
-            or (name.context or "").strip()
+            (name.context or "").strip()
             or name.fields
             or (method == "default" and not rows.read(name).is_plain)
+            or (uses_context(method) and not self._is_bare(name, method))
             for name in names
         ]
         plain = [

@@ -10,7 +10,7 @@ from pivotlink.alignment.spelling.fallback import WithCharacters
 from pivotlink.retriever.baselines.pbel import Pbel, PbelSettings
 from pivotlink.retriever.baselines.semsearch import SemSearch
 from pivotlink.retriever.baselines.trans import Trans, match_exactly, search_by_bm25
-from pivotlink.retriever.default.fused import FusedMethod
+from pivotlink.retriever.default.method import DefaultMethod
 from pivotlink.retriever.index.opening import Index
 from pivotlink.retriever.paper import PaperMethod, PaperSettings
 from pivotlink.retriever.results import Method
@@ -52,8 +52,8 @@ class Methods:
         )
 
     @cached_property
-    def default(self) -> FusedMethod:
-        return FusedMethod(self._index, self._lexicons, self._space)
+    def default(self) -> DefaultMethod:
+        return DefaultMethod(self._index, self._lexicons, self._space)
 
     def _paper(self, settings: PaperSettings) -> PaperMethod:
         _refuse("the paper's method", "a dictionary", bool(self._lexicons))

@@ -11,6 +11,7 @@ from pivotlink.alignment.spaces.aligned_space import AlignedSpace
 from pivotlink.linker.ranker import Ranker
 from pivotlink.linker.wikime.model import open_anchors
 from pivotlink.retriever.baselines.pbel import PbelSettings
+from pivotlink.retriever.index.vector_build import VectorWriter
 
 STORED = Path(__file__).parent / "data"
 
@@ -33,6 +34,35 @@ def test_an_updated_index_of_format_1_answers_and_takes_changes(tmp_path):
         "types": ("Volcano",),
         "aliases": ("Old Smoky",),
     }
+
+
+def files_of(folder):
+    """All but the marks and locks that any reader leaves."""
+    return {path: path.read_bytes() for path in folder.rglob("[!.]*") if path.is_file()}
+
+
+def test_an_index_of_format_1_stays_as_it_is_until_an_update_is_complete(tmp_path, monkeypatch):
+    folder = shutil.copytree(STORED / "format-1", tmp_path / "index")
+    before, ids = files_of(folder), ["v1", *(f"s{number}" for number in range(200))]
+    linker = Linker.open(folder)
+    entities, answers = linker.entities(ids), linker.retrieve("Vulcão Verde")
+    assert files_of(folder) == before
+
+    def fail(_):
+        raise KeyboardInterrupt
+
+    (tmp_path / "more.csv").write_text("id,label\nl1,Blue Lake\n")
+    with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
+        patched.setattr(VectorWriter, "write_sounds", fail)
+        linker.update(tmp_path / "more.csv")
+    assert before.items() <= files_of(folder).items()
+    assert Linker.open(folder).retrieve("Vulcão Verde") == answers
+
+    linker.update(tmp_path / "more.csv")
+    assert json.loads((folder / "pivotlink-index.json").read_text())["format"] == 2
+    upgraded = Linker.open(folder)
+    assert upgraded.entities(ids) == entities
+    assert [one.entity for one in upgraded.link_names(["Vulcão Verde", "Lac bleu"])] == ["v1", "l1"]
 
 
 def test_decisions_of_format_1_hold(tmp_path):

@@ -17,7 +17,7 @@ from pivotlink.indexer.sources.options import SourceOptions
 from pivotlink.retriever.index.building import build_index
 from pivotlink.retriever.index.opening import Index
 from pivotlink.textio.tokens import capitalised, search_words, without_qualifier
-from training.fusion_examples import Labelled, stray_cells
+from training.made_mentions import Labelled, stray_cells
 from training.step import SEED
 
 
@@ -101,6 +101,12 @@ def small_index(source: Path) -> Index:
     where = _new_folder()
     build_index([source], where, SourceOptions())
     return Index(open_store(where))
+
+
+def list_index(labels: Iterable[str]) -> Index:
+    """Each label is its own id."""
+    rows = ((label, label) for label in dict.fromkeys(labels))
+    return small_index(write_rows("labels", [("id", "label"), *rows]))
 
 
 def sibling_catalogues(

@@ -9,10 +9,13 @@ from pivotlink import Linker
 from pivotlink.alignment.encoder.model import Encoder
 from pivotlink.alignment.spelling.model import DEFAULT_NETWORK, PAPER_NETWORK, SpellingModel
 from pivotlink.alignment.spelling.word_links import english_title
+from pivotlink.alignment.terms.model import term_model
+from pivotlink.alignment.unit_vectors import unit
 from pivotlink.retriever.index.defaults import MODEL
 from training.documents import records
 from training.splits import train_titles
 from training.step import Job
+from training.terms import split_texts
 
 Embed = Callable[[Sequence[str]], np.ndarray]
 _DOCUMENTS = ("indiclink.as", "indiclink.hi", "mintaka.en", "news100.de")
@@ -21,6 +24,14 @@ _DOCUMENTS = ("indiclink.as", "indiclink.hi", "mintaka.en", "news100.de")
 def meanings(job: Job) -> dict[str, float]:
     encode = Encoder(MODEL).encode
     return _recall_at_10(job.data, encode, encode, [])
+
+
+def terms(job: Job) -> dict[str, float]:
+    def embed(names: Sequence[str]) -> np.ndarray:
+        words, starts, flat = split_texts(list(names))
+        return unit(np.add.reduceat(term_model().embed(words)[flat], starts[:-1]))
+
+    return _recall_at_10(job.data, embed, embed, [])
 
 
 def spellings(job: Job) -> dict[str, float]:

@@ -83,6 +83,9 @@ class Encoder:
         find = self._tokenizer.token_to_id
         return any(find(mark + text) is not None for text in spellings for mark in ("", "▁"))
 
+    def count_tokens(self, text: str) -> int:
+        return len(self._tokenizer.encode(text))
+
     def sample_words(self, count: int) -> list[str]:
         """Return words of many languages, evenly spread over the model's own vocabulary."""
         numbers = np.linspace(0, len(self._small["token_scales"]) - 1, count).astype(int).tolist()

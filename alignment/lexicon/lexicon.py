@@ -10,6 +10,8 @@ from pivotlink.alignment.spelling.word_links import WordLists, english_title, li
 from pivotlink.textio.files import FilePath
 from pivotlink.textio.tokens import search_words, without_qualifier
 
+Translations = list[tuple[tuple[str, ...], float]]
+
 _MOST_TRANSLATIONS = 12
 _LANGUAGE_IN_NAME = re.compile(r"([a-z]{2,3})(?:[-_]en|\.train)\b", re.IGNORECASE)
 
@@ -30,7 +32,10 @@ class Lexicon:
             if len(words) + len(translation) > 2:
                 sides = (search_words(without_qualifier(name)) for name in (source, english))
                 titles.append((next(sides), next(sides)))
+        self._induced: set[str] = set()
         for word, other in link_words(titles):
+            if word not in self._counts:
+                self._induced.add(word)
             self._counts[word][(other,)] += 1
 
     @classmethod
@@ -39,7 +44,11 @@ class Lexicon:
         named = _LANGUAGE_IN_NAME.match(Path(path).name)
         return cls(read_pairs(path, encoding), named[1].lower() if named else None)
 
-    def translate(self, form: str) -> list[tuple[tuple[str, ...], float]]:
+    def lists(self, form: str) -> bool:
+        """Tell whether the user gave this entry, and it was not induced from titles."""
+        return form in self._counts and form not in self._induced
+
+    def translate(self, form: str) -> Translations:
         """Return English wordings with their shares of the evidence, commonest first."""
         counts = self._counts.get(form)
         if not counts:

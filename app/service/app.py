@@ -48,7 +48,7 @@ def create_app(linker: Linker, settings: Settings | None = None) -> FastAPI:
 
     app = FastAPI(
         title="pivotlink",
-        summary="Link names and text in any language to an English catalogue.",
+        summary="Link names and text in any language to your catalogue.",
         version=version("pivotlink"),
         openapi_url="/api/openapi.json",
         docs_url=None,  # FastAPI's own pages load their scripts from other hosts

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from pivotlink.indexer.engines.decisions import DecisionStore
     from pivotlink.indexer.engines.generation import Draft, Generation
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class IndexReplaced(EngineError):

@@ -8,7 +8,7 @@ from pivotlink.alignment.lexicon.lexicon import Lexicon, for_language
 from pivotlink.alignment.spaces.aligned_space import AlignedSpace
 from pivotlink.linker.wikime.entities import ABSENT, TitleEntities
 from pivotlink.linker.wikime.model import open_anchors
-from pivotlink.retriever.default.candidates import permitted
+from pivotlink.retriever.default.scope import permitted
 from pivotlink.retriever.index.opening import Index
 from pivotlink.retriever.methods import MethodChoice
 from pivotlink.retriever.results import Ranking, Request

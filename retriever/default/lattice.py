@@ -1,89 +1,118 @@
-"""The lattice: one search that keeps every option for every word of a mention.
+"""The lattice: one BM25 search that keeps every pivot for every word of a mention.
 
-Its weights only decide which names get a closer look. Learned fusion does the ranking.
+Its weights only decide which names get a closer look.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import compress, islice
 from operator import itemgetter
 
 import numpy as np
 
-from pivotlink.indexer.catalogue.catalogue import Catalogue
+from pivotlink.alignment.spelling.sounds import sounds
+from pivotlink.alignment.unit_vectors import cosines
+from pivotlink.indexer.catalogue.lookup import hash_keys
 from pivotlink.indexer.engines.query import MAX_TERMS, Max, Query, Sum, Term
-from pivotlink.retriever.default.pivots import Pivots
-from pivotlink.retriever.default.units import Kind
+from pivotlink.retriever.default.reading import ReadMention
+from pivotlink.retriever.default.units import Kind, Unit
+from pivotlink.retriever.index.opening import Index
+from pivotlink.textio.arrays import among
+from pivotlink.textio.tokens import is_unspaced
+
+Pivots = dict[int, float]  # the catalogue's words that a unit may stand for, weighted up to 1
 
 _LEAST_WEIGHT = 0.35
 # Searching for a word in more names than this costs much and finds little.
 _MOST_NAMES = 100_000
-# The nearest words to the whole mention also count together: one word may translate as several.
-_TOGETHER, _TOGETHER_WEIGHT = 5, 0.3
-
-
-def weighted_options(pivots: Pivots, count: int) -> dict[int, tuple[float, str]]:
-    """Return a unit's likeliest English words, each with a weight up to 1 and its origin."""
-    options: list[tuple[float, int, str]] = []
-    if pivots.unit.number < 0 or not pivots.unit.form.isdigit():
-        for near, slope, origin in (
-            (pivots.meaning, 1.2, "meaning"),
-            (pivots.spelling, 2, "spelling"),
-        ):
-            if near is not None:
-                scores = near.scores[:count].tolist()
-                base = 0.95 - slope * max(scores)
-                options += [
-                    (max(base + slope * score, _LEAST_WEIGHT), word, origin)
-                    for score, word in zip(scores, near.words.tolist(), strict=False)
-                ]
-    options += [
-        (0.7 + 0.3 * share, word, "dictionary") for word, share in pivots.translated.items()
-    ]
-    if pivots.itself >= 0:
-        options.append((1.0, pivots.itself, "as written"))
-    best: dict[int, tuple[float, str]] = {}
-    for weight, word, origin in sorted(options, reverse=True):
-        best.setdefault(word, (weight, origin))
-    return best
+_SPELLINGS_COMPARED, _BY_CONSONANTS = 64, 200
+# Among look-alike spellings, prefer the words that more names use.
+_FREQUENCY_PULL = 0.015
+_SAME_CONSONANTS = 0.08
 
 
 def lattice_queries(
-    catalogue: Catalogue, mentions: Iterable[tuple[int, Sequence[Pivots]]], options: int
+    index: Index, read: Sequence[ReadMention], options: Sequence[int]
 ) -> list[Query]:
-    """For each mention's number of slots and its pivots, return a sum with a clause for each slot.
+    """Return for each mention a sum with a clause for each slot, which takes its best pivot.
 
-    A clause takes the best of the slot's `options` likeliest words.
+    A mention with no `options` is searched only as written and as the dictionaries translate it.
     """
-    lattices = [_lattice(slots, pivots, options) for slots, pivots in mentions]
+    catalogue = index.catalogue
+    pivots = [[_given(one, row) for row in range(len(one.itself))] for one in read]
+    _add_neighbours(index, read, options, pivots)
+    lattices = list(map(_lattice, read, pivots, options))
     chosen = [option for lattice in lattices for clause in lattice for option in clause]
     words = np.array([word for word, _ in chosen], np.int64)
     # BM25 would rank a rare, unlikely option above a common, likely one: take most of that back.
     boosts = np.array([weight for _, weight in chosen]) / catalogue.idf(words) ** 0.7
     terms = map(Term, catalogue.words.take(words).to_pylist(), boosts.round(4).tolist())
     useful = iter((catalogue.word_counts[words] <= _MOST_NAMES).tolist())
-    queries: list[Query] = []
-    for lattice in lattices:
-        *slots, together = (tuple(compress(islice(terms, len(own)), useful)) for own in lattice)
-        queries.append(Sum((*map(Max, slots), *together)))
-    return queries
+    return [
+        Sum(tuple(Max(tuple(compress(islice(terms, len(slot)), useful))) for slot in lattice))
+        for lattice in lattices
+    ]
 
 
-def _lattice(slots: int, pivots: Sequence[Pivots], count: int) -> list[list[tuple[int, float]]]:
-    """Return each slot's words and weights, and lastly those that count together."""
-    by_slot: list[dict[int, float]] = [{} for _ in range(slots)]
-    together: dict[int, float] = {}
-    for unit_pivots in pivots:
-        unit = unit_pivots.unit
+def _given(read: ReadMention, row: int) -> Pivots:
+    pivots = {word: 0.7 + 0.3 * share for word, share in read.translated[row].items()}
+    return pivots | ({int(read.itself[row]): 1.0} if read.itself[row] >= 0 else {})
+
+
+def _add_neighbours(
+    index: Index, read: Sequence[ReadMention], options: Sequence[int], pivots: list[list[Pivots]]
+) -> None:
+    wanted = [
+        (own[row], unit, one.vectors.meaning[row], one.vectors.spelling[row], count * 2 // 5)
+        for one, own, count in zip(read, pivots, options, strict=True)
+        for row, unit in enumerate(one.mention.units)
+        if count and _is_worth_a_search(unit, one)
+    ]
+    if not wanted:
+        return
+    targets, units, meanings, spellings, counts = zip(*wanted, strict=True)
+    by_meaning = index.vectors.nearest_words(np.array(meanings), 12, probes=32)
+    by_spelling = _by_spelling(index, units, np.array(spellings))
+    for target, unit, count, near, spelled in zip(
+        targets, units, counts, by_meaning, by_spelling, strict=True
+    ):
+        found = [(*spelled, 2), *[(near.words, near.scores, 1.2)] * bool(unit.text)]
+        for words, scores, slope in found:
+            weights = np.maximum(0.95 - slope * (scores.max() - scores[:count]), _LEAST_WEIGHT)
+            for word, weight in zip(words.tolist(), weights.tolist(), strict=False):
+                target[word] = max(target.get(word, 0), weight)
+
+
+def _is_worth_a_search(unit: Unit, read: ReadMention) -> bool:
+    if unit.kind == Kind.WHOLE:
+        return len(read.mention.forms) > 1  # or else it is the one word over again
+    return not unit.form.isdigit() and (unit.kind <= Kind.STEM or is_unspaced(unit.form))
+
+
+def _by_spelling(
+    index: Index, units: Sequence[Unit], queries: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    vectors = index.vectors
+    nearest = vectors.words_by_spelling.search(queries, _SPELLINGS_COMPARED)
+    keys = hash_keys(sounds(unit.form).consonants for unit in units)
+    for query, near, key in zip(queries, nearest, keys, strict=True):
+        alike = vectors.words_by_consonants.rows(key)[:_BY_CONSONANTS]
+        words = np.concatenate([alike, near[~among(near, alike)]])
+        scores = cosines(vectors.spellings.words.take(words, axis=0), query[None])[:, 0]
+        scores[: len(alike)] += _SAME_CONSONANTS
+        counts = index.catalogue.word_counts[words]
+        scores[counts == 0] = -1  # its names were removed
+        best = np.lexsort((words, -scores - _FREQUENCY_PULL * np.log(np.maximum(counts, 1))))
+        yield words[best], scores[best]
+
+
+def _lattice(read: ReadMention, pivots: list[Pivots], count: int) -> list[list[tuple[int, float]]]:
+    """Return each slot's likeliest words and their weights."""
+    slots: list[Pivots] = [{} for _ in read.mention.slots]
+    for unit, own in zip(read.mention.units, pivots, strict=True):
         trust = (1.0 if unit.kind == Kind.WORD else 0.8) / len(unit.slots) ** 0.5
-        options = weighted_options(unit_pivots, count * 2 // 5)
-        for slot in by_slot[unit.slots.start : unit.slots.stop]:
-            for word, (weight, _) in options.items():
+        for slot in slots[unit.slots.start : unit.slots.stop]:
+            for word, weight in own.items():
                 if weight * trust > slot.get(word, 0):
                     slot[word] = weight * trust
-        if unit_pivots.meaning is not None and len(unit.slots) == slots:
-            together |= dict.fromkeys(
-                unit_pivots.meaning.words[:_TOGETHER].tolist(), _TOGETHER_WEIGHT
-            )
-    room = min((MAX_TERMS - len(together)) // max(slots, 1), count)
-    likeliest = (sorted(slot.items(), key=itemgetter(1), reverse=True)[:room] for slot in by_slot)
-    return [*likeliest, list(together.items())]
+    room = min(MAX_TERMS // len(slots), count or MAX_TERMS)
+    return [sorted(slot.items(), key=itemgetter(1), reverse=True)[:room] for slot in slots]

@@ -14,7 +14,6 @@ import regex
 from pivotlink.indexer.catalogue.analysis import MAX_INITIALS, number_value
 from pivotlink.textio.tokens import (
     Word,
-    capitalised,
     clean,
     fold,
     is_unspaced,
@@ -25,8 +24,10 @@ from pivotlink.textio.tokens import (
 )
 
 IsCommon = Callable[[str], bool]
+CountTokens = Callable[[str], int]
 
 _LONGEST_RUN = 4
+_LETTERS = regex.compile(r"\p{L}[\p{L}\p{M}]*")
 _GRAPHEME = regex.compile(r"\X")
 # What tables hold where a value is missing. N/A is nobody's initials.
 _NO_VALUE = regex.compile(r"(?i)#?n/a|#(value!|ref!|name\?|div/0!|null!|num!)")
@@ -44,13 +45,17 @@ class Kind(IntEnum):
 
 
 class Unit(NamedTuple):
-    """`text` is what the encoder reads, or empty if the unit is matched by spelling alone."""
+    """`words` are folded. `text` is what the encoder reads, or empty if it is spared this unit."""
 
     kind: Kind
-    form: str
+    words: tuple[str, ...]
     text: str
     slots: range
     number: int = -1
+
+    @property
+    def form(self) -> str:
+        return "".join(self.words)
 
 
 class Slot(NamedTuple):
@@ -59,20 +64,24 @@ class Slot(NamedTuple):
 
 
 class AnalysedMention(NamedTuple):
+    """The last of the `units`, if there are any, is the whole mention."""
+
     text: str
     forms: list[str]
     slots: list[Slot]
     units: list[Unit]
 
 
-def analyse_mention(typed: str, is_common: IsCommon) -> AnalysedMention:
+def analyse_mention(typed: str, is_common: IsCommon, count_tokens: CountTokens) -> AnalysedMention:
     """Cut a mention into units. `is_common` tells which strings are likely to be words."""
-    text = _usual_case(clean(typed.replace("_", " ")))
-    if _NO_VALUE.fullmatch(text):
-        return AnalysedMention(text, [], [], [])
-    if _SMALL_NUMBERS.fullmatch(text):
+    written = clean(typed.replace("_", " "))
+    if _NO_VALUE.fullmatch(written):
+        return AnalysedMention(written, [], [], [])
+    if _SMALL_NUMBERS.fullmatch(written):
+        return AnalysedMention(written, search_words(written), [], [])
+    text = _usual_case(written, count_tokens)
+    if not (words := split_words(text)):
         return AnalysedMention(text, search_words(text), [], [])
-    words = split_words(text)
     head_end = len(without_qualifier(text))
     slots: list[Slot] = []
     units: list[Unit] = []
@@ -85,33 +94,43 @@ def analyse_mention(typed: str, is_common: IsCommon) -> AnalysedMention:
         covered = range(first, len(slots))
         # A lone lowercase i or v is more often a word of some language than a numeral.
         number = -1 if surface in ("i", "v", "x", "vi") else number_value(word.form)
-        units.append(Unit(Kind.WORD, word.form, surface.capitalize(), covered, number))
+        units.append(Unit(Kind.WORD, (word.form,), surface, covered, number))
         for slot, part in enumerate(parts, first):
-            units.append(Unit(Kind.PART, fold(part), part.capitalize(), range(slot, slot + 1)))
+            part = _known_case(part, count_tokens)
+            units.append(Unit(Kind.PART, (fold(part),), part, range(slot, slot + 1)))
         if stem:
-            units.append(Unit(Kind.STEM, fold(stem), stem.capitalize(), covered))
+            units.append(Unit(Kind.STEM, (fold(stem),), stem, covered))
         bounds.append(len(slots))
+    forms = [word.form for word in words]
     for start, end in _runs(text, words):
-        run = text[words[start].start : words[end - 1].end]
-        form = "".join(word.form for word in words[start:end])
+        run, form = text[words[start].start : words[end - 1].end], "".join(forms[start:end])
         encoded = run if is_unspaced(run) and end - start == 2 else ""
         number = number_value(form) if form.isdigit() else -1
-        units.append(Unit(Kind.RUN, form, encoded, range(bounds[start], bounds[end]), number))
-    if len(words) > 1:
-        form = "".join(word.form for word in words)
-        units.append(Unit(Kind.WHOLE, form, text, range(len(slots))))
-    # Capitals that we supplied ourselves say nothing about an acronym.
-    capitals = [w.form[0] for w in words if text[w.start].isupper() and not typed.islower()]
-    if 3 <= len(capitals) <= MAX_INITIALS and len(words) < len("".join(w.form for w in words)):
-        units.append(Unit(Kind.INITIALS, romanise("".join(capitals)) or "_", "", range(len(slots))))
-    return AnalysedMention(text, search_words(text), slots, units)
+        covered = range(bounds[start], bounds[end])
+        units.append(Unit(Kind.RUN, tuple(forms[start:end]), encoded, covered, number))
+    capitals = [w.form[0] for w in split_words(written) if written[w.start].isupper()]
+    if 3 <= len(capitals) <= MAX_INITIALS and len(words) < len("".join(forms)):
+        initials = romanise("".join(capitals)) or "_"
+        units.append(Unit(Kind.INITIALS, (initials,), "", range(len(slots))))
+    head = tuple(word.form for word in words if word.start < head_end) or tuple(forms)
+    whole = Unit(Kind.WHOLE, head, text, range(len(slots)))
+    return AnalysedMention(text, forms, slots, [*units, whole])
 
 
-def _usual_case(text: str) -> str:
-    """Write a mention that is all in one case as names usually are, but keep short acronyms."""
+def _usual_case(text: str, count_tokens: CountTokens) -> str:
+    """Undo capitals that say nothing, and supply missing ones. Short acronyms stay as they are.
+
+    The encoder knows a common noun far better in lowercase, and a name with its capital.
+    """
     if text.islower() or (text.isupper() and sum(map(str.isalpha, text)) > 5):
-        return capitalised(text.lower())
-    return text
+        return _LETTERS.sub(lambda word: _known_case(word[0], count_tokens), text.lower())
+    return _LETTERS.sub(lambda word: _known_case(word[0], count_tokens), text, count=1)
+
+
+def _known_case(word: str, count_tokens: CountTokens) -> str:
+    if word.islower() or word.istitle():
+        return min(word, word.lower(), word.capitalize(), key=count_tokens)
+    return word
 
 
 def _split_word(word: str, is_common: IsCommon) -> tuple[list[str], str]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from pivotlink.alignment.encoder.model import Encoder
+from pivotlink.alignment.terms.model import term_model
 from pivotlink.indexer.catalogue.build import index_names
 from pivotlink.indexer.catalogue.catalogue import ENTITIES_FILE, NAMES_FILE, Catalogue
 from pivotlink.indexer.catalogue.merge import merge_sources
@@ -73,18 +74,19 @@ def build_index(
 
 def write_vectors(
     folder: Path, encoder: Encoder, budgets: dict[str, int], base: Path | None = None
-) -> dict[str, int]:
+) -> dict[str, Any]:
     """Write the vectors beside the catalogue's files, and return what the manifest says of them."""
     catalogue = Catalogue(folder, base)
     writer = VectorWriter(folder, catalogue, base)
-    counts = {
+    counts: dict[str, Any] = {
         "words": int((catalogue.word_counts > 0).sum()),
         "word_vectors": writer.write_word_meanings(encoder, budgets["words"]),
         "name_vectors": writer.write_name_meanings(encoder, budgets["names"]),
     }
     writer.write_spellings()
+    writer.write_terms()
     writer.write_sounds()
-    return counts
+    return counts | {"terms": term_model().fingerprint}
 
 
 def now() -> str:

@@ -14,6 +14,7 @@ from pivotlink.indexer.catalogue.name_study import NameStudy
 from pivotlink.indexer.catalogue.update import Changes
 from pivotlink.indexer.engines.generation import LINEAGE_DIGITS, remove_generation
 from pivotlink.indexer.sources.iris import other_spellings
+from pivotlink.retriever.index.upgrading import CACHE
 from pivotlink.textio.files import cache_folder
 from pivotlink.textio.tokens import capitalised, spaced_out
 
@@ -40,7 +41,7 @@ def clear_caches(base: Catalogue, generation: str, entities: np.ndarray) -> None
     words = NameStudy(pa.chunked_array([texts]), names).vocabulary.to_pylist()
     forget([*map(str.capitalize, words), *map(capitalised, map(spaced_out, texts.to_pylist()))])
     # Nothing tells which of these come from earlier builds of this index. Drafts have a suffix.
-    for prepared in cache_folder("baselines").glob("*/"):
+    for prepared in (*cache_folder("baselines").glob("*/"), *cache_folder(CACHE).glob("*/")):
         if not prepared.suffix or prepared.name.startswith(generation[:LINEAGE_DIGITS]):
             remove_generation(prepared)
 

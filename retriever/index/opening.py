@@ -6,6 +6,7 @@ from typing import Any
 from pivotlink.alignment.encoder.model import Encoder
 from pivotlink.indexer.catalogue.catalogue import Catalogue
 from pivotlink.indexer.engines.store import IndexReplaced, Store
+from pivotlink.retriever.index.upgrading import terms_folder
 from pivotlink.retriever.index.vectors import CatalogueVectors
 from pivotlink.textio.errors import PivotlinkError
 
@@ -36,7 +37,8 @@ class Index:
         encoder = encoder_of(self.manifest, model)
         try:
             self.catalogue = Catalogue(self.snapshot.folder)
-            self.vectors = CatalogueVectors(self.snapshot.folder, self.catalogue, encoder)
+            terms = terms_folder(self.catalogue, self.manifest)
+            self.vectors = CatalogueVectors(self.snapshot.folder, terms, self.catalogue, encoder)
         except FileNotFoundError:
             raise IndexReplaced("the index was rebuilt while it was being opened") from None
 

@@ -32,6 +32,7 @@ from pivotlink.indexer.sources.options import SourceOptions
 from pivotlink.retriever.index.building import now, write_vectors
 from pivotlink.retriever.index.erasing import clear_caches, is_only_hidden, loses_text
 from pivotlink.retriever.index.opening import encoder_of
+from pivotlink.retriever.index.upgrading import has_current_terms
 from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.files import FilePath
 from pivotlink.textio.progress import log
@@ -163,11 +164,16 @@ def _write(
     if not about["entities"]:
         raise PivotlinkError("this would remove every entity, and an index needs at least one")
     is_small = about["changed_names"] <= MOST_CHANGED * about["names"]
-    if is_small and not must_erase and not loses_text(base, changes):
+    if (
+        is_small
+        and has_current_terms(manifest)
+        and not must_erase
+        and not loses_text(base, changes)
+    ):
         append_changes(draft, base, changes)
         return about, True
     # Term dictionaries, vectors and their clusters all keep traces, so none is carried over.
-    log.info("Writing the index anew from its own tables, to keep nothing of what has gone")
+    log.info("Writing the index anew from its own tables")
     clear_caches(base, manifest["generation"], dead_entities(base, changes))
     draft.start_afresh()
     write_compacted(draft.folder, base, changes)

@@ -1,9 +1,10 @@
-"""Writes a catalogue's vectors: what its words and names mean, and how they are spelled.
+"""Writes a catalogue's vectors: its words and names by meaning, by terms and by spelling.
 
 With the `base` folder of an index that is being updated, only what it lacks is worked out.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -16,11 +17,13 @@ from pivotlink.alignment.neighbours import RowVectors, write_neighbours
 from pivotlink.alignment.spaces.csls import hubness
 from pivotlink.alignment.spelling.model import DEFAULT_NETWORK, SpellingModel
 from pivotlink.alignment.spelling.sounds import sounds
+from pivotlink.alignment.terms.model import DIMENSION as TERM_DIMENSION
+from pivotlink.alignment.terms.model import term_model
 from pivotlink.alignment.unit_vectors import quantise, unit
 from pivotlink.indexer.catalogue.arrow_tables import map_table, write_table
 from pivotlink.indexer.catalogue.catalogue import LABEL_ROLE, REMOVED_KIND, Catalogue, standing
 from pivotlink.indexer.catalogue.lookup import Keyed, Lookup, hash_keys, write_lookup
-from pivotlink.retriever.index.vectors import SOUNDS_FILE, SPELLING_FILE, NameSpellings
+from pivotlink.retriever.index.vectors import SOUNDS_FILE, SPELLING_FILE, WordSums
 from pivotlink.textio.arrays import map_array, write_array
 from pivotlink.textio.progress import progress
 from pivotlink.textio.tokens import capitalised, spaced_out
@@ -81,20 +84,31 @@ class VectorWriter:
         if self._base is None:
             (self._folder / SPELLING_FILE).write_bytes(DEFAULT_NETWORK.read_bytes())
         model = SpellingModel((self._base or self._folder) / SPELLING_FILE)
-        words, first = self._catalogue.words, self._known("word_spellings")
+        embed = partial(model.embed, english=True)
+        sums = self._write_sums("spellings", "word_scales", embed, model.dimension)
+        self._index("word_spellings", sums.words.__getitem__, len(sums.words))
+
+    def write_terms(self) -> None:
+        self._write_sums("terms", "term_scales", term_model().embed, TERM_DIMENSION)
+
+    def _write_sums(
+        self, kind: str, scales_file: str, embed: Callable[[list[str]], np.ndarray], width: int
+    ) -> WordSums:
+        """Write the new words' vectors, and index the names by their sums."""
+        words, first = self._catalogue.words, self._known(f"word_{kind}")
         count, scales = len(words) - first, []
 
         def embedded() -> Iterator[np.ndarray]:
-            for rows in _blocks(first, len(words), "Spelling out words"):
-                vectors = model.embed(words.take(rows).to_pylist(), english=True)
+            for rows in _blocks(first, len(words), f"Working out {kind}"):
+                vectors = embed(words.take(rows).to_pylist())
                 scales.append(np.abs(vectors).max(axis=1) / 127)
                 yield quantise(vectors)
 
-        spellings = self._extend("word_spellings", embedded(), (count, model.dimension), np.int8)
-        all_scales = self._extend("word_scales", scales, (count,), np.float32)
-        self._index("word_spellings", spellings.__getitem__, len(spellings))
-        names = NameSpellings(self._catalogue, spellings, all_scales)
-        self._index("name_spellings", names, len(self._catalogue.name_entities))
+        stored = self._extend(f"word_{kind}", embedded(), (count, width), np.int8)
+        all_scales = self._extend(scales_file, scales, (count,), np.float32)
+        sums = WordSums(self._catalogue, stored, all_scales)
+        self._index(f"name_{kind}", sums.of_names, len(self._catalogue.name_entities))
+        return sums
 
     def write_sounds(self) -> None:
         """Write every word's phonetic keys, and a look-up by its consonants."""

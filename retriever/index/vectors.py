@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from pivotlink.alignment.encoder.model import Encoder
-from pivotlink.alignment.neighbours import Neighbours, RowVectors
+from pivotlink.alignment.neighbours import Neighbours
 from pivotlink.alignment.spaces.csls import NEIGHBOURHOOD, csls
 from pivotlink.alignment.spelling.model import SpellingModel
 from pivotlink.alignment.unit_vectors import cosines
@@ -27,66 +27,102 @@ class Near(NamedTuple):
     vector: np.ndarray
     words: np.ndarray
     scores: np.ndarray
-    best: float  # by meaning, the first word's cosine; by spelling, the highest score
+    best: float  # the first word's cosine
 
 
-class NameSpellings:
-    """Gives names' spelling vectors: the sums of their words', without the qualifier."""
+class Vectors(NamedTuple):
+    """Rows of floats in the three spaces. A meaning that was not encoded is zero."""
+
+    meaning: np.ndarray
+    terms: np.ndarray
+    spelling: np.ndarray
+
+
+def head_words(catalogue: Catalogue, names: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the names' words without their qualifiers, end to end, and the bounds between them."""
+    lengths = catalogue.before_bracket[names].astype(np.int64)
+    places = np.repeat(catalogue.name_starts[names], lengths) + places_in_runs(lengths)
+    return catalogue.name_words[places], np.concatenate([[0], np.cumsum(lengths)])
+
+
+class WordSums:
+    """Words' vectors, stored as bytes and a scale. A name's is their sum, without its qualifier."""
 
     def __init__(self, catalogue: Catalogue, words: np.ndarray, scales: np.ndarray) -> None:
-        self._catalogue, self._words, self._scales = catalogue, words, scales
+        self._catalogue, self.words, self._scales = catalogue, words, scales
 
-    def __call__(self, names: np.ndarray) -> np.ndarray:
-        lengths = self._catalogue.before_bracket[names].astype(np.int64)
-        places = np.repeat(self._catalogue.name_starts[names], lengths) + places_in_runs(lengths)
-        words = self._catalogue.name_words[places]
-        bounds = np.concatenate([[0], np.cumsum(lengths)])
+    def of_words(self, words: np.ndarray) -> np.ndarray:
+        return self.words.take(words, axis=0) * self._scales[words, None]
+
+    def of_names(self, names: np.ndarray) -> np.ndarray:
+        words, bounds = head_words(self._catalogue, names)
         sums = csr_array(
             (self._scales[words], np.arange(len(words)), bounds), (len(names), len(words))
         )
-        return sums @ self._words[words].astype(np.float32)
+        return sums @ self.words.take(words, axis=0).astype(np.float32)
 
 
 class CatalogueVectors:
     """Also a `WordSpace`: the encoder over the catalogue's own words."""
 
-    def __init__(self, folder: Path, catalogue: Catalogue, encoder: Encoder) -> None:
-        def array(name: str) -> np.ndarray:
-            return map_array(folder / f"{name}.npy")
+    def __init__(self, folder: Path, terms: Path, catalogue: Catalogue, encoder: Encoder) -> None:
+        """The term model's vectors are in `terms`, which for an older index is not its `folder`."""
 
-        def neighbours(name: str, vectors: RowVectors, count: int, probes: int) -> Neighbours:
-            return Neighbours(folder / f"{name}.faiss", vectors, count, probes)
+        def array(name: str, place: Path = folder) -> np.ndarray:
+            return map_array(place / f"{name}.npy")
 
         self._catalogue = catalogue
         self.encoder = encoder
         self.spelling = SpellingModel(folder / SPELLING_FILE)
         self.word_meanings = array("word_meanings")
         self.word_hubness = array("word_hubness")
-        self.word_spellings = array("word_spellings")
         self.word_sounds = map_table(folder / SOUNDS_FILE).to_batches()[0]
         self.words_by_consonants = Lookup(folder, "consonants")
         self.encoded_names = array("encoded_names")
         self.meaning_rows = array("meaning_rows")  # each name's or its label's, or -1
         self.name_meanings = array("name_meanings")
-        self.name_spellings = NameSpellings(catalogue, self.word_spellings, array("word_scales"))
-        self.words_by_meaning = neighbours(
-            "word_meanings", self.word_meanings.__getitem__, len(self.word_meanings), 96
+        self.spellings = WordSums(catalogue, array("word_spellings"), array("word_scales"))
+        self.terms = WordSums(catalogue, array("word_terms", terms), array("term_scales", terms))
+        meanings, spellings = self.word_meanings, self.spellings.words
+        self.words_by_meaning = Neighbours(
+            folder / "word_meanings.faiss", meanings.__getitem__, len(meanings), 96
         )
-        self.words_by_spelling = neighbours(
-            "word_spellings", self.word_spellings.__getitem__, len(self.word_spellings), 48
+        self.words_by_spelling = Neighbours(
+            folder / "word_spellings.faiss", spellings.__getitem__, len(spellings), 48
         )
-        self.names_by_meaning = neighbours(
-            "name_meanings", self.name_meanings.__getitem__, len(self.name_meanings), 256
+        self.names_by_meaning = Neighbours(
+            folder / "name_meanings.faiss",
+            self.name_meanings.__getitem__,
+            len(self.name_meanings),
+            256,
         )
-        self.names_by_spelling = neighbours(
-            "name_spellings", self.name_spellings, len(catalogue.name_entities), 160
+        count = len(catalogue.name_entities)
+        self.names_by_terms = Neighbours(
+            terms / "name_terms.faiss", self.terms.of_names, count, 160
+        )
+        self.names_by_spelling = Neighbours(
+            folder / "name_spellings.faiss", self.spellings.of_names, count, 160
         )
 
-    def nearest_words(self, vectors: np.ndarray, count: int) -> list[Near]:
+    def meanings_of(self, names: np.ndarray) -> np.ndarray:
+        return _rows_or_zeros(self.name_meanings, self.meaning_rows[names])
+
+    def of_names(self, names: np.ndarray) -> Vectors:
+        return Vectors(
+            self.meanings_of(names), self.terms.of_names(names), self.spellings.of_names(names)
+        )
+
+    def of_words(self, words: np.ndarray) -> Vectors:
+        meanings = _rows_or_zeros(self.word_meanings, words)
+        return Vectors(meanings, self.terms.of_words(words), self.spellings.of_words(words))
+
+    def nearest_words(
+        self, vectors: np.ndarray, count: int, probes: int | None = None
+    ) -> list[Near]:
         """Return the words nearest in meaning to each vector, by CSLS."""
         nearest = []
         for vector, words in zip(
-            vectors, self.words_by_meaning.search(vectors, 4 * count), strict=True
+            vectors, self.words_by_meaning.search(vectors, 4 * count, probes), strict=True
         ):
             close = cosines(self.word_meanings[words], vector[None])[:, 0]
             close[self._catalogue.word_counts[words] == 0] = -1  # its names were removed
@@ -103,3 +139,10 @@ class CatalogueVectors:
             list(zip(self._catalogue.words.take(numbers).to_pylist(), scores.tolist(), strict=True))
             for _, numbers, scores, _ in self.nearest_words(vectors, count)
         ]
+
+
+def _rows_or_zeros(table: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    found = np.zeros((len(rows), table.shape[1]), np.float32)
+    stored = (rows >= 0) & (rows < len(table))
+    found[stored] = table.take(rows[stored], axis=0)
+    return found

@@ -6,6 +6,11 @@ TITLES = ("names/*.train.tsv.gz", "qald/*.jsonl")
 MINTAKA = ("documents/mintaka.*.train.jsonl",)
 TEXT = (*TITLES, *MINTAKA, "documents/indiclink.*.train.jsonl")
 ROWS = ("catalogues/*/catalogue.tsv.gz", "catalogues/*/train.tsv.gz", "tables/*.train.jsonl.gz")
+CATALOGUES = ("catalogues/*/catalogue.tsv.gz", "catalogues/*/train.tsv.gz", "catalogues/words/*.gz")
+TERMS = ("alignment/terms/data/terms.safetensors", "alignment/terms/data/english.txt")
+DECIDER = tuple(
+    f"retriever/default/data/{name}.onnx" for name in ("narrowing", "matching", "deciding")
+)
 KB = ("kb/*.tsv.xz",)
 STUDENT = "alignment/encoder/data/student-78d562b33cb0625f.safetensors"
 TAGGER = ("linker/data/tagger.onnx", "linker/data/entity-types.safetensors")
@@ -15,8 +20,9 @@ STEPS = [
     Step(
         "spelling", ("alignment/spelling/data/convolution.onnx",), TITLES, "spellings", alone=True
     ),
+    Step("terms", TERMS, (*TITLES, *CATALOGUES), "terms", alone=True),
     Step("index", (), KB),
-    Step("fusion", ("retriever/default/data/fusion.onnx",), TEXT, "titles"),
+    Step("decider", DECIDER, (*TEXT, *CATALOGUES), "titles"),
     Step("tagger", TAGGER, TEXT, "documents"),
     Step("ranker", ("linker/data/ranker.json",), TEXT, "documents"),
     Step("rows", ("linker/data/rows.json",), ROWS),

@@ -48,7 +48,7 @@ def run(job: Job) -> None:
         DocumentLinker(retriever, start)
         for retriever in (material.full, material.small, material.tiny, material.products)
     )
-    titles = train_titles(material.data, for_fusion=True)
+    titles = train_titles(material.data, held_out=True)
     names = [
         as_document(*pair)
         for pairs in titles.values()

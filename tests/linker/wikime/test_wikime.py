@@ -114,12 +114,15 @@ def test_spans_come_back_in_their_order_and_unknown_ones_are_nil(model, index):
     linker, method = Linker.open(index), WikiME(model)
     name = CORPUS["name"](0, "it")
     spans = [(10, 15), (0, 9), (3, 3), (0, 9)]
-    mentions = linker.link(f"{name} Quark", spans=spans, method=method)
+    mentions = linker.link(f"{name} Quark", spans=spans, method=method, threshold=0)
     assert [(mention.start, mention.end) for mention in mentions] == spans
     assert [mention.entity is None for mention in mentions] == [True, False, True, False]
     assert mentions[0].score == 1
     assert linker.link_batch(["", " ?!"], method=method) == [[], []]
-    assert linker.retrieve(name, method=method)[0].id == linker.link(name, method=method)[0].entity
+    assert (
+        linker.retrieve(name, method=method)[0].id
+        == linker.link(name, method=method, threshold=0)[0].entity
+    )
 
 
 def test_an_index_without_wikipedias_pages_is_refused(sample, model):

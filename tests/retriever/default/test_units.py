@@ -6,8 +6,15 @@ from pivotlink.retriever.default.units import Kind, analyse_mention
 WORDS = {"arbeit", "platz", "berlin", "서울"}
 
 
+def analysed(text):
+    """As if the encoder had one token for these two words, and two for any other."""
+    return analyse_mention(
+        text, lambda word: word.lower() in WORDS, lambda word: 2 - (word in ("Berlin", "rouge"))
+    )
+
+
 def units(text, kind):
-    mention = analyse_mention(text, lambda word: word.lower() in WORDS)
+    mention = analysed(text)
     return [(unit.form, list(unit.slots)) for unit in mention.units if unit.kind == kind]
 
 
@@ -27,10 +34,25 @@ def test_units(text, kind, expected):
     assert units(text, kind) == expected
 
 
+@pytest.mark.parametrize(
+    ("typed", "read"),
+    [
+        ("Rouge vif", "rouge vif"),
+        ("Moulin Rouge", "Moulin Rouge"),
+        ("mur de berlin", "mur de Berlin"),
+        ("MUR DE BERLIN", "mur de Berlin"),
+        ("ROUGE", "ROUGE"),
+    ],
+)
+def test_a_word_is_read_in_the_case_that_the_encoder_knows(typed, read):
+    assert analysed(typed).text == read
+
+
 def test_a_lexicon_is_induced_from_titles():
     lexicon = Lexicon([("pont Neuf", "Neuf Bridge"), ("pont Royal", "dbr:Royal_Bridge")])
     assert lexicon.translate("pont") == [(("bridge",), 1.0)]
     assert lexicon.translate("pontroyal") == [(("royal", "bridge"), 1.0)]
+    assert [lexicon.lists(form) for form in ("pontroyal", "pont", "rue")] == [True, False, False]
 
 
 def test_the_language_hint_chooses_among_lexicons():

@@ -1,21 +1,15 @@
-"""Fit the fusion network that ships, on the full knowledge base and on smaller catalogues."""
+"""What the decider learns from: titles and mentions, in the knowledge base and parts of it."""
 
 import random
+from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
-
-import numpy as np
-import torch
-from safetensors.torch import save_file
-from threadpoolctl import threadpool_limits
+from typing import NamedTuple
 
 from pivotlink.alignment.lexicon.lexicon import Lexicon
-from pivotlink.alignment.runtime import on_all_cores
 from pivotlink.alignment.spelling.word_links import english_title
-from pivotlink.indexer.engines import open_store
-from pivotlink.retriever.default.candidates import CandidateFinder
-from pivotlink.retriever.default.evidence import Evidence
 from pivotlink.retriever.index.opening import Index
+from pivotlink.retriever.results import Selection
 from pivotlink.textio.files import read_json_lines
 from pivotlink.textio.tokens import capitalised
 from training.catalogues import (
@@ -33,8 +27,7 @@ from training.documents import (
     own_documents,
     product_documents,
 )
-from training.fusion import Lesson, fit, make_lessons, save
-from training.fusion_examples import (
+from training.made_mentions import (
     Labelled,
     abbreviated_labels,
     branded,
@@ -43,21 +36,28 @@ from training.fusion_examples import (
     numbered_labels,
     reworded_labels,
 )
-from training.fusion_network import Fusion
 from training.splits import qald_entities, train_titles
-from training.step import SEED, Job
+from training.step import SEED
 
 # Popularity does not count these Wikipedias, so their titles are not popular by construction.
 UNCOUNTED = ["te", "hi", "bn", "ta", "tl", "mr", "ur"]
 WITH_LEXICON = ["de", "it", "ru", "hi", "ta", "zh"]
 
 # The sizes of the smaller catalogues, and how many mentions each gets.
-SMALL = [(30_000, 2400), (4000, 1400), (1500, 700), (1000, 500)]
-SMALL += [(size, size // 2 + 20) for size in [400, 300, 250, 200, 150, 100, *range(5, 60, 3)]]
+SMALL = [(30_000, 3600), (4000, 1400), (1500, 700), (1000, 500)]
+SMALL += [(size, size // 2 + 20) for size in [400, 300, 250, 200, 150, 100, *range(3, 60, 4)]]
 
-SIBLINGS = [800, 500, 300, 300, 200, 200, 100, 100, 100, *range(15, 60, 4)]
+SIBLINGS = [1000, 1000, 800, 800, 500, 300, 300, 200, 200, 100, 100, 100, *range(15, 60, 4)]
 
-Course = tuple[Index, list[Lexicon], Labelled]
+
+class Course(NamedTuple):
+    """Mentions to ask of a catalogue. The right entity is `hidden` from this share of them."""
+
+    index: Index
+    labelled: Labelled
+    hidden: float
+    lexicons: Sequence[Lexicon] = ()
+    among: Selection | None = None
 
 
 def small_course(
@@ -78,13 +78,8 @@ def small_course(
     columns = ["id", "label", "popularity"][: 2 + popularity]
     extra = [(acronym, acronym) for _, acronym in spelled_out]
     index = small_index(write_subset(full.catalogue, ids, size, columns, absent, extra))
-    return (
-        index,
-        [],
-        labelled
-        + spelled_out
-        + reworded_labels(index.catalogue, len(labelled) // 6, excluded, rng),
-    )
+    reworded = reworded_labels(index.catalogue, len(labelled) // 6, excluded, rng)
+    return Course(index, labelled + spelled_out + reworded, 0.05)
 
 
 def shop_course(full: Index, phrases: Labelled, rng: random.Random) -> Course:
@@ -96,13 +91,13 @@ def shop_course(full: Index, phrases: Labelled, rng: random.Random) -> Course:
         phrases, [rng.sample(own, 4) for own in similar], rng.sample(brands, len(phrases)), rng
     )
     rows = [("id", "label"), *zip(labels, labels, strict=True)]
-    return small_index(write_rows(f"shop-{len(phrases)}", rows)), [], mentions
+    return Course(small_index(write_rows(f"shop-{len(phrases)}", rows)), mentions, 0.1)
 
 
-def courses(data: Path, full: Index) -> list[Course]:
+def title_courses(data: Path, full: Index) -> list[Course]:
     rng = random.Random(SEED)
     excluded, catalogue = qald_entities(data), full.catalogue
-    titles = train_titles(data, for_fusion=True)
+    titles = train_titles(data, held_out=True)
     for pairs in titles.values():
         rng.shuffle(pairs)
     names = [
@@ -120,7 +115,7 @@ def courses(data: Path, full: Index) -> list[Course]:
     phrases = [
         (rng.choice([title, title.lower()]), gold) for title, gold in rng.sample(phrases, 3000)
     ]
-    found: list[Course] = [(full, [], names + mentions + made + phrases[:1200])]
+    found = [Course(full, names + mentions + made + phrases[:1200], 0.12)]
     found += [small_course(full, phrases[1200:1600], 2500, False, excluded, rng)]
     found += [small_course(full, phrases[1600:1700], 350, True, excluded, rng)]
     found += [
@@ -129,8 +124,8 @@ def courses(data: Path, full: Index) -> list[Course]:
 
     others = train_titles(data)
     for language in WITH_LEXICON:
-        lexicon = Lexicon(rng.sample(others[language], 20_000))
-        found.append((full, [lexicon], titles[language][900:1150]))
+        lexicon = Lexicon(rng.sample(others[language], 10_000))
+        found.append(Course(full, titles[language][900:1150], 0.12, [lexicon]))
 
     unseen = [pair for pairs in titles.values() for pair in pairs[-150:]]
     in_text = linked_mentions(documents, excluded)
@@ -140,7 +135,7 @@ def courses(data: Path, full: Index) -> list[Course]:
 
     every_title = [pair for pairs in titles.values() for pair in pairs]
     siblings = sibling_catalogues(full, every_title + in_text, SIBLINGS, rng)
-    found += [(index, [], labelled) for index, labelled in siblings]
+    found += [Course(index, labelled, 0) for index, labelled in siblings]
 
     products = small_index(PRODUCTS / "catalogue.tsv")
     rows = [
@@ -154,64 +149,11 @@ def courses(data: Path, full: Index) -> list[Course]:
         for m in row["mentions"]
         if not m.get("gold")
     ]
-    found.append((products, [], rows * 2 + reworded_labels(products.catalogue, 150, excluded, rng)))
+    rows = rows * 2 + reworded_labels(products.catalogue, 150, excluded, rng)
+    found.append(Course(products, rows, 0.2))
     return found
 
 
-def gather(all_courses: list[Course], every: int, network: Path | None) -> list[Lesson]:
-    lessons: list[Lesson] = []
-    for index, lexicons, labelled in all_courses:
-        finder = CandidateFinder(index, lexicons, None)
-
-        def work(
-            part: Labelled, index: Index = index, finder: CandidateFinder = finder
-        ) -> list[Lesson]:
-            threadpool_limits(1, "openmp")
-            return list(make_lessons(index, finder, part, network))
-
-        with threadpool_limits(1):
-            halves = on_all_cores(work, [labelled[:: 2 * every], labelled[every :: 2 * every]])
-        lessons += halves[0] + halves[1]
-    return lessons
-
-
-def store_lessons(lessons: list[Lesson], folder: Path) -> None:
-    """Keep the lessons, for the ablation to refit on."""
-    arrays = {}
-    for field, parts in zip(
-        range(10),
-        zip(*((*evidence, *rest) for evidence, *rest in lessons), strict=True),
-        strict=True,
-    ):
-        arrays[f"values{field}"] = np.concatenate([part.ravel() for part in parts])
-        arrays[f"shapes{field}"] = np.array([part.shape for part in parts])
-    np.savez(folder / "lessons.npz", **arrays)
-
-
-def stored_lessons(folder: Path) -> list[Lesson]:
-    arrays, fields = np.load(folder / "lessons.npz"), []
-    for field in range(10):
-        shapes = arrays[f"shapes{field}"]
-        parts = np.split(arrays[f"values{field}"], np.cumsum(shapes.prod(axis=1))[:-1])
-        fields.append([part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)])
-    return [Lesson(Evidence(*row[:-2]), *row[-2:]) for row in zip(*fields, strict=True)]
-
-
 def tiny_courses(data: Path, full: Index) -> list[Course]:
-    return [(full, [], [pair for pairs in train_titles(data).values() for pair in pairs[:3]])]
-
-
-def run(job: Job) -> None:
-    torch.set_num_threads(1)
-    all_courses = job.either(courses, tiny_courses)(job.data, Index(open_store(job.index)))
-    network, draft = Fusion(), job.folder / "draft.onnx"
-    # Two fits on a part of the mentions find the hard wrong names for the real one.
-    for every, teacher in ((16, None), (8, draft)):
-        lessons = gather(all_courses, every, teacher)
-        fit(network, lessons, job.either(15, 2))
-        save(network, lessons[0], draft)
-    lessons = gather(all_courses, 1, draft)
-    store_lessons(lessons, job.folder)
-    fit(network, lessons, job.either(20, 10))
-    save(network, lessons[0], job.output("retriever/default/data/fusion.onnx"))
-    save_file(network.state_dict(), job.folder / "fusion.safetensors")
+    titles = [pair for pairs in train_titles(data).values() for pair in pairs[:3]]
+    return [Course(full, titles, 0.2)]

@@ -1,4 +1,4 @@
-"""Labelled mentions for fitting fusion, all from train files or made from catalogue labels."""
+"""Labelled mentions for fitting the decider, all from train files or made from catalogue labels."""
 
 import random
 import re
@@ -127,3 +127,7 @@ def _reworded(label: str, famous: bool, rng: random.Random) -> str:
     else:
         return label
     return " ".join(words)
+
+
+def some(items: list, count: int, rng: random.Random) -> list:
+    return rng.sample(items, min(count, len(items)))

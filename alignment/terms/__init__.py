@@ -1,0 +1,1 @@
+"""Terms and names across languages, as sums of learned letter n-grams."""

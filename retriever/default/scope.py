@@ -1,0 +1,72 @@
+"""Which names a request may find."""
+
+import threading
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from cachetools import LRUCache, cached
+
+from pivotlink.alignment.unit_vectors import unit
+from pivotlink.indexer.catalogue.catalogue import ENTITY_KIND, REMOVED_KIND, Catalogue
+from pivotlink.retriever.index.opening import Index
+from pivotlink.retriever.index.vectors import Vectors
+from pivotlink.retriever.results import Request, Selection
+from pivotlink.textio.arrays import among
+
+# Up to this many names are compared with every mention, which is exact and needs no filter.
+MOST_COMPARED = 40_000
+_MOST_REMEMBERED = 250_000
+
+
+class Scope(NamedTuple):
+    """The names that some types and a selection leave. `vectors` has them if they are few."""
+
+    size: int
+    type_keys: Sequence[str]
+    allowed: np.ndarray | None  # for each entity
+    names: np.ndarray
+    vectors: Vectors | None
+
+
+class Scopes:
+    def __init__(self, index: Index) -> None:
+        self._catalogue, self._vectors = index.catalogue, index.vectors
+        remembered: LRUCache = LRUCache(_MOST_REMEMBERED, lambda scope: len(scope.names) + 2000)
+        self.of = cached(remembered, lock=threading.Lock())(self._make)
+
+    def _make(self, types: tuple[str, ...], selection: Selection | None) -> Scope:
+        catalogue = self._catalogue
+        keys, allowed = catalogue.of_types(types) if types else ([], None)
+        size, names = len(catalogue.name_entities), np.empty(0, np.int64)
+        if selection is not None:
+            chosen = selection.entities
+            names = catalogue.names_of(chosen if allowed is None else chosen[allowed[chosen]])
+        elif allowed is not None:
+            names = np.flatnonzero(allowed[catalogue.name_entities])
+        elif size <= MOST_COMPARED:
+            names = np.arange(size)
+        else:
+            return Scope(size, keys, allowed, names, None)
+        names = names[catalogue.kinds[catalogue.name_entities[names]] != REMOVED_KIND]
+        if len(names) > MOST_COMPARED:
+            return Scope(len(names), keys, allowed, names[:0], None)
+        return Scope(
+            len(names), keys, allowed, names, Vectors(*map(unit, self._vectors.of_names(names)))
+        )
+
+
+def permitted(
+    catalogue: Catalogue, names: np.ndarray, request: Request, allowed: np.ndarray | None
+) -> np.ndarray:
+    """Keep the names whose entities the request, and any mask of `allowed` ones, admit."""
+    entities = catalogue.name_entities[names]
+    kinds = catalogue.kinds[entities]
+    keep = (entities != request.without) & (
+        kinds == ENTITY_KIND if request.things_only else kinds != REMOVED_KIND
+    )
+    if allowed is not None:
+        keep &= allowed[entities]
+    if request.among is not None:
+        keep &= among(entities, request.among.entities)
+    return names[keep]
