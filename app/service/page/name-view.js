@@ -44,7 +44,7 @@ function show(place, { pivots = [], candidates, decided }, scale, spell) {
   ]);
   const items = candidates.map((found) => candidate(found, ...scale(found), spell));
   place.replaceChildren(
-    part("English pivots", element("dl", { className: "pivots" }, terms)),
+    part("Pivots", element("dl", { className: "pivots" }, terms)),
     part("Candidates", element("ol", { className: "candidates" }, items), decided && "Decided: no entity"),
   );
 }
