@@ -1,4 +1,4 @@
-"""What the decider learns from users' kinds of catalogue: terms, places, people and firms.
+"""What the decider learns from users' kinds of catalogue: terms, places and organisations.
 
 Only concepts that the rehearsal's term model has not seen are asked for.
 """
@@ -30,10 +30,8 @@ from training.term_pairs import word_pairs
 _HIDDEN = 0.27
 _ASKED = {"places": 2500, "map-features": 3200}
 _USUALLY_ASKED = 6500
-_PEOPLE = [6, 12, 12, 30, 30, 80, 150, 400]
 _TINY = [3, 3, 4, 6, 10, 20, 40, 90]
 _LABEL_LANGUAGES = {"shop": ["de", "ja"], "unicode-names": ["zh", "ru"], "eurovoc": ["fr", "de"]}
-_PERSON_SEPARATORS = {"ja": "・", "zh": "·"}
 
 
 def is_for_decider(english: str) -> bool:
@@ -50,8 +48,6 @@ def concept_courses(data: Path, full: Index) -> Iterator[Course]:
     yield Course(list_index(labels), nouns[:4000], _HIDDEN)
     yield from _tiny_courses(nouns[4000:], labels, rng)
     yield _common_nouns(full, nouns[5000:], qald_entities(data))
-    yield from _people(read_rows(folder / "words" / "person-names.train.tsv.gz"), rng)
-    yield from _firms(full, read_rows(folder / "words" / "legal-forms.tsv.gz"), rng)
 
 
 def _real_courses(folder: Path, rng: random.Random) -> Iterator[Course]:
@@ -68,6 +64,8 @@ def _real_courses(folder: Path, rng: random.Random) -> Iterator[Course]:
         pair for pair in reworded_labels(index.catalogue, 1200, set(), rng) if pair[1] in trained
     ]
     yield Course(index, [(_as_typed(text, rng), gold) for text, gold in typed[:700]], 0.4)
+    if name == "organisations":
+        yield _articles(index, {gold: labels[gold] for gold in sorted(trained)}, rng)
     if name not in CONCEPT_CATALOGUES:
         return
     for size in (60, 150, 400, 1000):
@@ -95,6 +93,14 @@ def _real_courses(folder: Path, rng: random.Random) -> Iterator[Course]:
         yield _in_another_language(rows, labels, asked, language, rng)
     if name == "map-features":
         yield _with_aliases(rows, labels, asked, rng)
+
+
+def _articles(index: Index, labels: dict[str, str], rng: random.Random) -> Course:
+    """A leading article comes and goes."""
+    pairs = [(label, gold) for gold, label in labels.items() if label.isascii()]
+    dropped = [(label[4:], gold) for label, gold in pairs if label.startswith("The ")]
+    added = [(f"The {label}", gold) for label, gold in pairs if not label.startswith("The ")]
+    return Course(index, dropped * 3 + some(added, 200, rng), 0.15)
 
 
 def _in_another_language(
@@ -153,70 +159,6 @@ def _common_nouns(full: Index, nouns: Labelled, excluded: set[str]) -> Course:
     numbers = full.catalogue.find_entities([gold for _, gold in pairs if gold not in excluded])
     known = {gold for gold, number in numbers.items() if full.catalogue.prominence[number] > 0}
     return Course(full, [pair for pair in pairs if pair[1] in known], 0.1)
-
-
-def _people(rows: list[dict[str, str]], rng: random.Random) -> Iterator[Course]:
-    """Lists of people who share given names and have like surnames."""
-    by_language = defaultdict(list)
-    for row in rows:
-        if is_for_decider(row["english"]) and row["english"].isalpha():
-            by_language[row["lang"]].append((row["english"].title(), row["mention"].title()))
-    for language, words in sorted(by_language.items()):
-        for size in _PEOPLE:
-            given, start = (
-                some(words, 3 + size // 20, rng),
-                rng.randrange(max(len(words) - 3 * size, 1)),
-            )
-            surnames = some(sorted(words)[start : start + 3 * size], size, rng)
-            people = [[*some(given, rng.choice([1, 2]), rng), surname] for surname in surnames]
-            people += [[rng.choice(given), person[-1]] for person in people[: size // 6]]
-            names = [[" ".join(side) for side in zip(*person, strict=True)] for person in people]
-            separator = _PERSON_SEPARATORS.get(language, " ")
-            asked = [
-                (own.replace(" ", separator) if rng.random() < 0.8 else english, english)
-                for english, own in names
-            ]
-            yield Course(list_index([english for english, _ in names]), asked, 0.35)
-
-
-def _firms(full: Index, forms: list[dict[str, str]], rng: random.Random) -> Iterator[Course]:
-    """A legal form may be left out or differ. It never makes a match."""
-    short = [
-        form
-        for row in forms
-        for form in row["abbreviations"].split(";")
-        if form.isascii() and 1 < len(form) < 9
-    ]
-    english = [
-        form
-        for row in forms
-        if row["lang"] == "en"
-        for form in row["abbreviations"].split(";")
-        if 1 < len(form) < 9
-    ]
-    rare = [
-        word.title()
-        for word in full.catalogue.words[100_000:400_000].to_pylist()
-        if word.isascii() and word.isalpha()
-    ]
-    common = [word.title() for word in full.catalogue.words[200:3000].to_pylist() if word.isalpha()]
-    for size in (3, 3, 5, 8, 20, 60, 300, 900):
-        usual, trades = (
-            rng.sample(english, 3 + size // 20) + rng.sample(short, 1 + size // 20),
-            rng.sample(common, 2 + size // 15),
-        )
-        stems = [
-            rng.choice(rare) + rng.choice(["", f" {rng.choice(trades)}"])
-            for _ in range(max(2 * size, 30) * 3 // 4)
-        ]
-        firms = {stem: f"{stem} {rng.choice(usual)}" for stem in stems}
-        asked = [
-            (rng.choice([stem, label, label.upper(), f"{stem} {rng.choice(usual)}"]), label)
-            for stem, label in firms.items()
-        ]
-        yield Course(
-            list_index(list(firms.values())[:size]), asked + asked[:size] * (12 // size), 0
-        )
 
 
 def _as_typed(text: str, rng: random.Random) -> str:

@@ -20,6 +20,7 @@ from pivotlink.retriever.default.narrowing import COLUMNS
 _PRIORS = [NAME_COLUMNS.index(name) for name in ("prominence", "aliases")]
 _EVIDENCE = [place for place in range(len(NAME_COLUMNS)) if place not in _PRIORS]
 _SORTS = 6  # how many numbers say what sort of word a word is
+_CLASH = 8  # the log odds that a sure clash of two words costs, to begin with
 _VIEWS = 2  # each with its own idea of a match, and of which words matter
 
 
@@ -41,12 +42,13 @@ class Matching(nn.Module):
         self.pair = nn.Linear(len(PAIR_SIGNALS), 32)
         self.unit = _layers(UNIT_FEATURES + len(PAIR_SIGNALS), 48, 32)
         self.word = _layers(WORD_FEATURES + len(PAIR_SIGNALS), 32, 32)
-        self.match = nn.Linear(32, 2 * _VIEWS)
+        self.match = nn.Linear(32, 2 * _VIEWS + 1)
         self.slot_weight = _layers(UNIT_FEATURES + _SORTS, 24, _VIEWS)
         self.word_weight = _layers(WORD_FEATURES + _SORTS, 24, PADDING * _VIEWS)
         with torch.no_grad():  # from the start, likeness counts for a match and not against it
             self.pair.weight[:8].abs_()
-            self.match.weight[:, :8].abs_()
+            self.match.weight[:-1, :8].abs_()
+            self.match.bias[-1] = -1
 
     def forward(
         self,
@@ -65,9 +67,12 @@ class Matching(nn.Module):
         theirs = self.word(torch.cat([words, 3 * pairs.amax(dim=1).relu() - 1], dim=2))
         hidden = self.pair(3 * pairs - 1) + own[:, :, None] + theirs[:, None]
         matches = (2 * self.match(hidden.relu())).permute(0, 3, 1, 2).sigmoid()
-        of_word, of_unit = matches[:, :_VIEWS], matches[:, _VIEWS:]
+        of_word, of_unit, clashes = matches.split([_VIEWS, _VIEWS, 1], dim=1)
         covered = cover.clamp(max=1)[:, None]  # padding covers no slot, and so counts for nothing
-        word_match = (of_word * covered.amax(dim=3, keepdim=True)).max(dim=2).values
+        is_unit = covered.amax(dim=3, keepdim=True)
+        word_match = (of_word * is_unit).max(dim=2).values
+        # South does not merely fail to match north, but speaks against it.
+        word_clash = (clashes * is_unit).max(dim=2).values * (1 - word_match[:, :1])
         slot_match = (of_unit[:, :, :, None] * covered[..., None]).max(dim=2).values
 
         real = (zones < PADDING).transpose(1, 2)[:, None]  # names go last, where they are many
@@ -85,7 +90,10 @@ class Matching(nn.Module):
         weights = softplus(self.slot_weight(self._sorted(units, unit_terms)))
         slot_weight = (weights.transpose(1, 2) @ (cover > 1).float())[..., None]
         mention_side = _summed_up(slot_weight, (in_names * real[:, :, None]).max(dim=3).values)
-        columns = torch.cat([mention_side, name_side], dim=1).transpose(1, 2)
+        clash = word_clash.gather(2, flat[:, :1]).view(real.shape) * real
+        columns = torch.cat([mention_side, name_side, clash.max(dim=2).values], dim=1).transpose(
+            1, 2
+        )
         return columns, (of_word[:, 0] * of_unit[:, 0] + 1e-9).sqrt()
 
     def _sorted(self, features: Tensor, terms: Tensor) -> Tensor:
@@ -108,7 +116,7 @@ class Deciding(nn.Module):
         hidden = self.read(3 * (columns - 0.4)).relu()
         judged = self.judge(hidden)
         priors = (3 * softplus(judged[:, :, 1:]) * names[:, :, _PRIORS]).sum(dim=2)
-        logits = 3 * judged[:, :, 0] + priors - 1e4 * (1 - present)
+        logits = 3 * judged[:, :, 0] + priors - _CLASH * matches[:, :, -1] - 1e4 * (1 - present)
         # Whether any name is right also depends on how the best ones stand out from the rest.
         shares = (logits / 2).softmax(dim=1)[:, :, None]
         summary = [

@@ -20,13 +20,15 @@ from pivotlink.textio.shipped import shipped_model
 
 ENGLISH_WORDS = "alignment/terms/data/english.txt"
 
+NearWords = list[tuple[str, float]]
+
 _COMPARED, _PROBES = 4, 12
 
 
 class GeneralEnglish:
     def __init__(self, encoder: Encoder) -> None:
         listed, terms = shipped_model(ENGLISH_WORDS).read_text("utf-8"), term_model()
-        words = listed.split()
+        self._listed = words = listed.split()
         self.words = frozenset(words)
         key = xxhash.xxh3_64_hexdigest(
             f"{encoder.fingerprint} {terms.fingerprint} {listed}".encode()
@@ -45,8 +47,13 @@ class GeneralEnglish:
         rows = self._vectors.__getitem__
         self._nearest = Neighbours(folder / "words.faiss", rows, len(self._vectors), _PROBES)
 
-    def best(self, meanings: np.ndarray, terms: np.ndarray) -> np.ndarray:
-        """For unit vectors, return [rows, 2] cosines by meaning and by terms with the best word."""
+    def nearest(
+        self, meanings: np.ndarray, terms: np.ndarray
+    ) -> tuple[np.ndarray, list[NearWords]]:
+        """For unit vectors, return [rows, 2] cosines by meaning and by terms with the best word.
+
+        Return also each row's few nearest words, with the mean of those two cosines.
+        """
         rows, _ = self._nearest.scored(np.hstack([meanings, terms]), _COMPARED)
         near, width = self._vectors[rows.ravel()], meanings.shape[1]
         cosines = np.stack(
@@ -56,7 +63,12 @@ class GeneralEnglish:
             ],
             axis=2,
         )
-        return cosines[np.arange(len(rows)), cosines.sum(axis=2).argmax(axis=1)]
+        means = cosines.mean(axis=2)
+        words = [
+            [(self._listed[row], mean) for row, mean in zip(*own, strict=True)]
+            for own in zip(rows.tolist(), means.tolist(), strict=True)
+        ]
+        return cosines[np.arange(len(rows)), means.argmax(axis=1)], words
 
 
 general_english = lru_cache(maxsize=2)(GeneralEnglish)

@@ -19,11 +19,14 @@ from pivotlink.textio.shipped import shipped_model
 
 MATCHING = "retriever/default/data/matching.onnx"
 DECIDING = "retriever/default/data/deciding.onnx"
-MATCH_COLUMNS = tuple(
-    f"{side} {measure}"
-    for side in ("mention", "name")
-    for measure in ("share", "found", "missing", "worst")
-    for _view in range(2)
+MATCH_COLUMNS = (
+    *(
+        f"{side} {measure}"
+        for side in ("mention", "name")
+        for measure in ("share", "found", "missing", "worst")
+        for _view in range(2)
+    ),
+    "clash",
 )
 
 _PAIRS_AT_ONCE = 4000  # so that the hidden layer stays in the processor's cache

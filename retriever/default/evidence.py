@@ -31,6 +31,7 @@ UNIT_FEATURES = len(Kind) + 13
 WORD_FEATURES = 7
 MAIN, AFTER_COMMA, IN_BRACKETS, PADDING = range(4)
 
+_ONE_OF_KINDS = np.eye(len(Kind)).tolist()
 _ALIKE_AS_NUMBERS = slice(PAIR_SIGNALS.index("same"))
 
 
@@ -165,7 +166,7 @@ def _lay_out(index: Index, names: np.ndarray) -> tuple[np.ndarray, np.ndarray, n
 def _unit_features(read: ReadMention, heard: list[Sounds], lengths: np.ndarray) -> np.ndarray:
     rows = [
         [
-            *(kind == unit.kind for kind in Kind),
+            *_ONE_OF_KINDS[unit.kind],
             math.log1p(len(own.letters)) / 2,
             math.log1p(len(own.consonants)) / 2,
             unit.form.isascii(),

@@ -14,6 +14,7 @@ from pivotlink.retriever.default.evidence import Evidence, evidence_of
 from pivotlink.retriever.default.explaining import shown_pivots
 from pivotlink.retriever.default.gathering import USUAL, Effort, Gathered, deep_effort, gather
 from pivotlink.retriever.default.narrowing import Narrower, describe, finalists, with_twins
+from pivotlink.retriever.default.opposites import Opposites
 from pivotlink.retriever.default.reading import MentionReader, ReadMention
 from pivotlink.retriever.default.scope import Scope, Scopes, permitted
 from pivotlink.retriever.default.told import with_what_was_told
@@ -44,6 +45,7 @@ class DefaultMethod:
         self._index, self._catalogue, self._lexicons = index, index.catalogue, lexicons
         self._reader, self._scopes = MentionReader(index, lexicons, space), Scopes(index)
         self._narrower, self._decider = Narrower(), Decider()
+        self._opposites = Opposites(index.catalogue)
         self._most_prominence = float(index.catalogue.prominence.max())
 
     def word_meanings(self, words: list[str]) -> dict[str, Near]:
@@ -114,7 +116,8 @@ class DefaultMethod:
     ) -> Ranking:
         found = narrowed.gathered
         places, sources = with_twins(self._catalogue, found, narrowed.described, kept)
-        read, names, logits = found.read, found.names[places], logits[sources]
+        opposed = self._opposites.log_odds(found.read, evidence, words)[sources]
+        read, names, logits = found.read, found.names[places], logits[sources] + opposed
         told = with_what_was_told(
             self._catalogue, self._lexicons, read, names, logits, found.exact[places]
         )
@@ -125,6 +128,7 @@ class DefaultMethod:
         if not explain:
             return ranking
         parts = {key: own[sources] for key, own in self._decider.reasons(evidence).items()}
+        parts["word by word"] += opposed
         parts["as you listed it"] = told - logits
         rounded = {reason: values.round(2).tolist() for reason, values in parts.items()}
         reasons = [{key: own[row] for key, own in rounded.items() if own[row]} for row in best]

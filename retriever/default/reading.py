@@ -11,7 +11,7 @@ from cachetools import LRUCache
 from pivotlink.alignment.lexicon.lexicon import Lexicon, Translations, for_language
 from pivotlink.alignment.runtime import together
 from pivotlink.alignment.spaces.csls import WordSpace
-from pivotlink.alignment.terms.english import general_english
+from pivotlink.alignment.terms.english import NearWords, general_english
 from pivotlink.alignment.terms.model import term_model
 from pivotlink.alignment.unit_vectors import unit as normalised
 from pivotlink.retriever.default.units import AnalysedMention, Kind, Unit, analyse_mention
@@ -31,6 +31,7 @@ class ReadMention(NamedTuple):
     mention: AnalysedMention
     vectors: Vectors  # meanings and spellings are of length 1
     english: np.ndarray  # the cosines with the best English word, by meaning and by terms
+    english_words: list[NearWords]
     itself: np.ndarray  # the catalogue's word that is written the same, or -1
     translations: list[Translations]
     translated: list[dict[int, float]]  # the catalogue's words in those, with their shares
@@ -74,7 +75,7 @@ class MentionReader:
             lambda: self.meanings([unit.text for unit in units]), lambda: self._summed(units)
         )
         terms, spellings = summed
-        english = self._english.best(meanings, normalised(terms))
+        english, near = self._english.nearest(meanings, normalised(terms))
         itself = self._catalogue.find_words([unit.form for unit in units])
         aligned = self._by_space([unit.text for unit in units if unit.kind <= Kind.STEM])
         read, start = [], 0
@@ -91,7 +92,14 @@ class MentionReader:
             shares = list(map(self._word_shares, translations))
             read.append(
                 ReadMention(
-                    request, mention, vectors, english[rows], itself[rows], translations, shares
+                    request,
+                    mention,
+                    vectors,
+                    english[rows],
+                    near[rows],
+                    itself[rows],
+                    translations,
+                    shares,
                 )
             )
         return read

@@ -12,8 +12,9 @@ from pivotlink.textio.arrays import among
 from pivotlink.textio.tokens import clean
 
 _LEAD = 4.0  # in log odds over everything else together, which makes a chance of .98
+_LEAST_LAG = 1.0  # of "Mercury (planet)" behind "Mercury", for the mention "Mercury"
 # In an encyclopaedia almost any word of any language redirects somewhere, and nobody chose that.
-_MOST_NAMES_FOR_ALIASES = 1_000_000
+_MOST_NAMES_OF_A_USER = 1_000_000
 
 
 def with_what_was_told(
@@ -33,9 +34,10 @@ def with_what_was_told(
         same = np.array([text.casefold() == typed.casefold() for text in texts])
         if (identical := texts == typed).any():
             logits[same & ~identical] -= _LEAD
-        is_alias = catalogue.name_roles[names] == ALIAS_ROLE
-        if (same & is_alias).any() and len(catalogue.name_entities) < _MOST_NAMES_FOR_ALIASES:
-            told |= same
+        if same.any() and len(catalogue.name_entities) < _MOST_NAMES_OF_A_USER:
+            qualified = exact & ~same
+            logits[qualified] = np.minimum(logits[qualified], logits[same].max() - _LEAST_LAG)
+            told |= same & (catalogue.name_roles[names[same]] == ALIAS_ROLE).any()
     form = "".join(read.mention.forms)
     for lexicon in for_language(lexicons, read.request.lang):
         for words, _ in lexicon.translate(form) if lexicon.lists(form) else ():

@@ -6,7 +6,8 @@ adjacent slots: a word, a part of one, a word without its ending, or several wor
 
 from collections.abc import Callable, Iterator
 from enum import IntEnum
-from itertools import pairwise
+from functools import lru_cache
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import regex
@@ -138,8 +139,8 @@ def _split_word(word: str, is_common: IsCommon) -> tuple[list[str], str]:
     if not word[0].isalpha() or is_unspaced(word) or len(romanise(word)) < 6 or is_common(word):
         return [], ""
     cuts = [grapheme.start() for grapheme in _GRAPHEME.finditer(word)][1:]
-    size = {cut: len(romanise(word[:cut])) for cut in cuts}
-    total = len(romanise(word))
+    size = [0, *accumulate(map(_roman_length, word))]
+    total = size[-1]
     lefts = [cut for cut in cuts if size[cut] >= 3 and is_common(word[:cut])]
     rights = [cut for cut in cuts if total - size[cut] >= 4 and is_common(word[cut:])]
     # Up to two letters may link the halves, as in Arbeit-s-amt.
@@ -159,6 +160,11 @@ def _split_word(word: str, is_common: IsCommon) -> tuple[list[str], str]:
     if rights and total - size[rights[0]] >= 5:
         return [word[: rights[0]], word[rights[0] :]], ""
     return [], ""
+
+
+@lru_cache(maxsize=4096)
+def _roman_length(letter: str) -> int:
+    return len(romanise(letter))
 
 
 def _runs(text: str, words: list[Word]) -> Iterator[tuple[int, int]]:

@@ -9,7 +9,8 @@ ROWS = ("catalogues/*/catalogue.tsv.gz", "catalogues/*/train.tsv.gz", "tables/*.
 CATALOGUES = ("catalogues/*/catalogue.tsv.gz", "catalogues/*/train.tsv.gz", "catalogues/words/*.gz")
 TERMS = ("alignment/terms/data/terms.safetensors", "alignment/terms/data/english.txt")
 DECIDER = tuple(
-    f"retriever/default/data/{name}.onnx" for name in ("narrowing", "matching", "deciding")
+    f"retriever/default/data/{name}"
+    for name in ("narrowing.onnx", "matching.onnx", "deciding.onnx", "opposites.txt")
 )
 KB = ("kb/*.tsv.xz",)
 STUDENT = "alignment/encoder/data/student-78d562b33cb0625f.safetensors"

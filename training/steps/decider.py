@@ -7,12 +7,14 @@ from tempfile import TemporaryDirectory
 import torch
 
 from pivotlink.indexer.engines import open_store
+from pivotlink.retriever.default.opposites import OPPOSITES
 from pivotlink.retriever.index.opening import Index
 from pivotlink.textio.shipped import VARIABLE
 from training.concept_courses import concept_courses
-from training.contrast_courses import contrast_courses
+from training.contrast_courses import contrast_courses, opposites
 from training.courses import tiny_courses, title_courses
 from training.decider import fit_decider, fit_narrowing, gathered, lesson_of, save
+from training.name_courses import name_courses
 from training.splits import kept_from_rehearsal
 from training.step import SEED, Job
 from training.steps import terms
@@ -30,7 +32,10 @@ def _fit(job: Job) -> None:
     torch.set_num_threads(1)
     torch.manual_seed(SEED)
     full = Index(open_store(job.index))
-    makers = job.either([title_courses, concept_courses, contrast_courses], [tiny_courses])
+    job.output(OPPOSITES).write_text("".join(f"{a} {b}\n" for a, b in opposites(job.data, full)))
+    makers = job.either(
+        [title_courses, concept_courses, name_courses, contrast_courses], [tiny_courses]
+    )
     fields = [one for make in makers for course in make(job.data, full) for one in gathered(course)]
     narrowing = fit_narrowing(fields, job.either(6, 20))
     lessons = [lesson_of(field, narrowing) for field in fields]

@@ -21,6 +21,23 @@ def listing(build):
     return lambda *labels: build(*(f"{label}\t{label}" for label in labels))
 
 
+def test_the_word_that_differs_prevents_a_link(listing):
+    asked = {
+        "Bank of the North": ("Banco del Norte", "Bank of the South", "Banco del Sur"),
+        "North Korea": ("Corée du Nord", "Corée du Sud"),
+        "Type 1 diabetes": ("Diabetes Typ 1", "Type 2 diabetes"),
+        "Left ventricle": ("ventricule gauche", "ventricule droit"),
+        "Larkfield Corp.": ("LARKFIELD CORP", "Novabright Corp."),
+        "Ivan Petrovich Bocharov": ("Иван Петрович Бочаров", "Иван Петрович Соколов"),
+        "Summer tyres": ("Sommerreifen", "Winterreifen", "pneus hiver"),
+        "Breads & Buns": ("Brote & Brötchen", "Banco Nacional de Santander"),
+    }
+    linker = listing(*asked)
+    assert {label: linked(linker, *names) for label, names in asked.items()} == {
+        label: [label] + [None] * (len(names) - 1) for label, names in asked.items()
+    }
+
+
 def test_a_thing_of_the_same_kind_is_not_the_thing(sample):
     assert linked(sample, "Tschechien", "Emmanuel Macron") == [None, None]
 
@@ -61,6 +78,11 @@ def test_letter_case_decides_when_nothing_else_differs(listing):
         "Polish",
         None,
     ]
+
+
+def test_a_label_as_typed_leads_its_qualified_namesakes(build):
+    rows = ["a\tSalem\t1", "b\tSalem (Oregon)\t900", "c\tSalem (film)\t800"]
+    assert build(*rows, header="id\tlabel\tpopularity").retrieve("Salem")[0].id == "a"
 
 
 def test_a_users_dictionary_and_aliases_win(build, tmp_path):
