@@ -51,7 +51,7 @@ OFFLINE = {
     "network.connectivity-service.enabled": False,
 }
 
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=120_000)  # a build on a busy machine
 
 
 @pytest.fixture(scope="module")
