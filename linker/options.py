@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pivotlink.textio.errors import PivotlinkError
 
 CANDIDATES = 24
-MOST_TRAITS = 50
+MOST_TRAITS, TRAIT_CHARS = 50, 200
 
 ColumnKind = tuple[tuple[str, float], ...]  # traits with their weights, most telling first
 
@@ -33,7 +33,11 @@ class LinkOptions:
             raise PivotlinkError(
                 f"threshold goes from 0 to 1, and runners_up from 0 to {CANDIDATES - 1}"
             )
-        if not all(0 <= weight <= 100 for _, weight in self.column_kind):
-            raise PivotlinkError("a column's traits have weights from 0 to 100")
+        if not all(
+            0 <= weight <= 100 and len(trait) <= TRAIT_CHARS for trait, weight in self.column_kind
+        ):
+            raise PivotlinkError(
+                f"a column's traits have up to {TRAIT_CHARS} characters, and weights from 0 to 100"
+            )
         if self.match_share is not None and not 0 < self.match_share < 1:
             raise PivotlinkError("match_share lies between 0 and 1, such as 0.01 for one in 100")

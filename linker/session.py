@@ -8,7 +8,8 @@ import numpy as np
 
 from pivotlink.linker.bert.reranking import Reranker
 from pivotlink.linker.documents import Name, in_context
-from pivotlink.linker.fields.columns import column_kind, in_column, traits_of
+from pivotlink.linker.fields.cells import CellReader
+from pivotlink.linker.fields.columns import ColumnReader
 from pivotlink.linker.fields.matching import Matcher
 from pivotlink.linker.fields.namesakes import Namesakes
 from pivotlink.linker.fields.rows import RowLinker
@@ -41,6 +42,7 @@ class Session:
         self._wikime_linker = lru_cache(maxsize=8)(partial(WikiMELinker, self.catalogue))
         encode = retriever.index.vectors.encoder.encode
         self.matcher = Matcher(self.catalogue.fields, encode)
+        self._cells = CellReader(self.catalogue, self.matcher)
         self._namesakes = Namesakes(self.catalogue, encode)
 
     @cached_property
@@ -72,22 +74,34 @@ class Session:
     ) -> list[Link]:
         """Link each name whole. Every door for names and for mentions with a context leads here."""
         is_shown = bool(options.runners_up or options.explain)
-        links = self.row_linker(options, method, depth).link(names, is_shown)
-        if kind := options.column_kind:
-            links = [
-                link._replace(ranking=in_column(self.catalogue, name, link.ranking, kind))
-                for name, link in zip(names, links, strict=True)
-            ]
+        reader = self._column_reader(options) if (kind := options.column_kind) else None
+        links = self.row_linker(options, method, depth, reader).link(names, is_shown)
+        if reader:
+            links = [reader.linked(*pair, kind) for pair in zip(names, links, strict=True)]
         return [link.for_share(options.match_share) for link in links]
 
     def column_kind(self, names: Sequence[Name], options: LinkOptions) -> ColumnKind:
-        rankings = [link.ranking for link in self.row_linker(options).link(names, False)]
-        return column_kind(rankings, [traits_of(self.catalogue, one.entities) for one in rankings])
+        return self._column_reader(options).kind(names, self.column_candidates(names, options))
+
+    def column_candidates(self, names: Sequence[Name], options: LinkOptions) -> list[Ranking]:
+        linker = self.row_linker(options, column=self._column_reader(options))
+        return [link.ranking for link in linker.link(names, False)]
+
+    def _column_reader(self, options: LinkOptions) -> ColumnReader:
+        allowed = self.catalogue.of_types(options.types)[1] if options.types else None
+        return ColumnReader(self.catalogue, allowed)
 
     def row_linker(
-        self, options: LinkOptions, method: AnyMethod = "default", depth: int = CANDIDATES
+        self,
+        options: LinkOptions,
+        method: AnyMethod = "default",
+        depth: int = CANDIDATES,
+        column: ColumnReader | None = None,
     ) -> RowLinker:
-        search = partial(self._search, options=options, method=method, depth=depth)
+        def search(names: Sequence[Name], selections: Sequence[Selection | None]) -> list[Link]:
+            if column and not self._is_trained:
+                names = list(map(column.as_searched, names))
+            return self._search(names, selections, options, method, depth)
 
         def among_namesakes(
             names: Sequence[Name], selections: Sequence[Selection | None]
@@ -104,7 +118,7 @@ class Session:
             second = search([names[row] for row in again], list(again.values())) if again else []
             return list((dict(enumerate(links)) | dict(zip(again, second, strict=True))).values())
 
-        return RowLinker(self.catalogue, self.matcher, among_namesakes)
+        return RowLinker(self.catalogue, self.matcher, self._cells, among_namesakes)
 
     def _search(
         self,

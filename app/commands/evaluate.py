@@ -11,6 +11,7 @@ from pivotlink.commands.options import (
     format_option,
     labelled_table_options,
     linker_options,
+    match_share_option,
     method_options,
     record_option,
     threshold_option,
@@ -44,6 +45,7 @@ _LISTS = ("misses", "wrong_links", "wrong_rows")
 )
 @click.option("--plot", metavar="FILE", help="Plot precision against coverage: .png, .svg or .pdf.")
 @labelled_table_options
+@match_share_option
 @type_option
 @format_option("table", "json")
 @linker_options

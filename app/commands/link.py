@@ -10,6 +10,7 @@ from pivotlink.commands.options import (
     OpenLinker,
     format_option,
     linker_options,
+    match_share_option,
     method_options,
     record_option,
     row_options,
@@ -54,12 +55,7 @@ _COLUMNS |= {"score": float, "type": str, "runners_up": str, "decided": str}
     "--add", metavar="FIELD", multiple=True, help="Tables: copy in this field. May be repeated."
 )
 @click.option("--explain", is_flag=True, help="Tables: say how each field agrees.")
-@click.option(
-    "--match-share",
-    type=click.FloatRange(0, 1, min_open=True, max_open=True),
-    metavar="SHARE",
-    help="When screening: the share of names that you expect the catalogue to have, such as 0.01.",
-)
+@match_share_option
 @click.option(
     "--output",
     metavar="FILE",

@@ -75,6 +75,14 @@ def format_option(*choices: str, default: str | None = "table") -> Callable[[Com
     )
 
 
+match_share_option = click.option(
+    "--match-share",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    metavar="SHARE",
+    help="When screening: the share of names that you expect the catalogue to have, such as 0.01.",
+)
+
+
 def row_options(command: Command) -> Command:
     """Add the options that say what a table's row has besides its name."""
 

@@ -124,13 +124,10 @@ class Amendment:
         if iri not in self._labels:
             rows = list(self._base.find_entities([iri]).values())
             if not rows and iri.startswith(ENTITY):
-                qids = self._base.entities["qid"]
-                rows = [
-                    row for row in [pc.index(qids, iri.removeprefix(ENTITY)).as_py()] if row >= 0
-                ]
-            self._labels[iri] = next(
-                iter(self._base.field("label", np.array(rows, np.int64))), None
-            )
+                row = pc.index(self._base.entities["qid"], iri.removeprefix(ENTITY)).as_py()
+                rows = [row] if row >= 0 else []
+            labels = self._base.field("label", np.array(rows, np.int64))
+            self._labels[iri] = labels[0] if labels else None
         return self._labels[iri]
 
     def _old_facts(self, entities: np.ndarray) -> Iterator[FactRow]:

@@ -22,7 +22,7 @@ _REGION_WORDS = frozenset(("state", "province", "region", "language", "lang"))
 def comparer_for(name: str, terms: Sequence[str], encode: Encode) -> Comparer:
     words = set(search_words(name))
     is_code = bool(words & _CODE_WORDS) and "of" not in words  # as in "number of staff"
-    if not is_code and mostly(terms, periods if words & _DATE_WORDS else _is_plainly_a_date):
+    if not is_code and mostly(terms, periods if words & _DATE_WORDS else is_plainly_a_date):
         return Dates(terms)
     if mostly(terms, quantities):
         is_code = is_code or _are_numeric_codes(terms)
@@ -36,7 +36,7 @@ def comparer_for(name: str, terms: Sequence[str], encode: Encode) -> Comparer:
     return Identifiers(terms) if is_code else Texts(terms, encode)
 
 
-def _is_plainly_a_date(term: str) -> bool:
+def is_plainly_a_date(term: str) -> bool:
     if quantities(term):
         return bool(re.fullmatch(r"(1[5-9]|20)\d\d(\.0)?", term))
     return bool(re.search(r"\d{4}|\d\d?/\d\d?/\d\d", term) and periods(term)) and not re.match(

@@ -101,7 +101,7 @@ class Matcher:
         self.fields, self._encode = fields, encode
         self._studied: dict[tuple[str, ...], Field | Positions] = {}
         self._recent: LRUCache[Values, Match | None] = LRUCache(_REMEMBERED_ENTITIES, _size)
-        self._worded: list[Field] | None = None
+        self._worded: dict[int, list[Field]] = {}
         self._lock = threading.RLock()
 
     @property
@@ -129,18 +129,18 @@ class Matcher:
         studied = Positions if name in self._axes else self.studied((name,))
         return studied.comparer.kind if isinstance(studied, Field) else studied.kind
 
-    def worded_fields(self) -> list[Field]:
+    def worded_fields(self, most_cells: int = _MOST_WORDED_CELLS) -> list[Field]:
         """Return the fields whose values may stand in a cell beside its name."""
-        if self._worded is None:
-            few = [n for n in self.fields.names if self.fields.variety(n) <= _MOST_WORDED_CELLS]
-            self._worded = [
+        if most_cells not in self._worded:
+            few = [name for name in self.fields.names if self.fields.variety(name) <= most_cells]
+            self._worded[most_cells] = [
                 field
                 for field in (self.studied((name,)) for name in few if name not in self._axes)
                 if isinstance(field, Field)
                 and isinstance(field.comparer, Countries | Texts)
                 and not getattr(field.comparer, "is_prose", False)
             ]
-        return self._worded
+        return self._worded[most_cells]
 
     def studied(self, names: tuple[str, ...]) -> Field | Positions:
         with self._lock:

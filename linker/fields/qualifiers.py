@@ -1,92 +1,62 @@
-"""Cells that hold more than a name: "Paris, Texas", or an affiliation with its address."""
+"""Words in a cell that are values of a field, such as the state in "Paris, Texas"."""
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from pivotlink.linker.fields.cldr import countries_named, subdivisions_named
 from pivotlink.linker.fields.countries import Countries
-from pivotlink.linker.fields.matching import Field, Match, Matcher, either
+from pivotlink.linker.fields.matching import Field, Match, either
 from pivotlink.linker.fields.texts import Texts
 from pivotlink.linker.fields.values import Verdicts, key_of
-from pivotlink.textio.tokens import search_words
 
-_BETWEEN_PARTS = re.compile(r"[,;()\[\]，、；（）،\n]|\s[-–—/]\s")
+Qualifier = dict[Field, Verdicts]  # as each field that knows it reads it
+
 _WITH_DIGITS = re.compile(r"\S*\d\S*")
-_MOST_PARTS, _MOST_WORDINGS = 20, 10
-_MOST_QUALIFIER_WORDS, _MOST_WHOLE_WORDS = 5, 12
+_MOST_WORDS, _MOST_IN_AN_ENDING = 5, 3
+_CODE_LETTERS, _LINKING_LETTERS = 3, 5
 
 
-class Wording(NamedTuple):
-    """What is searched for: the whole cell, or a part of it that may be the name."""
-
-    text: str
-    is_part: bool = False
-    is_one_word: bool = False
-    is_before_another: bool = False
-    has_qualifier: bool = False
-    lacks_address: bool = False
+def without_postcodes(text: str) -> str:
+    return _WITH_DIGITS.sub("", text)
 
 
-class Cell(NamedTuple):
-    wordings: list[Wording]
-    qualifiers: list[Match]
+def split_ending(text: str, fields: Sequence[Field]) -> tuple[str, list[Qualifier]]:
+    """Take off the places that a name ends in. AG and CO end more firms' names than addresses."""
+    name, found = _split_ending(text, fields)
+    ending = key_of("".join(text.split()[len(name.split()) :]))
+    return (name, found) if len(ending) > _CODE_LETTERS or ending in ("usa", "uk") else (text, [])
 
 
-def parts_of(text: str) -> list[str]:
-    parts = (part.strip(" *") for part in _BETWEEN_PARTS.split(text))
-    return [part for part in parts if key_of(_WITH_DIGITS.sub("", part))][:_MOST_PARTS]
+def _split_ending(text: str, fields: Sequence[Field]) -> tuple[str, list[Qualifier]]:
+    """A place that follows a word such as "of" stays."""
+    words = text.split()
+    found: list[Qualifier] = []
+    while len(found) < _MOST_IN_AN_ENDING:
+        for cut in range(max(1, len(words) - _MOST_WORDS), len(words)):
+            ending = " ".join(without_postcodes(" ".join(words[cut:])).split())
+            is_tied = words[cut - 1].islower() and len(words[cut - 1]) <= _LINKING_LETTERS
+            is_free = not (is_tied or words[cut].islower())
+            if is_free and (own := _values(ending, fields)):
+                words, found = words[:cut], found + own
+                break
+        else:
+            break
+    return " ".join(words), found
 
 
-def read_cell(text: str, matcher: Matcher, given: Collection[str]) -> Cell:
-    """Tell the parts that are values of a field from those that may be the name.
-
-    For the fields that are `given`, the row's own values count instead.
-    """
-    parts = parts_of(text)
-    if len(parts) < 2 or not (fields := matcher.worded_fields()):
-        return Cell([Wording(text)], [])
-    found = [_values_in(part, fields, len(parts) == 2) if n else [] for n, part in enumerate(parts)]
-    names = [place for place, own in enumerate(found) if not own]
-    # An unknown qualifier may rule namesakes out, and only things with a place have addresses.
-    if (is_bare := len(names) == len(parts)) and (
-        (len(parts) == 2 and len(parts[1].split()) < 2) or not any(map(_is_coarse, fields))
-    ):
-        return Cell([Wording(text)], [])
-
-    wordings = []
-    for place in names:
-        is_one_word = len(search_words(parts[place])) == 1
-        is_before = any(len(parts[other].split()) > 1 for other in names if other > place)
-        if not is_one_word or not place or parts[place].isupper():
-            wordings.append(Wording(parts[place], True, is_one_word, is_before, False, is_bare))
-        if len(parts) > 2 and any(found[place + 1 : place + 2]):  # as a campus is named
-            joined = ", ".join(parts[place : place + 2])
-            wordings.append(Wording(joined, True, False, is_before, True))
-    whole = [Wording(text)] * (len(text.split()) <= _MOST_WHOLE_WORDS)
-    values = [own for part in found for own in part]
-    qualifiers = _matches(values, len(parts) == 2)
-    kept = [match for match in qualifiers if not set(match.fields) & set(given)]
-    return Cell(whole + wordings[:_MOST_WORDINGS], kept)
-
-
-_Value = dict[Field, Verdicts]  # one qualifier, as each field that knows it reads it
-
-
-def _values_in(part: str, fields: Sequence[Field], is_alone: bool) -> list[_Value]:
-    """Read a part as one value, or as two with no comma between them, postcodes aside."""
-    words = _WITH_DIGITS.sub("", part).split()
-    if len(words) > _MOST_QUALIFIER_WORDS:
+def qualifiers_in(part: str, fields: Sequence[Field], is_alone: bool) -> list[Qualifier]:
+    """Read a part as one value, or as several with no comma between them, postcodes aside."""
+    words = without_postcodes(part).split()
+    if len(words) > _MOST_WORDS:
         return []
     if whole := _values(" ".join(words), fields):
         return whole
-    for cut in range(1, len(words)):
-        halves = [_values(" ".join(half), fields) for half in (words[:cut], words[cut:])]
-        if all(halves):
-            return halves[0] + halves[1]
+    start, ending = _split_ending(" ".join(words), fields)
+    if ending and len(key_of(start)) > _CODE_LETTERS and (first := _values(start, fields)):
+        return first + ending
     if is_alone and len(words) < 3 and not key_of(part).isascii():
         compared = {field: field.comparer.compare(part) for field in fields}
         translated = {field: own for field, own in compared.items() if own and len(own.agreeing)}
@@ -94,21 +64,25 @@ def _values_in(part: str, fields: Sequence[Field], is_alone: bool) -> list[_Valu
     return []
 
 
-def _values(text: str, fields: Sequence[Field]) -> list[_Value]:
+def _values(text: str, fields: Sequence[Field]) -> list[Qualifier]:
     """A state tells two things: itself, and its country. "Georgia" tells one of two."""
-    if len(key_of(text)) < 2 or (len(key_of(text)) < 4 and text.islower() and text.isascii()):
+    is_code = len(key := key_of(text)) <= _CODE_LETTERS and key.isascii()
+    if len(key) < 2 or (is_code and text.islower()):
         return []
-    countries, states = countries_named(text), subdivisions_named(text)
-    named: _Value = {}
+    countries, states = countries_named(text), subdivisions_named(text.upper())
+    named: Qualifier = {}
     for field in fields:
-        if not isinstance(comparer := field.comparer, Texts):
+        comparer = field.comparer
+        if not isinstance(comparer, Texts) or (
+            is_code and (countries or states) and not is_coarse(field)
+        ):
             continue
-        if len(terms := comparer.spelled_as(text)):
+        if len(terms := comparer.spelled_as(text.upper() if is_code else text)):
             named[field] = Verdicts(terms)
         elif states and comparer.holds_regions and (alike := comparer.compare(text)):
             named[field] = alike
     # A town may merely share a state's name.
-    if countries or all(map(_is_coarse, named)):
+    if countries or all(map(is_coarse, named)):
         codes = countries | {state[:2] for state in states}
     else:
         codes = countries
@@ -120,25 +94,28 @@ def _values(text: str, fields: Sequence[Field]) -> list[_Value]:
     return list(filter(None, [named | lands] if countries else [named, lands]))
 
 
-def _matches(values: list[_Value], is_alone: bool) -> list[Match]:
-    """An address may name a suburb, or two places, so it rules out only what none of it fits."""
-    groups: dict[tuple[Field, ...], list[_Value]] = defaultdict(list)
+def qualifier_matches(values: list[Qualifier], is_alone: bool) -> tuple[list[Match], list[Match]]:
+    """Return the matches that support or rule out, and those that only cast doubt.
+
+    An address may name a suburb, or two places, so it rules out only what none of it fits.
+    """
+    groups: dict[tuple[Field, ...], list[Qualifier]] = defaultdict(list)
     for value in values:
-        groups[tuple(value)].append(value)
+        groups[tuple(value if is_alone else filter(is_coarse, value))].append(value)
     supporting = [
         field.match_terms(_terms(value[field].agreeing for value in values if field in value), None)
         for field in dict.fromkeys(field for value in values for field in value)
     ]
-    ruling = [
-        either(*(_ruling(field, own) for field in fields))
-        for fields, own in groups.items()
-        if is_alone or all(map(_is_coarse, fields))
-    ]
-    return supporting + ruling
+    ruling: list[Match] = []
+    doubting: list[Match] = []
+    for deciding, own in groups.items():
+        fields = dict.fromkeys(field for value in own for field in value)
+        (ruling if deciding else doubting).append(either(*(_ruling(one, own) for one in fields)))
+    return supporting + ruling, doubting
 
 
-def _ruling(field: Field, values: list[_Value]) -> Match:
-    agreeing, unsure = zip(*(value[field] for value in values), strict=True)
+def _ruling(field: Field, values: list[Qualifier]) -> Match:
+    agreeing, unsure = zip(*(value[field] for value in values if field in value), strict=True)
     return field.match_terms(_terms(agreeing), _terms(unsure))
 
 
@@ -146,5 +123,6 @@ def _terms(parts: Iterable[np.ndarray]) -> tuple[int, ...]:
     return tuple(sorted({term for part in parts for term in part.tolist()}))
 
 
-def _is_coarse(field: Field) -> bool:
+def is_coarse(field: Field) -> bool:
+    """Tell whether a field holds countries or their regions."""
     return not isinstance(field.comparer, Texts) or field.comparer.holds_regions

@@ -8,12 +8,12 @@ import numpy as np
 
 from pivotlink.indexer.catalogue.catalogue import Catalogue
 from pivotlink.linker.documents import Name
+from pivotlink.linker.fields.cells import Cell, CellReader
 from pivotlink.linker.fields.matching import Match, Matcher, selection
-from pivotlink.linker.fields.qualifiers import Cell, Wording, parts_of, read_cell
 from pivotlink.linker.fields.weighing import Evidence, evidence, weighed, with_contradicted
+from pivotlink.linker.fields.wordings import Wording
 from pivotlink.linker.mentions import Link
 from pivotlink.retriever.results import NOTHING, Ranking, Selection
-from pivotlink.textio.tokens import search_words, without_qualifier
 
 # Links each name by its words and context alone, to one of some entities or to any.
 Search = Callable[[Sequence[Name], Sequence[Selection | None]], list[Link]]
@@ -31,14 +31,17 @@ class Row(NamedTuple):
         return not self.matches and self.cell.wordings == [Wording(self.name.text)]
 
     def among(self, wording: Wording) -> Selection | None:
-        return selection(self.matches + self.cell.qualifiers * wording.is_part)
+        return selection([*self.matches, *(self.cell.qualifiers if wording.is_part else ())])
 
 
 class RowLinker:
     """Searches only among the entities that a row leaves possible, and weighs those it finds."""
 
-    def __init__(self, catalogue: Catalogue, matcher: Matcher, search: Search) -> None:
-        self._catalogue, self._matcher, self._search = catalogue, matcher, search
+    def __init__(
+        self, catalogue: Catalogue, matcher: Matcher, cells: CellReader, search: Search
+    ) -> None:
+        self._catalogue, self._matcher = catalogue, matcher
+        self._cells, self._search = cells, search
 
     def link(self, names: Sequence[Name], show_contradicted: bool) -> list[Link]:
         rows = list(map(self.read, names))
@@ -59,9 +62,7 @@ class RowLinker:
         return links
 
     def read(self, name: Name) -> Row:
-        cell = Cell([Wording(name.text)], [])
-        if self._catalogue.fields.names and parts_of(name.text)[1:] and not self._has(name.text):
-            cell = read_cell(name.text, self._matcher, dict(name.fields))
+        cell = self._cells.read(name.text, dict(name.fields))
         return Row(name, cell, self._matcher.matches(name.fields) if name.fields else [])
 
     def search(self, rows: Sequence[Row], narrowed: bool = True) -> list[list[Link]]:
@@ -96,10 +97,3 @@ class RowLinker:
         order = np.lexsort((given.found.scores + given.support, is_meant, ~given.is_ruled_out))
         best = wordings[places[order[-1]] if len(order) else 0]
         return row._replace(cell=row.cell._replace(wordings=[best]))
-
-    def _has(self, text: str) -> bool:
-        """Tell whether the whole cell, qualifier and all, is one of the catalogue's names."""
-        words, catalogue = search_words(text), self._catalogue
-        bare = catalogue.exact_names(search_words(without_qualifier(text)))[:1000]
-        names = [*catalogue.texts(catalogue.exact_names(words)[:1000]), *catalogue.texts(bare)]
-        return words in map(search_words, names)

@@ -6,26 +6,26 @@ from typing import NamedTuple
 import numpy as np
 
 from pivotlink.indexer.catalogue.catalogue import Catalogue
+from pivotlink.linker.fields.cells import Cell
 from pivotlink.linker.fields.matching import AGREES, CONTRADICTS, UNKNOWN, Match
-from pivotlink.linker.fields.qualifiers import Cell
 from pivotlink.linker.fields.weights import weights
+from pivotlink.linker.fields.wordings import Wording
 from pivotlink.linker.odds import log_odds
 from pivotlink.retriever.results import Ranking, best_of_each_entity
+from pivotlink.textio.arrays import places_in_runs
 from pivotlink.textio.tokens import search_words
 
 AGREEMENT = "agreement"  # where the verdicts are among an entity's reasons
 WORTH_SHOWING = 0.001
 
-# Agreement counts by its rarity. The others are the flags of a `Wording`.
-FEATURES = (
-    "a country agrees",
-    "another field agrees",
-    "a part of the cell",
-    "a part of one word",
-    "a part before another",
-    "a part with a qualifier",
-    "a part of a cell with no qualifier",
+# Agreement counts by its rarity. A part's own log odds count less than a whole cell's would.
+_OF_A_CANDIDATE = (
+    *("a country agrees", "another field agrees"),
+    *("agreement", "agreement with a likely name", "agreement with a long name"),
+    *("an address's town differs", "a part's log odds", "a part's log odds above 3"),
+    *("the name's words in the cell", "its words that the cell lacks"),
 )
+FEATURES = (*_OF_A_CANDIDATE, *Wording._fields[1:])
 _VERDICTS = np.array([UNKNOWN, AGREES, CONTRADICTS])
 _WORTH_MORE_THAN_A_CONTRADICTION = 0.02
 
@@ -57,12 +57,17 @@ def evidence(
     )
     counts = [len(ranking.entities) for ranking in rankings]
     features = np.zeros((sum(counts), len(FEATURES)))
-    features[:, 2:] = np.repeat([wording[1:] for wording in cell.wordings], counts, axis=0)
+    flags = [wording[1:] for wording in cell.wordings]
+    features[:, len(_OF_A_CANDIDATE) :] = np.repeat(flags, counts, axis=0)
+    column = dict(zip(FEATURES, features.T, strict=True))
+    lengths = catalogue.before_bracket[found.names].astype(np.int64)
+    if cell.words:
+        _describe_parts(catalogue, cell, found, column)
     # In "Smith, Georgia" the second word may well belong to the name.
-    holds_qualifiers = np.zeros(len(features), bool)
-    if cell.qualifiers and not (whole := cell.wordings[0]).is_part:
-        lengths = catalogue.name_starts[found.names + 1] - catalogue.name_starts[found.names]
-        holds_qualifiers = (features[:, 2] == 0) & (lengths >= len(search_words(whole.text)))
+    holds_qualifiers = column["is_part"] == 0
+    if cell.qualifiers and not cell.may_be_one_name:
+        sizes = catalogue.name_starts[found.names + 1] - catalogue.name_starts[found.names]
+        holds_qualifiers &= sizes >= len(search_words(cell.wordings[0].text))
 
     verdicts: dict[str, np.ndarray] = {}
     is_ruled_out = np.zeros(len(features), bool)
@@ -70,11 +75,39 @@ def evidence(
         support, against = match.support(found.entities), match.contradicts(found.entities)
         if place >= len(matches):
             against &= ~holds_qualifiers
-        features[:, int(not match.is_country)] += np.nan_to_num(support)
+        else:
+            column["agreement"][~np.isnan(support)] = 1
+        column[FEATURES[not match.is_country]] += np.nan_to_num(support)
         is_ruled_out |= against
         for field in match.fields:
             verdicts[field] = np.maximum(verdicts.get(field, 0), ~np.isnan(support) + 2 * against)
+    column["agreement with a likely name"] += column["agreement"] * found.scores.clip(0, 3)
+    column["agreement with a long name"] += column["agreement"] * np.log(lengths.clip(1, 6))
     return Evidence(found, features, verdicts, is_ruled_out)
+
+
+def _describe_parts(
+    catalogue: Catalogue, cell: Cell, found: Ranking, column: dict[str, np.ndarray]
+) -> None:
+    for doubt in cell.doubts:
+        column["an address's town differs"][doubt.contradicts(found.entities)] = 1
+    is_one_of_several = column["is_part"] - column["is_only_name"]
+    column["a part's log odds"] += found.scores * is_one_of_several
+    column["a part's log odds above 3"] += np.maximum(found.scores - 3, 0) * is_one_of_several
+
+    lengths = catalogue.before_bracket[found.names].astype(np.int64)
+    owners = np.repeat(np.arange(len(lengths)), lengths)
+    words = catalogue.name_words[
+        catalogue.name_starts[found.names][owners] + places_in_runs(lengths)
+    ]
+    own = catalogue.find_words(cell.words)
+    rarity = catalogue.idf(words) / np.log1p(len(catalogue.name_entities))
+    there, all_ = (
+        np.bincount(owners, one, len(lengths)) for one in (rarity * np.isin(words, own), rarity)
+    )
+    column["the name's words in the cell"] += np.log1p(there)
+    # A cell in another language lacks every word.
+    column["its words that the cell lacks"] += np.sqrt(1 - there / all_) * (own >= 0).mean()
 
 
 def weighed(given: Evidence) -> Ranking:

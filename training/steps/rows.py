@@ -1,154 +1,190 @@
 """Fits the weights of fields, of a cell's parts and of a column's kind."""
 
-import gzip
 import json
 import random
-from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice, zip_longest
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import logsumexp
 
 from pivotlink import Linker
+from pivotlink.batch.tables.comparing import can_be_context
+from pivotlink.indexer.catalogue.catalogue import Catalogue
 from pivotlink.linker.documents import Name
 from pivotlink.linker.fields import columns, weighing
 from pivotlink.linker.fields.weights import PATH
-from pivotlink.linker.odds import log_odds
 from pivotlink.linker.options import LinkOptions
-from pivotlink.retriever.results import best_of_each_entity
+from pivotlink.linker.session import Session
+from pivotlink.retriever.results import Ranking
+from pivotlink.textio.files import read_json_lines
+from training.catalogues import write_rows
+from training.splits import NAME_CATALOGUES, kept_from_all, read_rows
 from training.step import SEED, Job
 
-CATALOGUES = {"places": 1200, "organisations": 1200, "affiliations": 861}
-TABLE_COLUMNS, FEWEST_CELLS = 100, 15
-LEFT_OUT = 0.25  # of the entities that rows mean, to teach "none"
+CATALOGUES = {"places": 1500, "organisations": 300, "affiliations": 861}
+TABLE_COLUMNS, FEWEST_CELLS = 150, 12
+LEFT_OUT, LEFT_OUT_OF_TABLES = 0.25, 0.1  # of the entities that rows mean, to teach "none"
+QUALIFIED_ONE_IN = 6  # rows that have their country in the cell
+# Evidence that may count only for a link, or only against it.
+BOUNDS = {
+    "a country agrees": (0.05, None),
+    "another field agrees": (0.05, None),
+    "agreement": (0, None),
+    "agreement with a likely name": (0, None),
+    "agreement with a long name": (0, None),
+    "an address's town differs": (None, 0),
+    "kind": (0, None),
+    "pattern": (0, None),
+}
 
-# Weights in; the candidates' log odds against none, and which of them are right, out.
-Example = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
-
-
-def fit(examples: Sequence[Example], bounds: Sequence[tuple[float, float]]) -> list[float]:
-    def loss(weights: np.ndarray) -> float:
-        total = weights @ weights / 2
-        for logits, is_right in (example(weights) for example in examples):
-            chances = np.exp(np.append(logits, 0) - logsumexp([*logits, 0]))
-            # The floor keeps wrong labels from ruling the fit.
-            total -= np.log(chances[np.append(is_right, not is_right.any())].sum() + 0.003)
-        return total
-
-    start = np.full(len(bounds), 0.1)
-    return minimize(loss, start, bounds=bounds, tol=1e-5).x.round(2).tolist()
+Cells = list[tuple[Name, str]]
 
 
-def read_rows(path: Path) -> tuple[list[str], list[list[str]]]:
-    with gzip.open(path, "rt", encoding="utf-8") as stream:
-        header, *rows = (line.rstrip("\n").split("\t") for line in stream)
-    return header, rows
+class Example(NamedTuple):
+    """A row's candidates, whose scores are log odds against none. An entity may recur."""
+
+    found: Ranking
+    features: np.ndarray
+    is_right: np.ndarray
 
 
-def field_examples(job: Job, name: str, count: int) -> Iterator[Example]:
-    source, chance = job.data / "catalogues" / name, random.Random(SEED)
-    header, rows = read_rows(source / "train.tsv.gz")
-    rows = chance.sample(rows, min(count, len(rows)))
-    golds = sorted({row[-1] for row in rows})
-    gone = set(chance.sample(golds, int(LEFT_OUT * len(golds))) if "" not in golds else ())
-    columns, entities = read_rows(source / "catalogue.tsv.gz")
-    kept = [row for row in entities if row[0] not in gone]
-    (file := job.folder / f"{name}.tsv").write_text(
-        "".join("\t".join(row) + "\n" for row in [columns, *kept]), encoding="utf-8"
-    )
-    session = Linker.build(file, job.folder / name)._session
+def fit(examples: Sequence[Example], names: Sequence[str]) -> dict[str, float]:
+    examples = [one for one in examples if len(one.is_right)]
+    rows = np.repeat(np.arange(len(examples)), [len(one.is_right) for one in examples])
+    entities = np.concatenate([one.found.entities for one in examples]).astype(np.int64)
+    scores = np.concatenate([one.found.scores for one in examples])
+    features, is_right = (np.concatenate([one[part] for one in examples]) for part in (1, 2))
+    pairs, is_unlisted = rows << 32 | entities, np.bincount(rows, is_right) == 0
+
+    def loss(own: np.ndarray) -> tuple[float, np.ndarray]:
+        logits = scores + features @ own
+        order = np.lexsort((-logits, pairs))
+        best = order[np.diff(pairs[order], prepend=-1) > 0]
+        odds = np.exp(np.minimum(logits[best], 100))
+        totals = 1 + np.bincount(rows[best], odds)
+        chances = odds / totals[rows[best]]
+        right = np.bincount(rows[best], chances * is_right[best]) + is_unlisted / totals
+        floored = right + 0.003  # keeps wrong labels from ruling the fit
+        slopes = chances * (right[rows[best]] - is_right[best]) / floored[rows[best]]
+        return own @ own / 2 - np.log(floored).sum(), own + slopes @ features[best]
+
+    bounds = [BOUNDS.get(name, (None, None)) for name in names]
+    fitted = minimize(loss, np.zeros(len(names)), jac=True, bounds=bounds).x
+    return dict(zip(names, (fitted.round(2) + 0.0).tolist(), strict=True))
+
+
+def asked_rows(job: Job, name: str, labels: dict[str, str], count: int) -> list[dict[str, str]]:
+    """Take rows that no model has seen, from each language in turn."""
+    rows = read_rows(job.data / "catalogues" / name / "train.tsv.gz")
+    random.Random(SEED).shuffle(rows)
+    by_language = defaultdict(list)
+    for row in rows:
+        if name not in NAME_CATALOGUES or kept_from_all(labels[row["gold"]]):
+            by_language[row["lang"]].append(row)
+    return list(islice(filter(None, chain(*zip_longest(*by_language.values()))), count))
+
+
+def field_course(job: Job, name: str, count: int) -> tuple[Session, Cells]:
+    entities = read_rows(job.data / "catalogues" / name / "catalogue.tsv.gz")
+    rows = asked_rows(job, name, {one["id"]: one["label"] for one in entities}, count)
+    golds = sorted({row["gold"] for row in rows})
+    gone = set(random.Random(SEED).sample(golds, int(LEFT_OUT * len(golds)) * ("" not in golds)))
+    kept = [tuple(one.values()) for one in entities if one["id"] not in gone]
+    if not (index := job.folder / name).exists():
+        Linker.build(write_rows(name, [tuple(entities[0]), *kept]), index)
+    cells = []
+    for number, row in enumerate(rows):
+        own = Name(row["mention"], row["lang"] or None)
+        if "country" in row and number % QUALIFIED_ONE_IN == 0:
+            own = own._replace(text=f"{own.text}, {row['country']}")
+        elif "country" in row:
+            own = own._replace(fields=(("country", row["country"]),))
+        cells.append((own, "" if row["gold"] in gone else row["gold"]))
+    return Linker.open(index)._session, cells
+
+
+def field_examples(session: Session, cells: Cells) -> Iterator[Example]:
     linker = session.row_linker(LinkOptions())
-    read = [
-        linker.read(
-            Name(row[0], row[1] or None, None, tuple(zip(header[2:], row[2:-1], strict=False)))
-        )
-        for row in rows
-    ]
-    for row, own, found in zip(rows, read, linker.search(read), strict=True):
-        evidence = linker.evidence(own, found)
-        ids = session.catalogue.field("id", evidence.found.entities)
-        is_right = np.isin(ids, row[-1].split())
-        # A right entity that was not even found says nothing of these weights.
-        if not own.is_plain and (is_right.any() or row[-1] in ("", *gone)):
-            yield _field_example(evidence, is_right)
+    rows = [linker.read(name) for name, _ in cells]
+    for (_, gold), row, links in zip(cells, rows, linker.search(rows), strict=True):
+        evidence = linker.evidence(row, links)
+        kept = np.flatnonzero(~evidence.is_ruled_out)
+        found = evidence.found.reordered(kept, evidence.found.scores)
+        if not row.is_plain:
+            yield Example(found, evidence.features[kept], _are(session.catalogue, found, gold))
 
 
-def _field_example(evidence: weighing.Evidence, is_right: np.ndarray) -> Example:
-    rows = np.flatnonzero(~evidence.is_ruled_out)
-    entities, features = evidence.found.entities[rows], evidence.features[rows]
-
-    def example(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        logits = evidence.found.scores[rows] + features @ weights
-        best = best_of_each_entity(entities, rows, logits)
-        return logits[best], is_right[rows][best]
-
-    return example
-
-
-def table_columns(job: Job) -> Iterator[list[tuple[Name, str]]]:
-    """Yield each table's first column of many different links, with the rows as context."""
-    with gzip.open(
-        job.data / "tables" / "wikipedia.train.jsonl.gz", "rt", encoding="utf-8"
-    ) as stream:
-        tables = list(map(json.loads, stream))
+def table_columns(job: Job) -> Iterator[Cells]:
+    """Yield a column of many different links from tables with different headers."""
+    tables = [one for _, one in read_json_lines(job.data / "tables" / "wikipedia.train.jsonl.gz")]
     random.Random(SEED).shuffle(tables)
-    for table in tables:
+    for table in {tuple(table["header"]): table for table in tables}.values():
         for place in range(len(table["header"])):
             cells = {}
             for row, golds in zip(table["rows"], table["gold"], strict=True):
-                others = [c for c in row if c != row[place] and len(c) < 80 and c[:1].isalpha()]
-                if golds[place] and len(row[place]) < 60:
-                    cells[row[place]] = Name(row[place], None, ", ".join(others)), golds[place]
+                others = [c for c in row if c != row[place] and can_be_context(c)]
+                # "Chicago Bears" links to "1965 Chicago Bears season", which it does not name.
+                is_named = golds[place] and golds[place][4].isalpha() and row[place][:1].isalpha()
+                if is_named and len(row[place]) < 60:
+                    context = ", ".join(others).replace(" ,", ",")
+                    cells[row[place]] = Name(row[place], None, context or None), golds[place]
             if len(cells) >= job.either(FEWEST_CELLS, 3):
                 yield list(cells.values())
                 break
 
 
-def column_examples(job: Job) -> Iterator[Example]:
-    session, chance = Linker.open(job.index)._session, random.Random(SEED)
-    catalogue = session.catalogue
-    for cells in islice(table_columns(job), TABLE_COLUMNS):
-        links = session.link_names([name for name, _ in cells], LinkOptions(), "default")
-        rankings, found, answers = [], [], []
-        for link, (_, gold) in zip(links, cells, strict=True):
-            ranking, is_gone = link.ranking, chance.random() < LEFT_OUT
-            is_right = np.array(
-                [id_ == gold for id_ in catalogue.field("id", ranking.entities)], bool
-            )
-            kept = np.flatnonzero(~(is_right & is_gone))
-            rankings.append(ranking := ranking.reordered(kept, ranking.scores))
-            answers.append(is_right[kept] if is_right.any() and len(kept) else None)
-            # These tables' entities nearly all have a description, which would give them away.
-            texts = np.where(ranking.entities % 2, catalogue.about(ranking.entities), None)
-            about = (catalogue.field(part, ranking.entities) for part in ("label", "types"))
-            found.append(list(map(columns.traits, *about, texts)))
-        kind = columns.column_kind(rankings, found)
-        for (name, _), ranking, own, is_right in zip(cells, rankings, found, answers, strict=True):
-            if is_right is not None:
-                features = columns.column_features(name, catalogue.texts(ranking.names), own, kind)
-                yield _column_example(log_odds(ranking), features, is_right)
+class SparselyDescribed(columns.ColumnReader):
+    """These tables' entities nearly all have a description, which would give them away."""
+
+    def about(self, entities: np.ndarray) -> list[str | None]:
+        return np.where(entities % 3 == 0, super().about(entities), None).tolist()
 
 
-def _column_example(logits: np.ndarray, features: np.ndarray, is_right: np.ndarray) -> Example:
-    return lambda weights: (
-        logits + columns.shifts(logits, features, weights[:-1], weights[-1]),
-        is_right,
-    )
+def column_examples(
+    catalogue: Catalogue, cells: Cells, rankings: Sequence[Ranking], weights: np.ndarray
+) -> Iterator[Example]:
+    numbers = catalogue.find_entities([gold for _, gold in cells])
+    allowed = np.ones(len(catalogue.kinds), bool)
+    allowed[list(numbers.values())[:: round(1 / LEFT_OUT_OF_TABLES)]] = False
+    rankings = [
+        one.reordered(np.flatnonzero(allowed[one.entities]), one.scores) for one in rankings
+    ]
+    reader = SparselyDescribed(catalogue, allowed, weights)
+    kind = reader.kind([name for name, _ in cells], rankings)
+    for (name, gold), ranking in zip(cells, rankings, strict=True):
+        cell = reader.studied(name, ranking, kind)
+        yield Example(cell.found, cell.in_kind(kind), _are(catalogue, cell.found, gold))
+
+
+def fit_columns(session: Session, tables: Sequence[Cells]) -> dict[str, float]:
+    """A column's kind depends on the weights, so they are fitted twice."""
+    rankings = [
+        session.column_candidates([name for name, _ in cells], LinkOptions()) for cells in tables
+    ]
+    fitted = {name: float(name in ("kind", "pattern")) for name in columns.FEATURES}
+    for _ in range(2):
+        weights = np.array(list(fitted.values()))
+        each = (
+            column_examples(session.catalogue, *pair, weights)
+            for pair in zip(tables, rankings, strict=True)
+        )
+        fitted = fit(list(chain(*each)), columns.FEATURES)
+    return fitted
+
+
+def _are(catalogue: Catalogue, found: Ranking, gold: str) -> np.ndarray:
+    return np.array([id_ == gold for id_ in catalogue.field("id", found.entities)], bool)
 
 
 def run(job: Job) -> None:
-    examples = [
-        example
-        for name, count in job.either(CATALOGUES, {"affiliations": 8}).items()
-        for example in field_examples(job, name, count)
-    ]
-    raising, free = (0.05, 10.0), (-10.0, 10.0)  # agreement may never count against a link
-    fields = fit(examples, [raising, raising, *[free] * (len(weighing.FEATURES) - 2)])
-    column = fit(list(column_examples(job)), [raising, free, free, (0.0, 10.0)])
+    courses = job.either(CATALOGUES, {"affiliations": 8}).items()
+    examples = [one for course in courses for one in field_examples(*field_course(job, *course))]
+    tables = list(islice(table_columns(job), TABLE_COLUMNS))
     fitted = {
-        "fields": dict(zip(weighing.FEATURES, fields, strict=True)),
-        "column": dict(zip([*columns.FEATURES, columns.AGAINST_NONE], column, strict=True)),
+        "fields": fit(examples, weighing.FEATURES),
+        "column": fit_columns(Linker.open(job.index)._session, tables),
     }
     job.output(PATH).write_text(json.dumps(fitted, indent=1) + "\n")

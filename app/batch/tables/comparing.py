@@ -8,6 +8,7 @@ import regex
 from pivotlink.batch.answering import Answering
 from pivotlink.batch.tables.sampling import TOP_ROWS
 from pivotlink.batch.tables.source import SourceTable
+from pivotlink.linker.fields.kinds import is_plainly_a_date
 from pivotlink.linker.fields.pairing import TRIED_CELLS, pair_fields
 from pivotlink.linker.fields.values import items_of, mostly
 from pivotlink.textio.errors import InputError
@@ -51,17 +52,18 @@ def compared_columns(
 
 
 def worded_columns(source: SourceTable, taken: Collection[int | None]) -> list[int]:
-    """Return the places of the other columns that hold short texts, and so can be context."""
+    """Return the places of the other columns whose short texts or dates can be context."""
     rows, places = list(islice(source.body(), TOP_ROWS)), []
     for place, heading in enumerate(source.header):
         cells = [cell for row in rows if (cell := row.cell(place))]
         is_ours = column_key(heading).startswith("pivotlink")
-        if place not in taken and not is_ours and mostly(cells, _is_short_text, 0.6):
+        if place not in taken and not is_ours and mostly(cells, can_be_context, 0.6):
             places.append(place)
     return places[:_MOST_CONTEXT_COLUMNS]
 
 
-def _is_short_text(cell: str) -> bool:
+def can_be_context(cell: str) -> bool:
     letters, digits = len(regex.findall(r"\p{L}", cell)), len(regex.findall(r"\d", cell))
     is_code = regex.search(r"\S[:@_]\S", cell)
-    return len(cell) <= _SHORT_CHARS and letters > 2 * digits and not is_code
+    is_date = is_plainly_a_date(cell)
+    return len(cell) <= _SHORT_CHARS and (is_date or (letters > 2 * digits and not is_code))

@@ -19,7 +19,7 @@ from pivotlink.batch.tables.source import SourceRow, SourceTable
 from pivotlink.batch.tables.typed import write_parquet
 from pivotlink.batch.tables.writers import LinkedRow, print_aligned, print_records, write_delimited
 from pivotlink.linker.documents import Name, check_name, field_columns
-from pivotlink.linker.fields.columns import LARGE_CATALOGUE
+from pivotlink.linker.fields.columns import LARGE_CATALOGUE, chief_traits
 from pivotlink.linker.fields.matching import CONTRADICTS
 from pivotlink.linker.fields.pairing import field_named
 from pivotlink.linker.options import ColumnKind
@@ -96,7 +96,7 @@ class Queries:
         names, contexts, langs, fields = zip(*asked, strict=True)
         columns = field_columns(fields)
         kind = linker.column_kind(names, langs, context=contexts, fields=columns, types=types)
-        if traits := ", ".join(trait for trait, weight in kind[:5] if weight >= kind[0][1] / 3):
+        if traits := ", ".join(chief_traits(kind)):
             log.info("The column's entities tend to have: %s. --no-infer ignores that", traits)
         return kind
 

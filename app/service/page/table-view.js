@@ -175,7 +175,8 @@ function link() {
 
 function summary({ items, start }) {
   const rows = items.reduce((sum, item) => sum + item.lines.length, 0);
-  const traits = start.column_kind.slice(0, 3).map(([trait]) => trait).join(", ");
+  const worded = start.column_kind.map(([trait]) => trait).filter((trait) => !/(^| )_/.test(trait));
+  const traits = worded.slice(0, 3).join(", ");
   const kind = traits && ` (their entities tend to have: ${traits})`;
   return `${counted(items.length, "distinct name")} in ${counted(rows, "row")}${kind}`;
 }

@@ -138,14 +138,8 @@ def read_rdf(path: FilePath, reading: Reading) -> Iterator[pa.Table]:
 
 def _predicate(source: str) -> str:
     """Spell out a Wikidata property, or a predicate with one of the usual prefixes."""
-    prefix, _, name = source.partition(":")
-    return (
-        _PREFIXES[prefix] + name
-        if prefix in _PREFIXES
-        else source
-        if name
-        else _PREFIXES["wdt"] + source
-    )
+    prefix, _, name = (source if ":" in source else f"wdt:{source}").partition(":")
+    return _PREFIXES[prefix] + name if prefix in _PREFIXES else source
 
 
 def _field_facts(subject: str, target: Literal | NamedNode, name: str, place: int) -> list[FactRow]:

@@ -173,14 +173,9 @@ def _values(claims: list[dict[str, Any]]) -> Iterator[tuple[Fact, str]]:
         if isinstance(value, str):
             yield Fact.FIELD, value
         elif "time" in value and value["precision"] in _DATE_PARTS:
-            sign, parts = (
-                value["time"][0].strip("+"),
-                value["time"][1:].partition("T")[0].split("-"),
-            )
-            yield (
-                Fact.FIELD,
-                sign + "-".join([f"{int(parts[0]):04}", *parts[1 : value["precision"] - 8]]),
-            )
+            year, *rest = value["time"][1:].partition("T")[0].split("-")
+            parts = [f"{int(year):04}", *rest[: _DATE_PARTS.index(value["precision"])]]
+            yield Fact.FIELD, value["time"][0].strip("+") + "-".join(parts)
         elif "latitude" in value:
             yield Fact.FIELD, f"{value['latitude']:.5f}, {value['longitude']:.5f}"
         elif "amount" in value and claim in (preferred or sound):

@@ -190,7 +190,8 @@ def test_an_inferred_kind_and_context_give_the_scores_of_link_table(
     conditions = [name["key"]["fields"] for name in found["names"]]
     assert conditions == [{}] * 4 + [{"context": "e"}, {"context": "f"}]
     asked = {"names": [one["asked"] for one in found["names"]], "column_kind": found["column_kind"]}
-    scores = [one["score"] for one in client.post("/api/link/names", json=asked).json()["results"]]
+    results = client.post("/api/link/names", json=asked).json()["results"]
+    scores = [one["score"] if one["entity"] else None for one in results]
     linked = sample.link_table(pa.table(table), "name")
     assert scores == pytest.approx(linked["pivotlink_confidence"].to_pylist(), abs=1e-3)
     plain = post("names", text, column="name", infer=False).json()

@@ -5,11 +5,19 @@ import io
 import json
 from itertools import product
 
+import numpy as np
 import pytest
 from fastapi.testclient import TestClient
+from hypothesis import given
+from hypothesis import strategies as st
 
 from pivotlink import Linker, PivotlinkError
 from pivotlink.batch.tables import linking
+from pivotlink.linker.documents import Name
+from pivotlink.linker.fields.abbreviations import Abbreviations
+from pivotlink.linker.fields.columns import ColumnReader
+from pivotlink.retriever.results import NOTHING
+from pivotlink.retriever.retriever import check_mention
 from pivotlink.service.app import create_app
 from pivotlink.service.settings import Settings
 
@@ -25,6 +33,8 @@ ROWS = [
     "k\tKestrel Mining\t\t\t\t\t\tvrellitis",
     "g\tSmith, Georgia\t\tCanada\t\t\t\t",
     "u\tNational Taiwan University\tTaipei\tTaiwan\t\t\t\t",
+    "p\tJohn Paul\t\tCanada\t\t\t\t",
+    "v\tChâteau Bleu\t\tFrance\t\t\t\t",
     "d\tInstitute of Chemistry\t\tSlovakia\t\t\t\t",
 ]
 ROWS += [
@@ -84,6 +94,9 @@ def test_coordinates_choose_by_distance(linker):
         ("Westport, Ireland", None),
         ("Smith, Georgia", "g"),
         ("Institute of Chemistry, National Taiwan University, Taipei 106, Taiwan", "u"),
+        ("Dept. of Chemistry National Taiwan University Taipei Taiwan", "u"),
+        ("National Taiwan, University, Taipei", "u"),
+        ("Paris Texas", "pt"),
     ],
 )
 def test_a_qualifier_in_the_cell_counts_as_a_field_at_every_door(linker, cell, entity):
@@ -91,6 +104,49 @@ def test_a_qualifier_in_the_cell_counts_as_a_field_at_every_door(linker, cell, e
     assert link.entity == entity
     if entity:
         assert linker.retrieve(cell)[0].score == pytest.approx(link.score, abs=0.01)
+
+
+def test_a_name_with_a_comma_or_a_number_is_not_taken_apart(linker):
+    wordings = [
+        [one.text for one in linker._session._cells.read(cell).wordings]
+        for cell in ("Brown, John Paul", "Château Bleu (2015)", "Brown, John Paul, Canada")
+    ]
+    assert wordings == [
+        ["Brown, John Paul"],
+        ["Château Bleu (2015)"],
+        ["Brown, John Paul, Canada", "Brown", "Brown, John Paul"],
+    ]
+
+
+PIECES = [
+    "Taipei",
+    "TX",
+    "Univ.",
+    "Dept. of",
+    "Smi.",
+    "&",
+    ",",
+    "(",
+    ")",
+    "#TAB#",
+    "7",
+    "台北",
+    ".",
+]
+
+
+@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=40).map(" ".join))
+def test_any_cell_has_wordings_that_can_be_searched(linker, cell):
+    wordings = linker._session._cells.read(cell).wordings
+    assert wordings
+    for wording in wordings:
+        check_mention(wording.text)
+
+
+def test_abbreviations_are_spelled_out_with_the_catalogues_words(linker):
+    spelled_out = Abbreviations(linker._session.catalogue).spelled_out
+    assert spelled_out("Smi. & Smth., Smit") == "Smith and Smith, Smit"
+    assert spelled_out("Lake. Univ.") == "Lake. Univ."  # a whole word, and a rare one
 
 
 def test_a_context_finds_each_of_a_hundred_namesakes(linker):
@@ -144,13 +200,25 @@ def test_a_table_says_what_it_compares_and_adds_fields(run, index):
 
 def test_a_column_of_lakes_makes_a_doubtful_cell_a_lake(linker):
     kind = linker.column_kind(LAKES)
-    assert kind[0][0] == "lake"
-    odds = []
-    for column in ((), kind):
-        (link,) = linker.link_names(["Malawi"], threshold=1, runners_up=5, column_kind=column)
-        chances = {one.id: one.score for one in link.runners_up}
-        odds.append(chances.get("lMalawi", 0) / chances["m"])
-    assert odds[1] > 3 * odds[0]
+    assert {"lake", "lake _"} <= dict(kind).keys()
+    assert kind == linker.column_kind(LAKES[::-1])
+    alone, in_column = (
+        linker.link_names(["Malawi[n 2]"], threshold=0, column_kind=own)[0] for own in ((), kind)
+    )
+    assert (alone.entity, in_column.entity) == ("m", "lMalawi")
+
+
+def test_a_pattern_or_another_cell_adds_an_entity_that_the_search_missed(linker):
+    catalogue = linker._session.catalogue
+
+    def added(name, allowed=None):
+        cell = ColumnReader(catalogue, allowed).studied(name, NOTHING, (("lake _", 0.5),))
+        return catalogue.field("id", cell.found.entities)
+
+    assert added(Name("Garda")) == ["lGarda"]
+    assert added(Name("Smith", context="Leeds, Georgia")) == ["g"]
+    assert added(Name("Garda", fields=(("country", "IT"),))) == []
+    assert added(Name("Garda"), np.zeros(len(catalogue.kinds), bool)) == []
 
 
 def test_a_large_catalogue_has_the_table_read_by_default(run, index, monkeypatch):
