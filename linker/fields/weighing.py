@@ -28,6 +28,7 @@ _OF_A_CANDIDATE = (
 FEATURES = (*_OF_A_CANDIDATE, *Wording._fields[1:])
 _VERDICTS = np.array([UNKNOWN, AGREES, CONTRADICTS])
 _WORTH_MORE_THAN_A_CONTRADICTION = 0.02
+_LEAST_LOG_ODDS_SHOWN = -3  # by its name, of an entity that is ruled out
 
 
 class Evidence(NamedTuple):
@@ -116,6 +117,8 @@ def weighed(given: Evidence) -> Ranking:
     logits = found.scores + given.support
     odds = np.exp(np.minimum(logits, 100)) * ~given.is_ruled_out
     best = best_of_each_entity(found.entities, np.arange(len(odds)), odds)
+    is_of_note = ~given.is_ruled_out | (found.scores >= _LEAST_LOG_ODDS_SHOWN)
+    best = best[np.isin(found.entities[best], found.entities[is_of_note])]
     total = 1 + odds[best].sum()
     ranking = found.reordered(best, odds / total)
     said = {field: _VERDICTS[own[best]].tolist() for field, own in given.verdicts.items()}
@@ -129,7 +132,9 @@ def weighed(given: Evidence) -> Ranking:
 def with_contradicted(ranking: Ranking, by_name: Evidence) -> Ranking:
     """Add, with no chance, the entities that the name alone suggests but a field rules out."""
     logits = by_name.found.scores
-    is_likely = by_name.is_ruled_out & (logits >= max(logits.max(initial=0) - 3, -3))
+    is_likely = by_name.is_ruled_out & (
+        logits >= max(logits.max(initial=0) - 3, _LEAST_LOG_ODDS_SHOWN)
+    )
     is_likely &= ~np.isin(by_name.found.entities, ranking.entities[ranking.scores > 0])
     judged = weighed(by_name)
     rows = np.flatnonzero(np.isin(judged.entities, by_name.found.entities[is_likely]))

@@ -106,6 +106,11 @@ def test_a_qualifier_in_the_cell_counts_as_a_field_at_every_door(linker, cell, e
         assert linker.retrieve(cell)[0].score == pytest.approx(link.score, abs=0.01)
 
 
+def test_only_likely_names_are_shown_as_contradicted(linker):
+    (link,) = linker.link_names(["Salem (Tamil Nadu)"], runners_up=10)
+    assert {one.id for one in link.runners_up if not one.score} <= {"so"}
+
+
 def test_a_name_with_a_comma_or_a_number_is_not_taken_apart(linker):
     wordings = [
         [one.text for one in linker._session._cells.read(cell).wordings]
