@@ -114,7 +114,7 @@ def siblings(data: Path, index: str) -> None:
     print_header(
         ["Confidence at least", "Listed, linked rightly", "Not listed, linked", "Precision"]
     )
-    for least in (LinkOptions.threshold, 0.5, 0.8, 0.9):
+    for least in (LinkOptions.threshold, 0.8, 0.9):
         kept = np.array([link.entity is not None and link.score >= least for link in links])
         shares = (right & kept)[listed], kept[~listed], right[kept]
         print_row([least, *(float(share.mean()) for share in shares)])
