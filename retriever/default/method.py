@@ -12,16 +12,18 @@ from pivotlink.alignment.spaces.csls import WordSpace
 from pivotlink.retriever.default.deciding import Decider
 from pivotlink.retriever.default.evidence import Evidence, evidence_of
 from pivotlink.retriever.default.explaining import shown_pivots
+from pivotlink.retriever.default.figures import figure_log_odds, has_figures
 from pivotlink.retriever.default.gathering import USUAL, Effort, Gathered, deep_effort, gather
 from pivotlink.retriever.default.narrowing import Narrower, describe, finalists, with_twins
 from pivotlink.retriever.default.opposites import Opposites
 from pivotlink.retriever.default.reading import MentionReader, ReadMention
-from pivotlink.retriever.default.scope import Scope, Scopes, permitted
-from pivotlink.retriever.default.told import with_what_was_told
+from pivotlink.retriever.default.scope import BYSTANDERS, Scope, Scopes, permitted
+from pivotlink.retriever.default.told import LEAD, are_listed, with_what_was_told
 from pivotlink.retriever.default.units import AnalysedMention
 from pivotlink.retriever.index.opening import Index
 from pivotlink.retriever.index.vectors import Near
 from pivotlink.retriever.results import NOTHING, Ranking, Request, Selection, best_of_each_entity
+from pivotlink.textio.arrays import among
 
 # Beyond this many candidates, a second and deeper search finds the rest.
 _MOST_WITHOUT_DEEPER = 50
@@ -72,10 +74,30 @@ class DefaultMethod:
         for row, one in zip(rows, read, strict=True):
             groups[one.request.among][row] = one
         for selection, group in groups.items():
-            scope = self._scopes.of(tuple(types), selection)
-            ranked = self._rank_in(scope, list(group.values()), top, explain)
+            ranked = self._rank_among(selection, list(group.values()), top, types, explain)
             for row, ranking in zip(group, ranked, strict=True):
                 rankings[row] = ranking
+        return rankings
+
+    def _rank_among(
+        self,
+        selection: Selection | None,
+        read: list[ReadMention],
+        top: int,
+        types: Sequence[str],
+        explain: bool,
+    ) -> list[Ranking]:
+        """Being the only one left must not make a name likely, so a few are judged among others."""
+        if selection is None or len(selection.entities) >= BYSTANDERS:
+            return self._rank_in(self._scopes.of(tuple(types), selection), read, top, explain)
+        wider = self._scopes.with_bystanders(selection)
+        read = [one._replace(request=one.request._replace(among=wider)) for one in read]
+        scope, rankings = self._scopes.of(tuple(types), wider), []
+        for ranking in self._rank_in(scope, read, _MOST_WITHOUT_DEEPER, explain):
+            is_wanted = among(ranking.entities, selection.entities)
+            total = ranking.scores[is_wanted].sum() + ranking.chance_of_none
+            kept = ranking.reordered(np.flatnonzero(is_wanted)[:top], ranking.scores / total)
+            rankings.append(kept._replace(chance_of_none=ranking.chance_of_none / total))
         return rankings
 
     def _rank_in(
@@ -117,7 +139,10 @@ class DefaultMethod:
         found = narrowed.gathered
         places, sources = with_twins(self._catalogue, found, narrowed.described, kept)
         opposed = self._opposites.log_odds(found.read, evidence, words)[sources]
-        read, names, logits = found.read, found.names[places], logits[sources] + opposed
+        read, names = found.read, found.names[places]
+        if has_figures(read.request.mention):
+            opposed += figure_log_odds(read.request.mention, self._catalogue.texts(names))
+        logits = logits[sources] + opposed
         told = with_what_was_told(
             self._catalogue, self._lexicons, read, names, logits, found.exact[places]
         )
@@ -165,6 +190,7 @@ class DefaultMethod:
             return NOTHING
         entities = catalogue.name_entities[names]
         best = best_of_each_entity(entities, names, np.zeros(len(names)))
-        share = 1 / (len(best) + 1)
-        best = best[:top]
-        return Ranking(entities[best], names[best], np.full(len(best), share), chance_of_none=share)
+        lead = LEAD * are_listed(catalogue, names)
+        chances = softmax([*[lead] * len(best), 0])
+        ranking = Ranking(entities[best], names[best], chances[:-1], chance_of_none=chances[-1])
+        return ranking.first(top)

@@ -17,6 +17,7 @@ from pivotlink.textio.arrays import among
 # Up to this many names are compared with every mention, which is exact and needs no filter.
 MOST_COMPARED = 40_000
 _MOST_REMEMBERED = 250_000
+BYSTANDERS = 24
 
 
 class Scope(NamedTuple):
@@ -34,6 +35,12 @@ class Scopes:
         self._catalogue, self._vectors = index.catalogue, index.vectors
         remembered: LRUCache = LRUCache(_MOST_REMEMBERED, lambda scope: len(scope.names) + 2000)
         self.of = cached(remembered, lock=threading.Lock())(self._make)
+
+    def with_bystanders(self, selection: Selection) -> Selection:
+        """Add some entities from all over the catalogue."""
+        last = len(self._catalogue.entities) - 1
+        others = np.linspace(0, last, BYSTANDERS).round().astype(np.int64)
+        return Selection(np.union1d(selection.entities, others))
 
     def _make(self, types: tuple[str, ...], selection: Selection | None) -> Scope:
         catalogue = self._catalogue

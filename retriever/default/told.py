@@ -11,10 +11,16 @@ from pivotlink.retriever.default.reading import ReadMention
 from pivotlink.textio.arrays import among
 from pivotlink.textio.tokens import clean
 
-_LEAD = 4.0  # in log odds over everything else together, which makes a chance of .98
+LEAD = 4.0  # in log odds over everything else together, which makes a chance of .98
 _LEAST_LAG = 1.0  # of "Mercury (planet)" behind "Mercury", for the mention "Mercury"
 # In an encyclopaedia almost any word of any language redirects somewhere, and nobody chose that.
 _MOST_NAMES_OF_A_USER = 1_000_000
+
+
+def are_listed(catalogue: Catalogue, names: np.ndarray) -> bool:
+    """Tell whether any of the names is an alias that a user chose."""
+    is_own = len(catalogue.name_entities) < _MOST_NAMES_OF_A_USER
+    return is_own and bool((catalogue.name_roles[names] == ALIAS_ROLE).any())
 
 
 def with_what_was_told(
@@ -33,11 +39,11 @@ def with_what_was_told(
         texts[exact] = [clean(text) for text in catalogue.texts(names[exact])]
         same = np.array([text.casefold() == typed.casefold() for text in texts])
         if (identical := texts == typed).any():
-            logits[same & ~identical] -= _LEAD
+            logits[same & ~identical] -= LEAD
         if same.any() and len(catalogue.name_entities) < _MOST_NAMES_OF_A_USER:
             qualified = exact & ~same
             logits[qualified] = np.minimum(logits[qualified], logits[same].max() - _LEAST_LAG)
-            told |= same & (catalogue.name_roles[names[same]] == ALIAS_ROLE).any()
+            told |= same & are_listed(catalogue, names[same])
     form = "".join(read.mention.forms)
     for lexicon in for_language(lexicons, read.request.lang):
         for words, _ in lexicon.translate(form) if lexicon.lists(form) else ():
@@ -45,5 +51,5 @@ def with_what_was_told(
     if told.any():
         entities = catalogue.name_entities[names]
         others = logits[~np.isin(entities, entities[told])]
-        logits[told] += max(0, _LEAD + logsumexp([0, *others]) - logits[told].max())
+        logits[told] += max(0, LEAD + logsumexp([0, *others]) - logits[told].max())
     return logits

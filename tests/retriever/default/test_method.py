@@ -142,3 +142,26 @@ def test_a_catalogue_too_large_to_compare_whole_is_searched(sample, monkeypatch)
     monkeypatch.setattr(scope, "MOST_COMPARED", 10)
     assert linked(Linker.open(), *names) == expected
     assert None not in expected
+
+
+def test_a_measure_that_differs_prevents_a_link(listing):
+    linker = listing("Cable 2.5 m", *OTHERS)
+    assert linked(linker, "Kabel 2,5 m", "Cable 5.2 m") == ["Cable 2.5 m", None]
+
+
+def test_a_number_that_is_an_alias_is_sure(build):
+    linker = build("d\tDecember\t12", "m\tMay\t5", header="id\tlabel\talias")
+    assert [(one.entity, one.score > 0.95) for one in linker.link_names(["12"])] == [("d", True)]
+
+
+def test_fields_that_leave_one_entity_do_not_link_another_name_to_it(build):
+    given, family = (
+        ["Maria", "Olga", "Ahmed", "Liam"],
+        ["Keller", "Tanaka", "Rossi", "Khan", "Bello"],
+    )
+    people = [f"{first} {last}" for first in given for last in family]
+    rows = [f"{name}\t{name}\t{1950 + row}-03-04" for row, name in enumerate(people)]
+    linker = build(*rows, header="id\tlabel\tborn")
+    asked = ["Kwame Underwood", "Ursula Thornton", "Мария Росси"]
+    links = linker.link_names(asked, fields={"born": [f"195{row}-03-04" for row in range(3)]})
+    assert [one.entity for one in links] == [None, None, "Maria Rossi"]
