@@ -6,6 +6,7 @@ from typing import Any
 
 import faiss
 import numpy as np
+import pyarrow as pa
 
 from pivotlink.alignment.unit_vectors import unit
 from pivotlink.textio.progress import batches_with_progress
@@ -25,8 +26,33 @@ def write_neighbours(path: Path, vectors: RowVectors, count: int, step: str) -> 
     else:
         index = _trained(vectors, count)
         _fill(index, vectors, count, step)
-    with path.open("wb") as file:  # faiss's own files hide the cause of a failure
-        faiss.write_index(index, faiss.PyCallbackIOWriter(file.write))  # type: ignore[attr-defined]
+    with path.open("wb") as file:
+        _write(file, index)
+
+
+def write_packed(source: Path, target: Path, count: int) -> None:
+    """Save a compressed copy of an index's first `count` rows, to be opened as `target`."""
+    index = faiss.read_index(str(source))
+    if index.ntotal > count:
+        index.remove_ids(faiss.IDSelectorRange(count, index.ntotal))
+    with pa.output_stream(packed(target)) as file:
+        _write(file, index)
+
+
+def packed(path: Path) -> Path:
+    return path.with_name(f"{path.name}.zst")
+
+
+def _write(file: Any, index: Any) -> None:
+    # faiss's own files hide the cause of a failure.
+    faiss.write_index(index, faiss.PyCallbackIOWriter(file.write))  # type: ignore[attr-defined]
+
+
+def _read(path: Path) -> Any:
+    if path.exists():
+        return faiss.read_index(str(path))
+    with pa.input_stream(packed(path)) as file:
+        return faiss.read_index(faiss.PyCallbackIOReader(file.read))  # type: ignore[attr-defined]
 
 
 def _trained(vectors: RowVectors, count: int) -> Any:
@@ -45,8 +71,7 @@ class Neighbours:
     """Searches `count` rows. Any that the saved index lacks are added to it in memory."""
 
     def __init__(self, path: Path, vectors: RowVectors, count: int, probes: int) -> None:
-        path.stat()  # faiss would report a missing file as a RuntimeError
-        self._index: Any = faiss.read_index(str(path))
+        self._index = _read(path)
         self._probes = probes
         _fill(self._index, vectors, count, "Indexing updates")
 

@@ -35,9 +35,10 @@ _HOMES = {
 }
 __all__ = list(_HOMES)
 
-# These libraries report to their makers unless this is set before they are first imported.
+# These libraries report on their use unless this is set before they are first imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("OTEL_PYTHON_INSTRUMENTATION_ELASTICSEARCH_ENABLED", "false")
 
 
 def __getattr__(name: str) -> Any:

@@ -255,17 +255,18 @@ class Linker(Reopening):
     @delaying_forks()
     def entities(self, ids: str | Iterable[str]) -> list[Entity | None]:
         """Return the entity with each id, or None where the catalogue has none."""
-        return describe_entities(self._session.catalogue, arguments.texts(ids))
+        wanted = arguments.texts(ids)
+        return self._on_current_index(lambda own: describe_entities(own.catalogue, wanted))
 
     @delaying_forks()
     def ids_starting_with(self, start: str, most: int) -> list[str]:
         """Return up to `most` of the catalogue's ids that have this start."""
-        return self._session.catalogue.ids_starting_with(start, most)
+        return self._on_current_index(lambda own: own.catalogue.ids_starting_with(start, most))
 
     @delaying_forks()
     def types(self) -> dict[str, int]:
         """Return the catalogue's types, each with its number of entities, commonest first."""
-        return dict(self._session.catalogue.type_counts)
+        return dict(self._session.catalogue.outline.type_counts)
 
     def fields(self) -> list[str]:
         """Return the names of the catalogue's fields."""
@@ -282,8 +283,9 @@ class Linker(Reopening):
     @delaying_forks()
     def field_kind(self, field: str, values: Iterable[str] = ()) -> tuple[str, bool]:
         """Return what a field holds, such as "dates", and whether any of `values` reads as that."""
-        matcher, name = self._session.matcher, field_named(field, self.fields())
-        return matcher.kind(name), any(matcher.can_compare(name, cell) for cell in values)
+        name = field_named(field, self.fields())
+        kind, matcher = self._on_current_index(lambda own: (own.matcher.kind(name), own.matcher))
+        return kind, any(matcher.can_compare(name, cell) for cell in values)
 
     def retrieve(
         self,

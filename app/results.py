@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ from pivotlink.linker.fields.weighing import AGREEMENT, WORTH_SHOWING
 from pivotlink.linker.mentions import Link
 from pivotlink.linker.options import LinkOptions
 from pivotlink.retriever.results import Ranking
+
+_AT_ONCE = 20_000
 
 
 class _Shown:
@@ -144,10 +147,13 @@ def unanswered(text: str, start: int, end: int) -> Mention:
 
 def describe_entities(catalogue: Catalogue, ids: Sequence[str]) -> list[Entity | None]:
     found = catalogue.find_entities(ids)
-    rows = _entity_rows(catalogue, np.array(list(found.values()), np.int64))
+    numbers = np.array(list(found.values()), np.int64)
+    catalogue.expect_names([names := catalogue.names_of(numbers)], with_words=False)
+    catalogue.expect_texts([names])
+    rows = _entity_rows(catalogue, numbers, catalogue.labels_of(numbers))
     entities = {
         asked: Entity(id_, label, description, qid, tuple(types), catalogue.aliases(number), own)
-        for (asked, number), (id_, label, description, qid, types, own) in zip(
+        for (asked, number), (id_, label, description, qid, types, own, _) in zip(
             found.items(), rows, strict=True
         )
     }
@@ -179,18 +185,18 @@ def _is_worth_showing(candidate: Candidate) -> bool:
 
 
 def describe(catalogue: Catalogue, rankings: Sequence[Ranking]) -> list[Retrieval]:
-    """Turn entity numbers into candidates, with one pass over the tables for the whole batch."""
+    """Turn entity numbers into candidates, reading the catalogue for many of them at once."""
     if not rankings:
         return []
     entities = np.concatenate([ranking.entities for ranking in rankings])
     names = np.concatenate([ranking.names for ranking in rankings])
-    rows = zip(_entity_rows(catalogue, entities), catalogue.texts(names), strict=True)
+    rows = _entity_rows(catalogue, entities, names)
     retrievals = []
     for ranking in rankings:
         reasons = [dict(why) for why in ranking.reasons] or [{} for _ in ranking.scores]
         candidates = []
-        for score, why, (row, matched) in zip(ranking.scores.tolist(), reasons, rows, strict=False):
-            id_, label, description, qid, types, fields = row
+        for score, why, row in zip(ranking.scores.tolist(), reasons, rows, strict=False):
+            id_, label, description, qid, types, fields, matched = row
             rounded, agreement = float(f"{score:.4g}"), why.pop(AGREEMENT, {})
             about = description, qid, tuple(types), why, fields, agreement
             candidates.append(Candidate(id_, label, rounded, matched, *about))
@@ -198,7 +204,12 @@ def describe(catalogue: Catalogue, rankings: Sequence[Ranking]) -> list[Retrieva
     return retrievals
 
 
-def _entity_rows(catalogue: Catalogue, entities: np.ndarray) -> Iterator[tuple[Any, ...]]:
+def _entity_rows(
+    catalogue: Catalogue, entities: np.ndarray, names: np.ndarray
+) -> Iterator[tuple[Any, ...]]:
+    """Yield each entity's columns and fields, and the text of its name."""
     columns = ("id", "label", "description", "qid", "types")
-    cells = on_all_cores(lambda column: catalogue.field(column, entities), columns)
-    return zip(*cells, catalogue.fields.of(entities), strict=True)
+    for part in (slice(at, at + _AT_ONCE) for at in range(0, len(entities), _AT_ONCE)):
+        catalogue.expect_texts([names[part]], [own := entities[part]])
+        cells = on_all_cores(partial(catalogue.field, entities=own), columns)
+        yield from zip(*cells, catalogue.fields.of(own), catalogue.texts(names[part]), strict=True)

@@ -1,6 +1,5 @@
 """Recall of candidate retrieval on the full knowledge base."""
 
-import json
 import resource
 import time
 from pathlib import Path
@@ -19,9 +18,8 @@ from report import (
 )
 
 from pivotlink import Linker
-from pivotlink.indexer.catalogue.catalogue import Catalogue
+from pivotlink.indexer.catalogue.files import CatalogueFiles
 from pivotlink.indexer.engines import open_store
-from pivotlink.textio.files import cache_folder
 
 CUTOFFS = [1, 10, 50, 1000]
 
@@ -58,7 +56,7 @@ def names(data: Path, index: str, titles: bool) -> None:
     """The names dev files, with entities that have a popularity apart from the others."""
     files = names_files(data)
     pairs = [file.with_name(file.name.replace("dev.jsonl", "train.tsv.gz")) for file in files]
-    catalogue = Catalogue(open_store(index).open().folder)
+    catalogue = CatalogueFiles(open_store(index).open().folder)
     numbers = catalogue.find_entities([row["gold"] for row in records(files)])
     has_popularity = {gold: catalogue.prominence[number] > 0 for gold, number in numbers.items()}
     del catalogue
@@ -76,39 +74,6 @@ def names(data: Path, index: str, titles: bool) -> None:
     rate = len(records(files)) / (time.perf_counter() - started)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
     print(f"\n{rate:.0f} names a second; {peak:.2f} GB at the peak")
-
-
-@main.command()
-@data_argument
-@index_option
-@click.option("--server", required=True, help="The same catalogue's index on a server.")
-@click.option("--every", default=4, help="Use one question in this many.")
-def engines(data: Path, index: str, server: str, every: int) -> None:
-    """The embedded engine against a server, on QALD."""
-    files = [cache_folder("benchmarks") / "engines.jsonl"]
-    files[0].write_text(
-        "".join(json.dumps(row) + "\n" for row in records(qald_files(data))[::every])
-    )
-    mentions = sorted({keyword for row in records(files) for keyword in row["keywords"]})
-    linkers = [Linker.open(index), Linker.open(server)]
-    print_header(["Method", "Mentions", "Same top 10", "Largest difference in recall"])
-    for method in ("paper", "default"):
-        tops = [
-            [[found.id for found in own] for own in linker.retrieve_batch(mentions, method=method)]
-            for linker in linkers
-        ]
-        same = float(np.mean([ours == theirs for ours, theirs in zip(*tops, strict=True)]))
-        here, there = (
-            linker.evaluate(files, method=method, cutoffs=CUTOFFS)["mean"] for linker in linkers
-        )
-        print_row(
-            [
-                method,
-                len(mentions),
-                f"{same:.2%}",
-                f"{max(abs(here[n] - there[n]) for n in here):.4f}",
-            ]
-        )
 
 
 if __name__ == "__main__":

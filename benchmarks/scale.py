@@ -13,7 +13,7 @@ from processes import run_pivotlink, write_lines
 from report import data_argument, index_option, names_files, print_header, print_row, records
 
 from pivotlink import Linker
-from pivotlink.indexer.catalogue.catalogue import Catalogue
+from pivotlink.indexer.catalogue.files import CatalogueFiles
 from pivotlink.indexer.engines import open_store
 from pivotlink.textio.files import cache_folder
 
@@ -21,7 +21,7 @@ _BLOCK = 1_000_000
 _NEW_WORDS = 0.03
 
 
-def generated_labels(catalogue: Catalogue, count: int) -> Iterator[pa.Array]:
+def generated_labels(catalogue: CatalogueFiles, count: int) -> Iterator[pa.Array]:
     """Two to four of the catalogue's words, as frequent as they are there; some get an ending."""
     rng = np.random.default_rng(0)
     for start in range(0, count, _BLOCK):
@@ -34,7 +34,7 @@ def generated_labels(catalogue: Catalogue, count: int) -> Iterator[pa.Array]:
         yield pc.binary_join(pa.ListArray.from_arrays(bounds, words), " ")
 
 
-def write_generated(catalogue: Catalogue, count: int) -> Path:
+def write_generated(catalogue: CatalogueFiles, count: int) -> Path:
     path = cache_folder("benchmarks") / f"generated-{count}.tsv"
     if not path.exists():
         with path.with_suffix(".draft").open("w", encoding="utf-8") as file:
@@ -51,7 +51,7 @@ def write_generated(catalogue: Catalogue, count: int) -> Path:
 @index_option
 @click.option("--labels", multiple=True, default=[0, 50_000_000], help="0 adds no labels.")
 def main(data: Path, index: str, labels: tuple[int, ...]) -> None:
-    folder, catalogue = cache_folder("benchmarks"), Catalogue(open_store(index).open().folder)
+    folder, catalogue = cache_folder("benchmarks"), CatalogueFiles(open_store(index).open().folder)
     titles = records(names_files(data))[::10]
     mentions = write_lines(folder / "scale.txt", [row["mention"] for row in titles])
     new = [f"new:{n}\t{row['mention']}" for n, row in enumerate(islice(titles, 1000))]

@@ -22,7 +22,7 @@ from sentence_transformers import SentenceTransformer
 
 from pivotlink import Linker
 from pivotlink.alignment.spaces.csls import best_columns
-from pivotlink.indexer.catalogue.catalogue import Catalogue
+from pivotlink.indexer.catalogue.files import CatalogueFiles
 from pivotlink.indexer.engines import open_store
 from pivotlink.linker.options import LinkOptions
 from pivotlink.retriever.index.defaults import MODEL
@@ -87,7 +87,7 @@ def wikipedia(data: Path, index: str) -> None:
     """50,000 labels: the gold entities of QALD and the names dev files, and others."""
     files = qald_files(data) + names_files(data)
     golds = {gold for row in records(files) for gold in row.get("entities", [row.get("gold")])}
-    catalogue = Catalogue(open_store(index).open().folder)
+    catalogue = CatalogueFiles(open_store(index).open().folder)
     compare(write_subset(catalogue, golds, 50_000), files)
 
 

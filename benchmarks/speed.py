@@ -20,7 +20,7 @@ from rival import PRECISIONS, rival_encoder
 from serving import Post, new_names, reconciliation, send, serving
 
 from pivotlink import Linker
-from pivotlink.indexer.catalogue.catalogue import Catalogue
+from pivotlink.indexer.catalogue.files import CatalogueFiles
 from pivotlink.indexer.engines import open_store
 from pivotlink.retriever.index.opening import shared_encoder
 from pivotlink.textio.files import cache_folder
@@ -146,7 +146,7 @@ def features(names: Iterator[str], words: Iterator[str], title: str, index: str)
 
 def changes(names: Iterator[str], index: str) -> float:
     """Time 1,000 changes until a new process finds them: 400 new, 400 renamed and 200 removed."""
-    folder, catalogue = cache_folder("benchmarks"), Catalogue(open_store(index).open().folder)
+    folder, catalogue = cache_folder("benchmarks"), CatalogueFiles(open_store(index).open().folder)
     count = len(catalogue.entities)
     ids = catalogue.entities["id"].take([count * n // 600 for n in range(600)]).to_pylist()
     rows = [f"{id_}\t{next(names)}" for id_ in ids[:400] + [f"new:{n}" for n in range(400)]]
@@ -162,7 +162,7 @@ def changes(names: Iterator[str], index: str) -> float:
 @click.option("--server", help="The knowledge base's index on a server, which this run changes.")
 @click.option("--only", type=click.Choice(PARTS), multiple=True, default=PARTS)
 def main(data: Path, index: str, server: str | None, only: tuple[str, ...]) -> None:
-    names, catalogue = new_names(data), Catalogue(open_store(index).open().folder)
+    names, catalogue = new_names(data), CatalogueFiles(open_store(index).open().folder)
     sources = {size: write_subset(catalogue, [], size) for size in (1000, 50_000)}
     if "mentions" in only:
         mentions(names, index)

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pyarrow as pa
 
 from pivotlink.alignment.unit_vectors import unit
-from pivotlink.indexer.catalogue.type_keys import type_keys
+from pivotlink.indexer.catalogue.type_keys import keys_of_each
 from pivotlink.linker.documents import Name
 from pivotlink.linker.mentions import Link
 from pivotlink.linker.options import LinkOptions
@@ -63,16 +62,14 @@ class NameLinker:
         if not found:
             return {}
         entities = np.array([ranking.entities[0] for ranking in found.values()])
-        types = pa.array(self._catalogue.field("types", entities), pa.list_(pa.string()))
+        types = keys_of_each(self._catalogue.field("types", entities))
         own = self._retriever.methods.default.name_meanings([names[row].text for row in found])
         labels = self._retriever.index.vectors.meanings_of(self._catalogue.labels_of(entities))
         is_likely = np.array([ranking.scores[0] >= _LIKELY for ranking in found.values()])
         looks = unit(unit(own + unit(labels) * is_likely[:, None]) - self._guesser.centre)
         guesses = self._guesser.logits(looks, np.zeros_like(looks))
         kinds = {}
-        for row, keys, likely, guess in zip(
-            found, type_keys(types).to_pylist(), is_likely, guesses, strict=True
-        ):
+        for row, keys, likely, guess in zip(found, types, is_likely, guesses, strict=True):
             if stated := likely and implied_type(keys):
                 kinds[row] = stated
             elif guess.any() and any(map(str.isalpha, names[row].text)):

@@ -36,9 +36,11 @@ class DocumentLinker:
         """Link each document, choosing among `depth` candidates for each mention."""
         with self.retriever.single_threaded():
             read = self.reader.read(documents)
+            chosen = list(map(self._chosen_spans, read, self.mentions(read, options, depth)))
+            self.profiles.expect([mention.ranking for own in chosen for mention in own])
             links = [
-                self._link_document(one, self._chosen_spans(one, mentions), options.explain)
-                for one, mentions in zip(read, self.mentions(read, options, depth), strict=True)
+                self._link_document(one, mentions, options.explain)
+                for one, mentions in zip(read, chosen, strict=True)
             ]
         if self._reranker is None:
             return links

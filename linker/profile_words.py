@@ -23,7 +23,7 @@ class ProfileWords:
     def __init__(self, index: Index) -> None:
         self._catalogue, self._vectors = index.catalogue, index.vectors
         self.encoded = len(index.vectors.word_meanings)
-        self._learns = self.encoded == len(index.catalogue.words)
+        self._learns = self.encoded == len(index.catalogue.word_counts)
         self._numbers: dict[str, int] = {}
         self._meanings: list[np.ndarray] = []
         self._hubness: list[float] = []
@@ -45,7 +45,7 @@ class ProfileWords:
 
     def numbers(self, forms: Sequence[str]) -> list[int]:
         """Return the numbers of the folded words that have a vector."""
-        found = zip(forms, self._catalogue.find_words(forms).tolist(), strict=True)
+        found = zip(forms, self._catalogue.find_words(forms, self.encoded).tolist(), strict=True)
         numbers = (
             word if 0 <= word < self.encoded else self._numbers.get(form) for form, word in found
         )

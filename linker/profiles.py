@@ -1,24 +1,23 @@
 """What the catalogue says about an entity, in the form that context is compared with."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow.compute as pc
 from cachetools import LRUCache
 from safetensors.numpy import load_file
 from scipy.special import log_softmax
 
 from pivotlink.alignment.unit_vectors import unit
 from pivotlink.indexer.catalogue.analysis import MINOR_WORDS
-from pivotlink.indexer.catalogue.arrow_tables import take
-from pivotlink.indexer.catalogue.catalogue import REMOVED_KIND
-from pivotlink.indexer.catalogue.type_keys import type_keys
+from pivotlink.indexer.catalogue.type_keys import keys_of_each
 from pivotlink.indexer.sources.iris import name_from_id
 from pivotlink.linker.profile_words import ProfileWords
 from pivotlink.linker.reading import has_taggers_model
 from pivotlink.linker.types import TYPES, implied_type
 from pivotlink.retriever.index.opening import Index
+from pivotlink.retriever.results import Ranking, expect_candidates
 from pivotlink.textio.shipped import shipped_model
 from pivotlink.textio.tokens import search_words, without_qualifier
 
@@ -31,7 +30,6 @@ FUNCTION_WORDS = frozenset(MINOR_WORDS) | frozenset(
     after before since until between during over under about within through""".split()  # noqa: SIM905
 )
 _DESCRIPTION_CHARS, _DESCRIPTION_WORDS = 400, 24
-_BACKGROUND = 16
 
 
 class Profile(NamedTuple):
@@ -73,13 +71,15 @@ class Profiles:
         self._centre = self._guesser.centre
         self.words = ProfileWords(index)
         self._known: LRUCache[int, Profile] = LRUCache(20_000)
-        descriptions = self._catalogue.entities["description"][:500_000]
-        described = pc.indices_nonzero(pc.is_valid(descriptions)).to_numpy()
-        described = np.union1d(described, self._catalogue.fields.filled(500_000))
-        described = described[self._catalogue.kinds[described] != REMOVED_KIND]
-        spread = described[:: max(1, len(described) // _BACKGROUND)][:_BACKGROUND]
         # Agreement is measured against these, so that merely having a description earns nothing.
-        self.background = list(self.of(spread.tolist()).values())
+        self.background = list(self.of(self._catalogue.outline.some_described).values())
+
+    def expect(self, rankings: Sequence[Ranking]) -> None:
+        """Have a server send at once what these candidates' profiles are made from."""
+        expect_candidates(catalogue := self._catalogue, rankings)
+        catalogue.expect_names((catalogue.labels_of(one.entities) for one in rankings), False)
+        labels = (text for one in rankings for text in catalogue.field("label", one.entities))
+        catalogue.expect_wordings(map(_bare_words, labels))
 
     def of(self, entities: Iterable[int]) -> dict[int, Profile]:
         distinct = dict.fromkeys(entities)
@@ -93,18 +93,15 @@ class Profiles:
     def _make(self, entities: np.ndarray) -> list[Profile]:
         catalogue, meanings = self._catalogue, self._vectors.name_meanings
         descriptions = catalogue.about(entities)
-        types = take(catalogue.entities["types"], entities)
+        types = catalogue.field("types", entities)
         labels = catalogue.labels_of(entities)
-        said = list(map(_about_forms, types.to_pylist(), descriptions))
+        said = list(map(_about_forms, types, descriptions))
         self.words.learn(form for forms in said for form in forms)
         names, abouts = [], []
-        for label, forms in zip(labels, said, strict=True):
-            start, end = catalogue.name_starts[label : label + 2]
-            words = [
-                word
-                for word in catalogue.name_words[start:end].tolist()
-                if word < self.words.encoded
-            ]
+        lengths = catalogue.lengths(labels)
+        all_words = iter(catalogue.words_of(labels, lengths).tolist())
+        for length, forms in zip(lengths.tolist(), said, strict=True):
+            words = [word for word in islice(all_words, length) if word < self.words.encoded]
             names.append(self._usable(words, []))
             abouts.append(self._usable(self.words.numbers(forms) if forms else [], words))
         name_vectors = np.zeros((len(entities), len(self._centre)), np.float32)
@@ -118,7 +115,7 @@ class Profiles:
             if len(about):
                 about_vectors[row] = self._sum(about)
         name_vectors, about_vectors = unit(name_vectors), unit(about_vectors)
-        stated = [implied_type(keys) for keys in type_keys(types).to_pylist()]
+        stated = [implied_type(keys) for keys in keys_of_each(types)]
         chances = self._type_chances(name_vectors, about_vectors, stated)
         columns = (
             names,
@@ -133,8 +130,9 @@ class Profiles:
 
     def _namesakes(self, labels: np.ndarray) -> list[int]:
         texts = self._catalogue.texts(labels)
+        self._catalogue.expect_wordings(map(_bare_words, texts))
         return [
-            len(self._catalogue.exact_names(search_words(without_qualifier(text)))) - 1
+            len(self._catalogue.exact_names(_bare_words(text))) - 1
             if without_qualifier(text) == text or text.endswith("(disambiguation)")
             else 0
             for text in texts
@@ -156,6 +154,10 @@ class Profiles:
             if kind:
                 logits[row] = [5.0 * (kind == other) for other in TYPES]
         return log_softmax(logits, axis=1)
+
+
+def _bare_words(name: str) -> list[str]:
+    return search_words(without_qualifier(name))
 
 
 def _about_forms(types: list[str], description: str | None) -> list[str]:

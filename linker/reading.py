@@ -98,6 +98,10 @@ class Reader:
             text: 0 if near.words[0] in self._catalogue.minor_words else near.best
             for text, near in nearest.items()
         }
+        runs = (
+            [w.form for w in own[a:b]] for own in words for a, b in _runs(0, len(own), len(own))
+        )
+        self._catalogue.expect_wordings(runs, with_first_names=True)
         read = []
         for document, own, texts in zip(documents, words, written, strict=True):
             rows = {text: row for row, text in enumerate(dict.fromkeys(texts))}
@@ -170,18 +174,15 @@ class Reader:
 
     def _exact_runs(self, words: list[Word]) -> dict[Span, int]:
         forms, catalogue = [word.form for word in words], self._catalogue
-        exact = {}
+        exact: dict[Span, int] = {}
         for start in range(0, len(words), 5000):
-            runs = [
-                (first, end)
-                for first in range(start, min(start + 5000, len(words)))
-                for end in range(first + 1, min(first + _LONGEST_EXACT, len(words)) + 1)
-            ]
+            runs = list(_runs(start, start + 5000, len(words)))
             names = catalogue.exact.first_rows(hash_keys("".join(forms[a:b]) for a, b in runs))
-            for place in np.flatnonzero(names >= 0):
-                entity = int(catalogue.name_entities[names[place]])
-                if catalogue.kinds[entity] == ENTITY_KIND:
-                    exact[runs[place]] = entity
+            places = np.flatnonzero(names >= 0)
+            entities = catalogue.name_entities[names[places]]
+            is_thing = catalogue.kinds[entities] == ENTITY_KIND
+            found = zip(places[is_thing].tolist(), entities[is_thing].tolist(), strict=True)
+            exact |= {runs[place]: entity for place, entity in found}
         return exact
 
     def _catalogue_cues(self, document: ReadDocument) -> np.ndarray:
@@ -222,3 +223,10 @@ def _shapes(passage: Passage) -> np.ndarray:
             ]
         )
     return np.array(rows, np.float32)
+
+
+def _runs(start: int, stop: int, count: int) -> Iterator[Span]:
+    """Yield the runs of a text's `count` words that begin in a range and may be a name."""
+    for first in range(start, min(stop, count)):
+        for end in range(first + 1, min(first + _LONGEST_EXACT, count) + 1):
+            yield first, end

@@ -77,6 +77,7 @@ class Session:
         reader = self._column_reader(options) if (kind := options.column_kind) else None
         links = self.row_linker(options, method, depth, reader).link(names, is_shown)
         if reader:
+            reader.expect(names, [link.ranking for link in links], kind)
             links = [reader.linked(*pair, kind) for pair in zip(names, links, strict=True)]
         return [link.for_share(options.match_share) for link in links]
 
@@ -157,6 +158,7 @@ class Session:
     ) -> list[Ranking]:
         """Retrieve; a name that has a context or fields is linked, and those count too."""
         rows = self.row_linker(LinkOptions())
+        self._cells.expect([name.text for name in names])
         in_text = [
             (name.context or "").strip()
             or name.fields

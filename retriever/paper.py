@@ -108,6 +108,7 @@ def search_pivots(
     """Rank the entities for each mention's pivots."""
     keys = index.catalogue.of_types(types)[0] if types else []
     hits = index.snapshot.search([pivot_query(own) for own in pivots], names_to_fetch(top), keys)
+    index.catalogue.expect_names((own.names for own in hits), with_words=False)
     return [rank_hits(index, own, top) for own in hits]
 
 

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from pivotlink.indexer.catalogue.catalogue import Catalogue
+
 
 @dataclass(frozen=True, eq=False)
 class Selection:
@@ -61,6 +63,11 @@ class Method(Protocol):
     def rank(
         self, requests: Sequence[Request], top: int, types: Sequence[str], explain: bool
     ) -> list[Ranking]: ...
+
+
+def expect_candidates(catalogue: Catalogue, rankings: Sequence[Ranking]) -> None:
+    """Have a server send at once all that is written of these candidates."""
+    catalogue.expect_texts((one.names for one in rankings), (one.entities for one in rankings))
 
 
 def best_of_each_entity(entities: np.ndarray, names: np.ndarray, scores: np.ndarray) -> np.ndarray:

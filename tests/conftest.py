@@ -2,6 +2,7 @@ import logging
 import os
 import ssl
 import uuid
+from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
@@ -97,13 +98,26 @@ def server(server_url):
         yield client
 
 
+@pytest.fixture(scope="session")
+def unused_index(server_url, server):
+    """Lends the URL of an unused name. Every index that starts with the name is removed after."""
+
+    @contextmanager
+    def lend():
+        name = f"pivotlink-test-{uuid.uuid4().hex}"
+        try:
+            yield f"{server_url}/{name}"
+        finally:
+            for index in server.get(f"/{name}*/_alias").raise_for_status().json():
+                server.delete(f"/{index}")
+
+    return lend
+
+
 @pytest.fixture
-def server_index(server_url, server):
-    """The URL of an unused index name. Every index that starts with the name is removed after."""
-    name = f"pivotlink-test-{uuid.uuid4().hex}"
-    yield f"{server_url}/{name}"
-    for index in server.get(f"/{name}*/_alias").raise_for_status().json():
-        server.delete(f"/{index}")
+def server_index(unused_index):
+    with unused_index() as url:
+        yield url
 
 
 @pytest.fixture(params=["folder", "server"])

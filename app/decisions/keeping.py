@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pivotlink.indexer.catalogue.catalogue import Catalogue
+from pivotlink.indexer.catalogue.opening import open_catalogue
 from pivotlink.indexer.engines.decisions import Records
 from pivotlink.indexer.engines.store import Store
 from pivotlink.linker.decisions import CONTEXT, LANG, Decision, Key, folded
@@ -51,7 +52,7 @@ def listed_decisions(store: Store) -> list[Decision]:
     """Return the decisions with their labels, and warn of those whose entity is gone."""
     store.manifest()  # there must be an index
     if decisions := stored_decisions(store):
-        warn_of_gone(decisions := labelled(Catalogue(store.open().folder), decisions))
+        warn_of_gone(decisions := labelled(open_catalogue(store.open()), decisions))
     return decisions
 
 

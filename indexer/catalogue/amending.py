@@ -10,13 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pivotlink.indexer.catalogue.arrow_tables import map_table, take_rows
-from pivotlink.indexer.catalogue.catalogue import (
-    ALIAS_ROLE,
-    CLASS_KIND,
-    LABEL_ROLE,
-    NAMES_FILE,
-    Catalogue,
-)
+from pivotlink.indexer.catalogue.catalogue import ALIAS_ROLE, CLASS_KIND, LABEL_ROLE, NAMES_FILE
+from pivotlink.indexer.catalogue.files import CatalogueFiles
 from pivotlink.indexer.catalogue.merge import read_details
 from pivotlink.indexer.catalogue.merge_sql import SIZE_FIELDS
 from pivotlink.indexer.sources.facts import (
@@ -74,7 +69,7 @@ class Amendment:
     that they describe or refer to.
     """
 
-    def __init__(self, base: Catalogue, replace: bool) -> None:
+    def __init__(self, base: CatalogueFiles, replace: bool) -> None:
         self._base, self._replace = base, replace
         self.touched: set[int] = set()
         self._described: set[str] = set()

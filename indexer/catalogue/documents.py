@@ -32,7 +32,7 @@ def add_names(
             columns = {column: batch[column] for column in ("name", "text", "words")}
             ids, types = take(entities["id"], owners), take(entities["types"], owners)
             columns |= {"id": ids, "types": type_keys(types)}
-            yield pa.record_batch(columns | (about.columns(batch) if draft.keeps_documents else {}))
+            yield pa.record_batch(columns | (about.columns(batch) if draft.remote else {}))
 
     draft.add_names(batches(), len(names))
 

@@ -50,9 +50,13 @@ class Fields:
 
     def __init__(self, folder: Path) -> None:
         path = folder / FIELDS_FILE
-        self._table = map_table(path) if path.exists() else pa.table({})
+        self._mapped = map_table(path) if path.exists() else pa.table({})
         self.names: list[str] = self._table.column_names
         self.height = len(self._table)
+
+    @property
+    def _table(self) -> pa.Table:
+        return self._mapped
 
     def keep_only(self, names: Collection[str]) -> list[str]:
         """Forget all other fields, and return those of `names` that are here."""

@@ -6,12 +6,15 @@ second, small pair, where every key's rows end with a marker, so that a key can 
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from pivotlink.textio.arrays import map_array, places_in_runs
+
+# Thousands may share initials or consonants. No more are read, and a server has no more.
+MOST_ALIKE = 200
 
 _END = np.iinfo(np.uint32).max
 
@@ -32,31 +35,79 @@ def write_lookup(folder: Path, name: str, keys: np.ndarray, rows: np.ndarray) ->
     np.save(folder / f"{name}-rows.npy", rows[order].astype(np.uint32))
 
 
-class Lookup:
-    def __init__(self, folder: Path, name: str, base: Path | None = None) -> None:
-        """`base` has the first pair of arrays, if `folder` is an update that is being written."""
-        self._name = name
-        self._keys = map_array((base or folder) / f"{name}-keys.npy")
-        self._rows = map_array((base or folder) / f"{name}-rows.npy")
-        amended = (folder / f"{name}-amended-keys.npy").exists()
-        self._amendments = Lookup(folder, f"{name}-amended") if amended else None
-
+class Keys(Protocol):
     def rows(self, key: np.uint64) -> np.ndarray:
         """Return every row that has the key."""
-        if self._amendments is not None and len(rows := self._amendments.rows(key)):
-            return rows[:-1]
-        return self._rows[self._keys.searchsorted(key) : self._keys.searchsorted(key, "right")]
 
     def first_rows(self, keys: np.ndarray) -> np.ndarray:
         """Return the first row for each key, or -1."""
-        rows = np.full(len(keys), -1)
-        if len(self._keys):
-            places = np.minimum(self._keys.searchsorted(keys), len(self._keys) - 1)
-            np.copyto(rows, self._rows[places], where=self._keys[places] == keys)
+
+    def each(self, keys: np.ndarray) -> list[np.ndarray]:
+        """Return the rows of each key."""
+
+
+class SortedKeys:
+    def __init__(self, keys: np.ndarray, rows: np.ndarray) -> None:
+        self.keyed = Keyed(keys, rows)
+
+    def rows(self, key: np.uint64) -> np.ndarray:
+        keys, rows = self.keyed
+        return rows[keys.searchsorted(key) : keys.searchsorted(key, "right")]
+
+    def first_rows(self, keys: np.ndarray) -> np.ndarray:
+        (held, rows), found = self.keyed, np.full(len(keys), -1)
+        if len(held):
+            places = np.minimum(held.searchsorted(keys), len(held) - 1)
+            np.copyto(found, rows[places], where=held[places] == keys)
+        return found
+
+    def each(self, keys: np.ndarray) -> list[np.ndarray]:
+        held, rows = self.keyed
+        bounds = held.searchsorted(keys).tolist(), held.searchsorted(keys, "right").tolist()
+        return [rows[start:end] for start, end in zip(*bounds, strict=True)]
+
+
+def read_keys(folder: Path, name: str) -> SortedKeys:
+    return SortedKeys(*(map_array(folder / f"{name}-{part}.npy") for part in Keyed._fields))
+
+
+def amendment_files(name: str) -> list[str]:
+    return [f"{name}-amended-{part}.npy" for part in Keyed._fields]
+
+
+class Amended:
+    """Keys as a build wrote them, with any amendments that are in `folder`."""
+
+    def __init__(self, built: Keys, folder: Path, name: str) -> None:
+        self._built = built
+        is_amended = (folder / amendment_files(name)[0]).exists()
+        self._amendments = read_keys(folder, f"{name}-amended") if is_amended else None
+
+    def rows(self, key: np.uint64) -> np.ndarray:
+        if self._amendments is not None and len(rows := self._amendments.rows(key)):
+            return rows[:-1]
+        return self._built.rows(key)
+
+    def first_rows(self, keys: np.ndarray) -> np.ndarray:
+        rows = self._built.first_rows(keys)
         if self._amendments is not None:
             amended = self._amendments.first_rows(keys)
             np.copyto(rows, np.where(amended == _END, -1, amended), where=amended >= 0)
         return rows
+
+    def each(self, keys: np.ndarray) -> list[np.ndarray]:
+        built = self._built.each(keys)
+        if self._amendments is None:
+            return built
+        pairs = zip(self._amendments.each(keys), built, strict=True)
+        return [amended[:-1] if len(amended) else rows for amended, rows in pairs]
+
+
+class Lookup(Amended):
+    def __init__(self, folder: Path, name: str, base: Path | None = None) -> None:
+        """`base` has the first pair of arrays, if `folder` is an update that is being written."""
+        super().__init__(built := read_keys(base or folder, name), folder, name)
+        self._name, (self._keys, self._rows) = name, built.keyed
 
     def amend(
         self,
@@ -70,7 +121,7 @@ class Lookup:
         touched = np.union1d(added.keys, dropped.keys)
         parts = [added]
         if self._amendments is not None:
-            earlier = Keyed(self._amendments._keys, self._amendments._rows)
+            earlier = self._amendments.keyed
             parts.append(Keyed(*(column[earlier.rows != _END] for column in earlier)))
             fresh, touched = np.setdiff1d(touched, earlier.keys), np.union1d(touched, earlier.keys)
         else:

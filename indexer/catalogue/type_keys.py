@@ -14,3 +14,7 @@ def type_key(names: pa.Array) -> pa.Array:
 def type_keys(types: pa.ListArray) -> pa.ListArray:
     """Return the keys for each row of a column of type lists."""
     return pa.ListArray.from_arrays(types.offsets, type_key(types.values))
+
+
+def keys_of_each(types: list[list[str]]) -> list[list[str]]:
+    return type_keys(pa.array(types, pa.list_(pa.string()))).to_pylist()

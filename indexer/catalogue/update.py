@@ -19,11 +19,11 @@ from pivotlink.indexer.catalogue.catalogue import (
     NAMES_FILE,
     REMOVED_KIND,
     WORDS_FILE,
-    Catalogue,
     standing,
 )
 from pivotlink.indexer.catalogue.documents import add_names
 from pivotlink.indexer.catalogue.fields import DETAILS_FILE, write_fields
+from pivotlink.indexer.catalogue.files import CatalogueFiles
 from pivotlink.indexer.catalogue.lookup import Keyed, hash_keys
 from pivotlink.indexer.catalogue.merge import (
     BATCH_ROWS,
@@ -45,7 +45,7 @@ class Changes(NamedTuple):
     gone: np.ndarray
 
 
-def append_changes(draft: Draft, base: Catalogue, changes: Changes) -> None:
+def append_changes(draft: Draft, base: CatalogueFiles, changes: Changes) -> None:
     """Change the engine's names, and write those of the catalogue's files that differ."""
     folder, (entities, names, _, gone) = draft.folder, changes
     _write_details(folder, base, changes)
@@ -91,12 +91,12 @@ def append_changes(draft: Draft, base: Catalogue, changes: Changes) -> None:
     )
 
 
-def dead_entities(base: Catalogue, changes: Changes) -> np.ndarray:
+def dead_entities(base: CatalogueFiles, changes: Changes) -> np.ndarray:
     """Return the rows that these changes, or earlier ones, have put out of use."""
     return np.append(np.flatnonzero(base.kinds == REMOVED_KIND), changes.gone)
 
 
-def write_compacted(folder: Path, base: Catalogue, changes: Changes) -> None:
+def write_compacted(folder: Path, base: CatalogueFiles, changes: Changes) -> None:
     """Write the two tables that merging the changed catalogue's sources would give."""
     _write_details(folder, base, changes)
     entities = pa.concat_tables([base.entities, changes.entities])
@@ -121,7 +121,7 @@ def write_compacted(folder: Path, base: Catalogue, changes: Changes) -> None:
             name_file.write(take_rows(names, places).set_column(0, "entity", [numbers]))
 
 
-def _write_details(folder: Path, base: Catalogue, changes: Changes) -> None:
+def _write_details(folder: Path, base: CatalogueFiles, changes: Changes) -> None:
     old, gone = read_details(base.folder), take(base.entities["id"], changes.gone)
     kept = old.filter(pc.invert(pc.is_in(old["subject"], gone)))
     write_table(folder / DETAILS_FILE, pa.concat_tables([kept, changes.details]))
@@ -135,7 +135,7 @@ def _append_table(base: Path, folder: Path, name: str, rows: pa.Table) -> None:
     write_table(folder / name, pa.Table.from_batches([*settled, *tail.to_batches()]))
 
 
-def _append_words(folder: Path, base: Catalogue, old: NameStudy, new: NameStudy) -> None:
+def _append_words(folder: Path, base: CatalogueFiles, old: NameStudy, new: NameStudy) -> None:
     numbers = base.word_lookup.first_rows(hash_keys(new.vocabulary.to_pylist()))
     unknown = numbers < 0
     numbers[unknown] = len(base.words) + np.arange(unknown.sum())

@@ -18,6 +18,8 @@ from pivotlink.indexer.engines.checksums import Checksum, checksum, content_stat
 from pivotlink.indexer.engines.disk import link, sync
 from pivotlink.indexer.engines.query import Hits, Query
 from pivotlink.indexer.engines.ranking import Ranked, best_hits, hits_to_fetch, is_enough
+from pivotlink.indexer.engines.remote import Remote, RemoteDraft
+from pivotlink.textio.arrays import among
 from pivotlink.textio.progress import log, progress
 
 SIDE_FILES = "files"
@@ -32,16 +34,20 @@ _ROWS = 10_000
 class Generation(ABC):
     """A published generation, with its side files in `folder`. The next one may unlink them."""
 
+    remote: Remote | None = None
+
     def __init__(self, root: Path, record: dict[str, Any]) -> None:
         self.root, self.record = root, record
-        self.folder = root / SIDE_FILES
         self.manifest = record["manifest"]
         self.name_count: int = record["names"]  # with the removed ones
         self.removed = np.empty(0, np.uint32)
         if _REMOVED in record["files"]:
-            self.removed = np.load(root / _REMOVED)
-            self._is_removed = np.zeros(self.name_count, bool)
-            self._is_removed[self.removed] = True
+            self.removed = np.load(root / _REMOVED).astype(np.int64)
+
+    @property
+    def folder(self) -> Path:
+        """All the side files. With a `remote`, they are downloaded when first asked for."""
+        return self.root / SIDE_FILES
 
     def search(self, queries: Sequence[Query], top: int, types: Sequence[str] = ()) -> list[Hits]:
         """Return each query's best names, among those with any of `types` if some are given."""
@@ -53,7 +59,7 @@ class Generation(ABC):
             depth = limit
             while len(self.removed):
                 names, scores = ranked
-                kept = ~self._is_removed[names]
+                kept = ~among(names, self.removed)
                 ranked = names[kept], scores[kept]
                 if len(names) < depth or is_enough(len(ranked[0]), top):
                     break
@@ -73,7 +79,7 @@ class Draft(ABC):
     Side files go in `folder`, flat. Those of `base` that are not written there are carried over.
     """
 
-    keeps_documents = False
+    remote: RemoteDraft | None = None
     _removed: np.ndarray
     _has_added: bool
 
@@ -84,7 +90,7 @@ class Draft(ABC):
         self.root = generation_folder(parent, self.generation)
         self.folder = self.root / SIDE_FILES
         self._files: dict[str, Checksum] = {}
-        self._contents = content_states(base.root, base.record["files"]) if base else set()
+        self._contents = content_states(base.folder.parent, base.record["files"]) if base else set()
         self._start(base)
 
     def start_afresh(self) -> None:
@@ -102,7 +108,7 @@ class Draft(ABC):
         """Index all the `total` new names, in one call.
 
         The columns are `name` (numbered on from the last), `words` (search tokens joined by
-        spaces) and `types` (a list of exact keys). Any others are kept if it `keeps_documents`.
+        spaces) and `types` (a list of exact keys). Any others are kept only by a `remote`.
         """
         if self._has_added:
             raise ValueError("a draft takes its names in one call")
@@ -137,7 +143,7 @@ class Draft(ABC):
     def _complete_files(self, engine_files: Iterable[str] = ()) -> dict[str, Checksum]:
         """Make the new files durable, carry over side files and `engine_files`, and list all."""
         if len(self._removed):
-            np.save(self.root / _REMOVED, self._removed)
+            np.save(self.root / _REMOVED, self._removed.astype(np.uint32))
         written = sorted(path for path in self.root.rglob("*") if path.is_file())
         sync(*written)
         files = {path.relative_to(self.root).as_posix(): checksum(path) for path in written}

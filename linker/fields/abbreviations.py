@@ -9,7 +9,7 @@ from pivotlink.indexer.catalogue.catalogue import Catalogue
 from pivotlink.textio.tokens import fold
 
 _SHORT_WORD = regex.compile(r"\b(\p{Lu}\p{Ll}{2,9})\b(\.?)")
-_COMMON_WORDS, _LONGEST_WORD = 3000, 20
+_LONGEST_WORD = 20
 # How many times commoner the full word must be than the short one, with a full stop and without.
 _COMMONER = {".": 3, "": 100}
 
@@ -25,10 +25,9 @@ class Abbreviations:
         return " ".join(full.replace(" & ", " and ").split()).replace(" ,", ",")
 
     def _commonest(self) -> dict[str, int]:
-        counts = self._catalogue.word_counts.astype(np.int64)
-        common = np.argsort(-counts, kind="stable")[:_COMMON_WORDS]
-        words = self._catalogue.words.take(common).to_pylist()
-        pairs = zip(words, counts[common].tolist(), strict=True)
+        common = np.array(self._catalogue.outline.commonest_words)
+        counts = self._catalogue.word_counts[common].tolist()
+        pairs = zip(self._catalogue.word_texts(common), counts, strict=True)
         return {word: uses for word, uses in pairs if len(word) <= _LONGEST_WORD}
 
     def _full_word(self, word: str, stop: str) -> str | None:

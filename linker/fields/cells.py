@@ -1,7 +1,7 @@
 """Cells that hold more than a name: "Paris, Texas", or an affiliation with its address."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 import regex
@@ -49,6 +49,16 @@ class CellReader:
     def __init__(self, catalogue: Catalogue, matcher: Matcher) -> None:
         self._catalogue, self._matcher = catalogue, matcher
         self._abbreviations = Abbreviations(catalogue)
+
+    def expect(self, texts: Sequence[str]) -> None:
+        """Have a server send at once what tells whether these cells are names as they stand."""
+
+        def wordings() -> Iterator[list[str]]:
+            for text in texts if self._catalogue.fields.names else ():
+                yield from map(search_words, (text, without_qualifier(text)))
+
+        self._catalogue.expect_wordings(wordings())
+        self._catalogue.expect_texts(self._catalogue.exact_names(one)[:1000] for one in wordings())
 
     def read(self, text: str, given: Collection[str] = ()) -> Cell:
         """Tell the parts that are values of a field from those that may be the name.

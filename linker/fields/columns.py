@@ -27,7 +27,7 @@ from pivotlink.linker.mentions import Link
 from pivotlink.linker.odds import log_odds
 from pivotlink.linker.options import MOST_TRAITS, ColumnKind
 from pivotlink.linker.types import implied_type
-from pivotlink.retriever.results import Ranking
+from pivotlink.retriever.results import Ranking, expect_candidates
 from pivotlink.textio.tokens import search_words, without_qualifier
 
 LARGE_CATALOGUE = 100_000  # a smaller one mostly has a single kind of thing
@@ -102,9 +102,18 @@ class ColumnReader:
         """The first guess has patterns, which may find entities that the search did not."""
         kind: ColumnKind = ()
         for _ in range(2):
+            self.expect(names, rankings, kind)
             cells = [self.studied(*pair, kind) for pair in zip(names, rankings, strict=True)]
             kind = shared_kind(cells, kind, self._weights)
         return kind
+
+    def expect(self, names: Sequence[Name], rankings: Sequence[Ranking], kind: ColumnKind) -> None:
+        """Have a server send at once most of what studying these cells takes."""
+        expect_candidates(self._catalogue, rankings)
+        self._catalogue.expect_names((ranking.names for ranking in rankings), with_words=False)
+        cells = ((search_words(without_footnotes(one.text)), _other_cells(one)) for one in names)
+        wordings = (words for cell in cells for words in _completions(*cell, kind))
+        self._catalogue.expect_wordings(wordings, with_first_names=True)
 
     def linked(self, name: Name, link: Link, kind: ColumnKind) -> Link:
         ranking = self._ranked(name, link.ranking, kind)

@@ -44,6 +44,7 @@ class RowLinker:
         self._cells, self._search = cells, search
 
     def link(self, names: Sequence[Name], show_contradicted: bool) -> list[Link]:
+        self._cells.expect([name.text for name in names])
         rows = list(map(self.read, names))
         links = []
         for row, found in zip(rows, self.search(rows), strict=True):

@@ -12,7 +12,6 @@ from pivotlink.linker.fields.weights import weights
 from pivotlink.linker.fields.wordings import Wording
 from pivotlink.linker.odds import log_odds
 from pivotlink.retriever.results import Ranking, best_of_each_entity
-from pivotlink.textio.arrays import places_in_runs
 from pivotlink.textio.tokens import search_words
 
 AGREEMENT = "agreement"  # where the verdicts are among an entity's reasons
@@ -67,7 +66,7 @@ def evidence(
     # In "Smith, Georgia" the second word may well belong to the name.
     holds_qualifiers = column["is_part"] == 0
     if cell.qualifiers and not cell.may_be_one_name:
-        sizes = catalogue.name_starts[found.names + 1] - catalogue.name_starts[found.names]
+        sizes = catalogue.lengths(found.names)
         holds_qualifiers &= sizes >= len(search_words(cell.wordings[0].text))
 
     verdicts: dict[str, np.ndarray] = {}
@@ -98,9 +97,7 @@ def _describe_parts(
 
     lengths = catalogue.before_bracket[found.names].astype(np.int64)
     owners = np.repeat(np.arange(len(lengths)), lengths)
-    words = catalogue.name_words[
-        catalogue.name_starts[found.names][owners] + places_in_runs(lengths)
-    ]
+    words = catalogue.words_of(found.names, lengths)
     own = catalogue.find_words(cell.words)
     rarity = catalogue.idf(words) / np.log1p(len(catalogue.name_entities))
     there, all_ = (

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pivotlink.indexer.catalogue.arrow_tables import take
 from pivotlink.indexer.catalogue.catalogue import Catalogue
-from pivotlink.indexer.catalogue.type_keys import type_keys
+from pivotlink.indexer.catalogue.type_keys import keys_of_each
 from pivotlink.linker.documents import Document
 from pivotlink.linker.mentions import Link
 from pivotlink.linker.options import LinkOptions
@@ -50,5 +49,5 @@ class WikiMELinker:
         names = self._catalogue.labels_of(entities)
         ranking = Ranking(entities, names, chances, chance_of_none=max(1 - chances.sum(), 0))
         likely = entities[:1][chances[:1] >= 0.5]
-        keys = type_keys(take(self._catalogue.entities["types"], likely)).to_pylist()
+        keys = keys_of_each(self._catalogue.field("types", likely))
         return Link(answer.span, ranking, implied_type(keys[0] if keys else ()) or "MISC")

@@ -8,7 +8,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from pivotlink.alignment.unit_vectors import unit
-from pivotlink.indexer.catalogue.catalogue import REMOVED_KIND, Catalogue
+from pivotlink.indexer.catalogue.catalogue import REMOVED_KIND
+from pivotlink.indexer.catalogue.files import CatalogueFiles
 from pivotlink.indexer.engines.query import Hits
 from pivotlink.retriever.results import Ranking, best_of_each_entity
 from pivotlink.textio.arrays import map_array
@@ -35,7 +36,7 @@ def mention_sums(
     return unit(sums)
 
 
-def write_name_sums(folder: Path, catalogue: Catalogue, word_rows: np.ndarray) -> None:
+def write_name_sums(folder: Path, catalogue: CatalogueFiles, word_rows: np.ndarray) -> None:
     """Complete a folder that has its word vectors. `word_rows` has each word's row, or -1.
 
     A word with no vector counts as a unit vector at right angles to all others. Were it left
@@ -56,7 +57,7 @@ def write_name_sums(folder: Path, catalogue: Catalogue, word_rows: np.ndarray) -
 class NameSums:
     """`names` are those that have a vector: at least one of their words has."""
 
-    def __init__(self, folder: Path, catalogue: Catalogue) -> None:
+    def __init__(self, folder: Path, catalogue: CatalogueFiles) -> None:
         self._catalogue = catalogue
         self._bags, self.word_vectors = _bags(folder, catalogue)
         self._lengths = map_array(folder / _LENGTHS_FILE)
@@ -104,7 +105,7 @@ def rounded(cosines: np.ndarray) -> np.ndarray:
     return cosines.astype(np.float64).round(5)
 
 
-def rank_names(catalogue: Catalogue, hits: Hits, top: int) -> Ranking:
+def rank_names(catalogue: CatalogueFiles, hits: Hits, top: int) -> Ranking:
     """Order names by cosine, each entity once. Ties go to the better known."""
     entities = catalogue.name_entities[hits.names]
     scores = rounded(hits.scores)
@@ -112,7 +113,7 @@ def rank_names(catalogue: Catalogue, hits: Hits, top: int) -> Ranking:
     return Ranking(entities[best], hits.names[best], scores[best])
 
 
-def _bags(folder: Path, catalogue: Catalogue) -> tuple[csr_array, np.ndarray]:
+def _bags(folder: Path, catalogue: CatalogueFiles) -> tuple[csr_array, np.ndarray]:
     """Return the names-by-rows matrix, and the word vectors that it sums."""
     vectors = map_array(folder / WORD_VECTORS_FILE)
     rows = map_array(folder / _WORD_ROWS_FILE)[catalogue.name_words]

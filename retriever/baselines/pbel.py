@@ -11,7 +11,7 @@ from pivotlink.alignment.spaces.csls import best_columns
 from pivotlink.alignment.spelling.examples import unsegmented_words
 from pivotlink.alignment.spelling.model import PAPER_NETWORK, SpellingModel
 from pivotlink.alignment.spelling.word_links import english_title
-from pivotlink.indexer.catalogue.catalogue import Catalogue
+from pivotlink.indexer.catalogue.files import CatalogueFiles
 from pivotlink.indexer.engines.query import Hits
 from pivotlink.retriever.baselines.cache import prepared
 from pivotlink.retriever.baselines.name_sums import (
@@ -53,7 +53,7 @@ class Pbel:
     """An entity's score is the higher cosine: to its English name, or to its related title."""
 
     def __init__(self, index: Index, settings: PbelSettings) -> None:
-        self._catalogue, self._settings = index.catalogue, settings
+        self._catalogue, self._settings = index.whole_catalogue(), settings
         own = settings.encoder
         fingerprint = settings.fingerprint()
         self._model = SpellingModel(PAPER_NETWORK if own is None else Path(own, NETWORK_FILE))
@@ -118,7 +118,7 @@ class Pbel:
         np.save(folder / _TITLE_VECTORS_FILE, self._embed([title for title, _ in self._titles]))
 
 
-def _names_meant(catalogue: Catalogue, targets: list[str]) -> np.ndarray:
+def _names_meant(catalogue: CatalogueFiles, targets: list[str]) -> np.ndarray:
     """Return the label of each id, or the best known name with each English title, or -1."""
     entities = catalogue.find_entities(targets)
     names = np.full(len(targets), -1)

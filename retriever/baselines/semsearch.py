@@ -9,7 +9,7 @@ import xxhash
 from pivotlink.alignment.neighbours import Neighbours, RowVectors, write_neighbours
 from pivotlink.alignment.spaces.aligned_space import AlignedSpace
 from pivotlink.alignment.unit_vectors import unit
-from pivotlink.indexer.catalogue.catalogue import Catalogue
+from pivotlink.indexer.catalogue.files import CatalogueFiles
 from pivotlink.indexer.engines.query import Hits
 from pivotlink.retriever.baselines.cache import prepared
 from pivotlink.retriever.baselines.name_sums import (
@@ -44,7 +44,7 @@ class EncoderWords:
         self._vectors = index.vectors
         self.fingerprint = index.vectors.encoder.fingerprint
 
-    def english(self, catalogue: Catalogue) -> tuple[np.ndarray, np.ndarray]:
+    def english(self, catalogue: CatalogueFiles) -> tuple[np.ndarray, np.ndarray]:
         """Return some of the catalogue's words, by number, and their unit vectors."""
         vectors = unit(self._vectors.word_meanings)
         return np.arange(len(vectors)), vectors
@@ -62,7 +62,7 @@ class SpaceWords:
         digest.update(np.ascontiguousarray(space.english.vectors).data)
         self.fingerprint = digest.hexdigest()
 
-    def english(self, catalogue: Catalogue) -> tuple[np.ndarray, np.ndarray]:
+    def english(self, catalogue: CatalogueFiles) -> tuple[np.ndarray, np.ndarray]:
         numbers = catalogue.find_words([fold(word) for word in self._space.english.words])
         words, commonest_spellings = np.unique(numbers, return_index=True)
         return words[words >= 0], self._space.english.vectors[commonest_spellings[words >= 0]]
@@ -78,7 +78,7 @@ class SpaceWords:
 
 class SemSearch:
     def __init__(self, index: Index, space: AlignedSpace | None) -> None:
-        self._catalogue = index.catalogue
+        self._catalogue = index.whole_catalogue()
         self._words = EncoderWords(index) if space is None else SpaceWords(space)
         with prepared(index, "semsearch", self._words.fingerprint, self._write) as folder:
             self.sums = NameSums(folder, self._catalogue)

@@ -56,6 +56,8 @@ def match_exactly(
     """Find the entities that have the translation as a label or alias, the best known first."""
     catalogue = index.catalogue
     allowed = catalogue.of_types(types)[1] if types else None
+    catalogue.expect_wordings(translations)
+    catalogue.expect_names(map(catalogue.exact_names, translations), with_words=False)
     rankings = []
     for words in translations:
         names = catalogue.exact_names(words).astype(np.int64)

@@ -55,7 +55,7 @@ def evidence_of(
     """Return the evidence on some names, given their rows from narrowing, and their words."""
     catalogue, units = index.catalogue, read.mention.units
     words, layout, zones = _lay_out(index, names)
-    letters, consonants = (one.to_pylist() for one in index.vectors.word_sounds.take(words).columns)
+    letters, consonants = index.vectors.sounds_of(words)
     heard = [sounds(unit.form) for unit in units]
     theirs, own = index.vectors.of_words(words), read.vectors
     unit_lengths, word_lengths = (
@@ -150,13 +150,12 @@ def stacked(batch: Sequence[Evidence]) -> Evidence:
 
 def _lay_out(index: Index, names: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     catalogue = index.catalogue
-    starts = catalogue.name_starts[names]
-    lengths = catalogue.name_starts[names + 1] - starts
+    lengths = catalogue.lengths(names)
     places = np.arange(lengths.max())
     bounds = np.array([catalogue.before_comma[names], catalogue.before_bracket[names], lengths])
     zones = (places >= bounds[:, :, None]).sum(axis=0)
     real = zones < PADDING
-    found = catalogue.name_words[(starts[:, None] + places)[real]]
+    found = catalogue.words_of(names, lengths)
     words = np.array(sorted(set(found.tolist())))
     layout = np.zeros(zones.shape, np.int64)
     layout[real] = words.searchsorted(found)

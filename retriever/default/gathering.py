@@ -1,6 +1,7 @@
 """Step 1: gathers the names worth a closer look, by vectors, the lattice and exact keys."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -62,12 +63,24 @@ def gather(
     else:
         share = scope.size / len(index.catalogue.name_entities)
         near, nearness = _searched(index, whole, effort, share)
+        if len(scope.names):
+            near[~among(near.ravel(), scope.names).reshape(near.shape)] = -1
         is_found = (nearness >= _NEAR_ENOUGH) & (effort == USUAL)
         options = np.where(is_found, 0, effort.options).tolist()
     queries = lattice_queries(index, read, options)
     depth = effort.by_lattice if scope.vectors is None else effort.by_lattice // 10
     hits = index.snapshot.search(queries, depth, scope.type_keys)
+    _expect(index, read, near, hits)
     return [_joined(index, one, scope, near[row], hits[row], depth) for row, one in enumerate(read)]
+
+
+def _expect(index: Index, read: Sequence[ReadMention], near: np.ndarray, hits: list[Hits]) -> None:
+    """Have a server send at once what the whole batch will look at."""
+    wordings: list[Sequence[str]] = [one.mention.forms for one in read]
+    wordings += [words for one in read for words, _ in one.translations[-1]]
+    index.catalogue.expect_wordings(wordings)
+    exact = map(index.catalogue.exact_names, wordings)
+    index.catalogue.expect_names(chain([near.ravel()], (own.names for own in hits), exact))
 
 
 def _compared(names: np.ndarray, vectors: Vectors, whole: Vectors, count: int) -> np.ndarray:
@@ -136,7 +149,7 @@ def _by_initials(index: Index, read: ReadMention) -> dict[int, float]:
     acronyms, form = {}, "".join(mention.forms)
     if not form.isascii():
         (near,) = index.vectors.nearest_words(read.vectors.meaning[-1:], 2)
-        acronyms = dict.fromkeys(catalogue.words.take(near.words).to_pylist(), 0.0)
+        acronyms = dict.fromkeys(catalogue.word_texts(near.words), 0.0)
     acronyms[romanise(form)] = 1
     return {
         name: strength

@@ -11,7 +11,7 @@ import numpy as np
 
 from pivotlink.alignment.spelling.sounds import sounds
 from pivotlink.alignment.unit_vectors import cosines
-from pivotlink.indexer.catalogue.lookup import hash_keys
+from pivotlink.indexer.catalogue.lookup import MOST_ALIKE, hash_keys
 from pivotlink.indexer.engines.query import MAX_TERMS, Max, Query, Sum, Term
 from pivotlink.retriever.default.reading import ReadMention
 from pivotlink.retriever.default.units import Kind, Unit
@@ -24,7 +24,7 @@ Pivots = dict[int, float]  # the catalogue's words that a unit may stand for, we
 _LEAST_WEIGHT = 0.35
 # Searching for a word in more names than this costs much and finds little.
 _MOST_NAMES = 100_000
-_SPELLINGS_COMPARED, _BY_CONSONANTS = 64, 200
+_SPELLINGS_COMPARED = 64
 # Among look-alike spellings, prefer the words that more names use.
 _FREQUENCY_PULL = 0.015
 _SAME_CONSONANTS = 0.08
@@ -45,7 +45,7 @@ def lattice_queries(
     words = np.array([word for word, _ in chosen], np.int64)
     # BM25 would rank a rare, unlikely option above a common, likely one: take most of that back.
     boosts = np.array([weight for _, weight in chosen]) / catalogue.idf(words) ** 0.7
-    terms = map(Term, catalogue.words.take(words).to_pylist(), boosts.round(4).tolist())
+    terms = map(Term, catalogue.word_texts(words), boosts.round(4).tolist())
     useful = iter((catalogue.word_counts[words] <= _MOST_NAMES).tolist())
     return [
         Sum(tuple(Max(tuple(compress(islice(terms, len(slot)), useful))) for slot in lattice))
@@ -94,8 +94,9 @@ def _by_spelling(
     vectors = index.vectors
     nearest = vectors.words_by_spelling.search(queries, _SPELLINGS_COMPARED)
     keys = hash_keys(sounds(unit.form).consonants for unit in units)
-    for query, near, key in zip(queries, nearest, keys, strict=True):
-        alike = vectors.words_by_consonants.rows(key)[:_BY_CONSONANTS]
+    by_consonants = [rows[:MOST_ALIKE] for rows in vectors.words_by_consonants.each(keys)]
+    index.catalogue.expect_words([*nearest, *by_consonants])
+    for query, near, alike in zip(queries, nearest, by_consonants, strict=True):
         words = np.concatenate([alike, near[~among(near, alike)]])
         scores = cosines(vectors.spellings.words.take(words, axis=0), query[None])[:, 0]
         scores[: len(alike)] += _SAME_CONSONANTS

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -48,7 +49,7 @@ class DefaultMethod:
         self._reader, self._scopes = MentionReader(index, lexicons, space), Scopes(index)
         self._narrower, self._decider = Narrower(), Decider()
         self._opposites = Opposites(index.catalogue)
-        self._most_prominence = float(index.catalogue.prominence.max())
+        self._most_prominence = index.catalogue.outline.most_prominence
 
     def word_meanings(self, words: list[str]) -> dict[str, Near]:
         """Return each word's vector and its nearest catalogue words."""
@@ -112,6 +113,9 @@ class DefaultMethod:
                 studied[row] = evidence_of(
                     self._index, found.read, found.names[own], described[own]
                 )
+        found_exactly = (one.gathered.names[one.gathered.exact] for one in narrowed)
+        chosen = (narrowed[row].gathered.names[own] for row, own in kept.items())
+        self._catalogue.expect_texts(chain(found_exactly, chosen))
         logits = self._decider.logits([evidence for evidence, _ in studied.values()])
         rankings = [NOTHING] * len(read)
         for row, own in zip(studied, logits, strict=True):
@@ -157,7 +161,7 @@ class DefaultMethod:
         parts["as you listed it"] = told - logits
         rounded = {reason: values.round(2).tolist() for reason, values in parts.items()}
         reasons = [{key: own[row] for key, own in rounded.items() if own[row]} for row in best]
-        texts = self._catalogue.words.take(words).to_pylist()
+        texts = self._catalogue.word_texts(words)
         pivots = shown_pivots(read.mention.units, texts, *self._decider.pivots(evidence))
         return ranking._replace(pivots=pivots, reasons=reasons)
 

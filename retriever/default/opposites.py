@@ -36,9 +36,7 @@ class Opposites:
         is_opposed = np.zeros(len(evidence.layout), bool)
         if not said:
             return 0.0 * is_opposed
-        columns = {
-            text: at for at, text in enumerate(self._catalogue.words.take(words).to_pylist())
-        }
+        columns = {text: at for at, text in enumerate(self._catalogue.word_texts(words))}
         matched = evidence.pairs[:, :, _COSINES].mean(axis=2).max(axis=0)
         layout = np.where(evidence.zones < PADDING, evidence.layout, -2)
         for word, likeness in said:

@@ -21,7 +21,10 @@ BYSTANDERS = 24
 
 
 class Scope(NamedTuple):
-    """The names that some types and a selection leave. `vectors` has them if they are few."""
+    """The names that some types and a selection leave. `vectors` has them if they are few.
+
+    `names` is empty if they are a whole large catalogue.
+    """
 
     size: int
     type_keys: Sequence[str]
@@ -33,34 +36,36 @@ class Scope(NamedTuple):
 class Scopes:
     def __init__(self, index: Index) -> None:
         self._catalogue, self._vectors = index.catalogue, index.vectors
-        remembered: LRUCache = LRUCache(_MOST_REMEMBERED, lambda scope: len(scope.names) + 2000)
+        remembered: LRUCache = LRUCache(_MOST_REMEMBERED, _weight)
         self.of = cached(remembered, lock=threading.Lock())(self._make)
 
     def with_bystanders(self, selection: Selection) -> Selection:
         """Add some entities from all over the catalogue."""
-        last = len(self._catalogue.entities) - 1
+        last = len(self._catalogue.kinds) - 1
         others = np.linspace(0, last, BYSTANDERS).round().astype(np.int64)
         return Selection(np.union1d(selection.entities, others))
 
     def _make(self, types: tuple[str, ...], selection: Selection | None) -> Scope:
         catalogue = self._catalogue
         keys, allowed = catalogue.of_types(types) if types else ([], None)
-        size, names = len(catalogue.name_entities), np.empty(0, np.int64)
         if selection is not None:
-            chosen = selection.entities
-            names = catalogue.names_of(chosen if allowed is None else chosen[allowed[chosen]])
+            entities = selection.entities
+            entities = entities if allowed is None else entities[allowed[entities]]
         elif allowed is not None:
-            names = np.flatnonzero(allowed[catalogue.name_entities])
-        elif size <= MOST_COMPARED:
-            names = np.arange(size)
+            entities = np.flatnonzero(allowed)
+        elif (size := len(catalogue.name_entities)) <= MOST_COMPARED:
+            entities = np.arange(len(catalogue.kinds))
         else:
-            return Scope(size, keys, allowed, names, None)
-        names = names[catalogue.kinds[catalogue.name_entities[names]] != REMOVED_KIND]
-        if len(names) > MOST_COMPARED:
-            return Scope(len(names), keys, allowed, names[:0], None)
-        return Scope(
-            len(names), keys, allowed, names, Vectors(*map(unit, self._vectors.of_names(names)))
-        )
+            return Scope(size, keys, allowed, np.empty(0, np.int64), None)
+        names, vectors = catalogue.names_of(catalogue.present(entities)), None
+        if len(names) <= MOST_COMPARED:
+            vectors = Vectors(*map(unit, self._vectors.of_names(names)))
+        return Scope(len(names), keys, allowed, names, vectors)
+
+
+def _weight(scope: Scope) -> int:
+    """Count in names with vectors. A number alone takes a two-hundredth of the room."""
+    return len(scope.names) // (200 if scope.vectors is None else 1) + 2000
 
 
 def permitted(

@@ -11,12 +11,14 @@ from typing import Any
 from pivotlink.alignment.encoder.model import Encoder
 from pivotlink.alignment.terms.model import term_model
 from pivotlink.indexer.catalogue.build import index_names
-from pivotlink.indexer.catalogue.catalogue import ENTITIES_FILE, NAMES_FILE, Catalogue
+from pivotlink.indexer.catalogue.catalogue import ENTITIES_FILE, NAMES_FILE
+from pivotlink.indexer.catalogue.files import CatalogueFiles
 from pivotlink.indexer.catalogue.merge import merge_sources
 from pivotlink.indexer.engines import open_store
 from pivotlink.indexer.sources.options import SourceOptions
 from pivotlink.retriever.index.defaults import ALL, MODEL, NAME_VECTORS, WORD_VECTORS
 from pivotlink.retriever.index.opening import shared_encoder
+from pivotlink.retriever.index.publishing import write_for_clients
 from pivotlink.retriever.index.vector_build import VectorWriter
 from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.files import FilePath
@@ -58,6 +60,7 @@ def build_index(
                     name_vectors = ALL if encoder.on_gpu else NAME_VECTORS
                 budgets = {"words": word_vectors, "names": name_vectors}
                 counts = write_vectors(folder, encoder, budgets)
+            write_for_clients(draft, budgets, None)
             about = {
                 "built": now(),
                 "sources": [Path(source).name for source in sources],
@@ -76,7 +79,7 @@ def write_vectors(
     folder: Path, encoder: Encoder, budgets: dict[str, int], base: Path | None = None
 ) -> dict[str, Any]:
     """Write the vectors beside the catalogue's files, and return what the manifest says of them."""
-    catalogue = Catalogue(folder, base)
+    catalogue = CatalogueFiles(folder, base)
     writer = VectorWriter(folder, catalogue, base)
     counts: dict[str, Any] = {
         "words": int((catalogue.word_counts > 0).sum()),

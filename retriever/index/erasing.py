@@ -8,7 +8,8 @@ import pyarrow.compute as pc
 
 from pivotlink.alignment.encoder.cache import forget
 from pivotlink.indexer.catalogue.arrow_tables import map_table, take, take_rows
-from pivotlink.indexer.catalogue.catalogue import NAMES_FILE, REMOVED_KIND, Catalogue
+from pivotlink.indexer.catalogue.catalogue import NAMES_FILE, REMOVED_KIND
+from pivotlink.indexer.catalogue.files import CatalogueFiles
 from pivotlink.indexer.catalogue.merge import read_details
 from pivotlink.indexer.catalogue.name_study import NameStudy
 from pivotlink.indexer.catalogue.update import Changes
@@ -19,7 +20,7 @@ from pivotlink.textio.files import cache_folder
 from pivotlink.textio.tokens import capitalised, spaced_out
 
 
-def loses_text(base: Catalogue, changes: Changes) -> bool:
+def loses_text(base: CatalogueFiles, changes: Changes) -> bool:
     """Whether an entity goes, or has any text that its new version lacks."""
     entities, details = take_rows(base.entities, changes.gone), read_details(base.folder)
     names = take_rows(map_table(base.folder / NAMES_FILE), base.names_of(changes.gone))
@@ -28,13 +29,13 @@ def loses_text(base: Catalogue, changes: Changes) -> bool:
     return not old <= _texts(changes.entities, changes.names["entity"], *changes[1:3])
 
 
-def is_only_hidden(base: Catalogue, ids: Sequence[str]) -> bool:
+def is_only_hidden(base: CatalogueFiles, ids: Sequence[str]) -> bool:
     """Whether one of `ids` is among the rows marked as removed, as 0.1.0 left what it removed."""
     hidden = set(base.field("id", np.flatnonzero(base.kinds == REMOVED_KIND)))
     return any(not hidden.isdisjoint([id_, *other_spellings(id_)]) for id_ in ids)
 
 
-def clear_caches(base: Catalogue, generation: str, entities: np.ndarray) -> None:
+def clear_caches(base: CatalogueFiles, generation: str, entities: np.ndarray) -> None:
     """Drop what was worked out from these entities' names. What others need is cached anew."""
     names = base.names_of(entities)
     texts = take(base.name_texts, names)

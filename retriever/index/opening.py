@@ -5,9 +5,12 @@ from typing import Any
 
 from pivotlink.alignment.encoder.model import Encoder
 from pivotlink.indexer.catalogue.catalogue import Catalogue
+from pivotlink.indexer.catalogue.files import CatalogueFiles
+from pivotlink.indexer.catalogue.opening import open_catalogue
 from pivotlink.indexer.engines.store import IndexReplaced, Store
-from pivotlink.retriever.index.upgrading import terms_folder
-from pivotlink.retriever.index.vectors import CatalogueVectors
+from pivotlink.retriever.index.publishing import read_limits
+from pivotlink.retriever.index.upgrading import has_current_terms, terms_folder
+from pivotlink.retriever.index.vectors import CatalogueVectors, Reach
 from pivotlink.textio.errors import PivotlinkError
 
 
@@ -36,11 +39,27 @@ class Index:
         self.manifest = self.snapshot.manifest
         encoder = encoder_of(self.manifest, model)
         try:
-            self.catalogue = Catalogue(self.snapshot.folder)
-            terms = terms_folder(self.catalogue, self.manifest)
-            self.vectors = CatalogueVectors(self.snapshot.folder, terms, self.catalogue, encoder)
+            self.catalogue = catalogue = self._open_catalogue()
+            if isinstance(catalogue, CatalogueFiles):
+                folder, reach = catalogue.folder, Reach()
+                terms = terms_folder(catalogue, self.manifest)
+            else:
+                folder = terms = catalogue.folder
+                reach = read_limits(folder).reach
+            self.vectors = CatalogueVectors(folder, terms, catalogue, encoder, reach)
         except FileNotFoundError:
             raise IndexReplaced("the index was rebuilt while it was being opened") from None
+
+    def whole_catalogue(self) -> CatalogueFiles:
+        """Return the catalogue's files, which from a server may first have to be downloaded."""
+        if isinstance(self.catalogue, CatalogueFiles):
+            return self.catalogue
+        return CatalogueFiles(self.snapshot.folder)
+
+    def _open_catalogue(self) -> Catalogue:
+        if has_current_terms(self.manifest):
+            return open_catalogue(self.snapshot)
+        return CatalogueFiles(self.snapshot.folder)
 
     def is_current(self) -> bool:
         return self._store.manifest()["generation"] == self.manifest["generation"]

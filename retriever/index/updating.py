@@ -11,7 +11,8 @@ import pyarrow as pa
 from pivotlink.indexer.catalogue.amending import Amendment
 from pivotlink.indexer.catalogue.arrow_tables import read_table
 from pivotlink.indexer.catalogue.build import index_names
-from pivotlink.indexer.catalogue.catalogue import ENTITIES_FILE, LABEL_ROLE, NAMES_FILE, Catalogue
+from pivotlink.indexer.catalogue.catalogue import ENTITIES_FILE, LABEL_ROLE, NAMES_FILE
+from pivotlink.indexer.catalogue.files import CatalogueFiles
 from pivotlink.indexer.catalogue.merge import (
     DETAILS_FILE,
     ENTITY_SCHEMA,
@@ -32,6 +33,7 @@ from pivotlink.indexer.sources.options import SourceOptions
 from pivotlink.retriever.index.building import now, write_vectors
 from pivotlink.retriever.index.erasing import clear_caches, is_only_hidden, loses_text
 from pivotlink.retriever.index.opening import encoder_of
+from pivotlink.retriever.index.publishing import write_for_clients
 from pivotlink.retriever.index.upgrading import has_current_terms
 from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.files import FilePath
@@ -63,15 +65,16 @@ def update_index(
     """Apply all the changes in one step, or none."""
     try:
         with store.updating() as draft:
-            base, manifest = Catalogue(draft.base.folder), draft.base.manifest
+            base, manifest = CatalogueFiles(draft.base.folder), draft.base.manifest
             encoder = encoder_of(manifest, model)
             changes, outcome = _read_changes(draft, base, sources, remove, options, replace)
-            must_erase = store.is_outdated() or (bool(remove) and is_only_hidden(base, remove))
-            if not any(outcome) and not must_erase:
+            must_rewrite = store.is_outdated() or (bool(remove) and is_only_hidden(base, remove))
+            if not any(outcome) and not must_rewrite:
                 return outcome
-            about, is_appended = _write(draft, base, changes, must_erase)
+            about, is_appended = _write(draft, base, changes, must_rewrite)
             known = base.folder if is_appended else None
             counts = write_vectors(draft.folder, encoder, manifest["budgets"], known)
+            write_for_clients(draft, manifest["budgets"], base if is_appended else None)
             draft.publish(manifest | about | counts | {"updated": now()})
     except OSError as error:
         raise PivotlinkError(f"could not update the index, which is as it was: {error}") from None
@@ -80,7 +83,7 @@ def update_index(
 
 def _read_changes(
     draft: Draft,
-    base: Catalogue,
+    base: CatalogueFiles,
     sources: Sequence[FilePath],
     remove: Sequence[str],
     options: SourceOptions,
@@ -113,7 +116,7 @@ def _read_changes(
 
 
 def _check_merged(
-    base: Catalogue, entities: pa.Table, known: dict[str, int], touched: set[int]
+    base: CatalogueFiles, entities: pa.Table, known: dict[str, int], touched: set[int]
 ) -> None:
     """Warn of entities that the merge has dropped, and refuse ones that it would double."""
     ids, labels = entities["id"].to_pylist(), entities["label"].to_pylist()
@@ -152,7 +155,7 @@ def ids_in(files: Sequence[FilePath], options: SourceOptions) -> list[str]:
 
 
 def _write(
-    draft: Draft, base: Catalogue, changes: Changes, must_erase: bool
+    draft: Draft, base: CatalogueFiles, changes: Changes, must_rewrite: bool
 ) -> tuple[dict[str, Any], bool]:
     """Write the changed catalogue. Return its figures, and whether it extends the base."""
     manifest, leaving = draft.base.manifest, len(base.names_of(changes.gone))
@@ -167,7 +170,7 @@ def _write(
     if (
         is_small
         and has_current_terms(manifest)
-        and not must_erase
+        and not must_rewrite
         and not loses_text(base, changes)
     ):
         append_changes(draft, base, changes)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pivotlink.alignment.terms.model import term_model
-from pivotlink.indexer.catalogue.catalogue import Catalogue
+from pivotlink.indexer.catalogue.files import CatalogueFiles
 from pivotlink.retriever.index.vector_build import VectorWriter
 from pivotlink.textio.built_once import built_once
 from pivotlink.textio.files import cache_folder
@@ -21,7 +21,7 @@ def has_current_terms(manifest: dict[str, Any]) -> bool:
     return manifest.get("terms") == term_model().fingerprint
 
 
-def terms_folder(catalogue: Catalogue, manifest: dict[str, Any]) -> Path:
+def terms_folder(catalogue: CatalogueFiles, manifest: dict[str, Any]) -> Path:
     if has_current_terms(manifest):
         return catalogue.folder
 

@@ -21,7 +21,8 @@ from pivotlink.alignment.terms.model import DIMENSION as TERM_DIMENSION
 from pivotlink.alignment.terms.model import term_model
 from pivotlink.alignment.unit_vectors import quantise, unit
 from pivotlink.indexer.catalogue.arrow_tables import map_table, write_table
-from pivotlink.indexer.catalogue.catalogue import LABEL_ROLE, REMOVED_KIND, Catalogue, standing
+from pivotlink.indexer.catalogue.catalogue import LABEL_ROLE, REMOVED_KIND, standing
+from pivotlink.indexer.catalogue.files import CatalogueFiles
 from pivotlink.indexer.catalogue.lookup import Keyed, Lookup, hash_keys, write_lookup
 from pivotlink.retriever.index.vectors import SOUNDS_FILE, SPELLING_FILE, WordSums
 from pivotlink.textio.arrays import map_array, write_array
@@ -41,7 +42,7 @@ def foreign_vectors(encoder: Encoder) -> np.ndarray:
 
 
 class VectorWriter:
-    def __init__(self, folder: Path, catalogue: Catalogue, base: Path | None = None) -> None:
+    def __init__(self, folder: Path, catalogue: CatalogueFiles, base: Path | None = None) -> None:
         self._folder, self._catalogue, self._base = folder, catalogue, base
 
     def write_word_meanings(self, encoder: Encoder, budget: int) -> int:

@@ -11,11 +11,13 @@ from pivotlink.alignment.encoder.model import Encoder
 from pivotlink.alignment.neighbours import Neighbours
 from pivotlink.alignment.spaces.csls import NEIGHBOURHOOD, csls
 from pivotlink.alignment.spelling.model import SpellingModel
+from pivotlink.alignment.spelling.sounds import sounds
 from pivotlink.alignment.unit_vectors import cosines
 from pivotlink.indexer.catalogue.arrow_tables import map_table
 from pivotlink.indexer.catalogue.catalogue import Catalogue
-from pivotlink.indexer.catalogue.lookup import Lookup
-from pivotlink.textio.arrays import map_array, places_in_runs
+from pivotlink.indexer.catalogue.split import Column
+from pivotlink.retriever.index.defaults import ALL
+from pivotlink.textio.arrays import map_array
 
 SPELLING_FILE = "spelling.onnx"
 SOUNDS_FILE = "word_sounds.arrow"
@@ -38,21 +40,28 @@ class Vectors(NamedTuple):
     spelling: np.ndarray
 
 
+class Reach(NamedTuple):
+    """How many of the first rows each of these indexes has."""
+
+    word_spellings: int = ALL
+    name_spellings: int = ALL
+    name_terms: int = ALL
+
+
 def head_words(catalogue: Catalogue, names: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the names' words without their qualifiers, end to end, and the bounds between them."""
     lengths = catalogue.before_bracket[names].astype(np.int64)
-    places = np.repeat(catalogue.name_starts[names], lengths) + places_in_runs(lengths)
-    return catalogue.name_words[places], np.concatenate([[0], np.cumsum(lengths)])
+    return catalogue.words_of(names, lengths), np.concatenate([[0], np.cumsum(lengths)])
 
 
 class WordSums:
     """Words' vectors, stored as bytes and a scale. A name's is their sum, without its qualifier."""
 
-    def __init__(self, catalogue: Catalogue, words: np.ndarray, scales: np.ndarray) -> None:
+    def __init__(self, catalogue: Catalogue, words: Column, scales: Column) -> None:
         self._catalogue, self.words, self._scales = catalogue, words, scales
 
     def of_words(self, words: np.ndarray) -> np.ndarray:
-        return self.words.take(words, axis=0) * self._scales[words, None]
+        return self.words.take(words, axis=0) * self._scales[words][:, None]
 
     def of_names(self, names: np.ndarray) -> np.ndarray:
         words, bounds = head_words(self._catalogue, names)
@@ -65,30 +74,38 @@ class WordSums:
 class CatalogueVectors:
     """Also a `WordSpace`: the encoder over the catalogue's own words."""
 
-    def __init__(self, folder: Path, terms: Path, catalogue: Catalogue, encoder: Encoder) -> None:
+    def __init__(
+        self, folder: Path, terms: Path, catalogue: Catalogue, encoder: Encoder, reach: Reach
+    ) -> None:
         """The term model's vectors are in `terms`, which for an older index is not its `folder`."""
 
-        def array(name: str, place: Path = folder) -> np.ndarray:
-            return map_array(place / f"{name}.npy")
+        def array(name: str) -> np.ndarray:
+            return map_array(folder / f"{name}.npy")
+
+        def column(name: str, place: Path = folder) -> Column:
+            return catalogue.column(name) if place == folder else map_array(place / f"{name}.npy")
 
         self._catalogue = catalogue
         self.encoder = encoder
         self.spelling = SpellingModel(folder / SPELLING_FILE)
         self.word_meanings = array("word_meanings")
         self.word_hubness = array("word_hubness")
-        self.word_sounds = map_table(folder / SOUNDS_FILE).to_batches()[0]
-        self.words_by_consonants = Lookup(folder, "consonants")
+        self._sounds = map_table(folder / SOUNDS_FILE).to_batches()[0]
+        self.words_by_consonants = catalogue.lookup("consonants")
         self.encoded_names = array("encoded_names")
-        self.meaning_rows = array("meaning_rows")  # each name's or its label's, or -1
+        self.meaning_rows = column("meaning_rows")  # each name's or its label's, or -1
         self.name_meanings = array("name_meanings")
-        self.spellings = WordSums(catalogue, array("word_spellings"), array("word_scales"))
-        self.terms = WordSums(catalogue, array("word_terms", terms), array("term_scales", terms))
+        self.spellings = WordSums(catalogue, column("word_spellings"), column("word_scales"))
+        self.terms = WordSums(catalogue, column("word_terms", terms), column("term_scales", terms))
         meanings, spellings = self.word_meanings, self.spellings.words
         self.words_by_meaning = Neighbours(
             folder / "word_meanings.faiss", meanings.__getitem__, len(meanings), 96
         )
         self.words_by_spelling = Neighbours(
-            folder / "word_spellings.faiss", spellings.__getitem__, len(spellings), 48
+            folder / "word_spellings.faiss",
+            spellings.__getitem__,
+            min(len(spellings), reach.word_spellings),
+            48,
         )
         self.names_by_meaning = Neighbours(
             folder / "name_meanings.faiss",
@@ -98,10 +115,13 @@ class CatalogueVectors:
         )
         count = len(catalogue.name_entities)
         self.names_by_terms = Neighbours(
-            terms / "name_terms.faiss", self.terms.of_names, count, 160
+            terms / "name_terms.faiss", self.terms.of_names, min(count, reach.name_terms), 160
         )
         self.names_by_spelling = Neighbours(
-            folder / "name_spellings.faiss", self.spellings.of_names, count, 160
+            folder / "name_spellings.faiss",
+            self.spellings.of_names,
+            min(count, reach.name_spellings),
+            160,
         )
 
     def meanings_of(self, names: np.ndarray) -> np.ndarray:
@@ -115,6 +135,15 @@ class CatalogueVectors:
     def of_words(self, words: np.ndarray) -> Vectors:
         meanings = _rows_or_zeros(self.word_meanings, words)
         return Vectors(meanings, self.terms.of_words(words), self.spellings.of_words(words))
+
+    def sounds_of(self, words: np.ndarray) -> tuple[list[str], list[str]]:
+        """Return the letters and the consonants of words, which must be in ascending order."""
+        stored, others = np.split(words, [words.searchsorted(len(self._sounds))])
+        letters, consonants = (one.to_pylist() for one in self._sounds.take(stored).columns)
+        for heard in map(sounds, self._catalogue.word_texts(others)) if len(others) else ():
+            letters.append(heard.letters)
+            consonants.append(heard.consonants)
+        return letters, consonants
 
     def nearest_words(
         self, vectors: np.ndarray, count: int, probes: int | None = None
@@ -136,7 +165,7 @@ class CatalogueVectors:
         """Return each word's English words and CSLS scores, best first."""
         vectors = self.encoder.encode([word.capitalize() for word in words])
         return [
-            list(zip(self._catalogue.words.take(numbers).to_pylist(), scores.tolist(), strict=True))
+            list(zip(self._catalogue.word_texts(numbers), scores.tolist(), strict=True))
             for _, numbers, scores, _ in self.nearest_words(vectors, count)
         ]
 

@@ -23,6 +23,7 @@ HEAD_BYTES = 4096
 CHUNK_BYTES = 1 << 20
 
 _CHUNKS_PER_REQUEST = 4
+_PACKED = {"accept-encoding": "gzip"}  # which undoes the third that base64 adds
 
 
 class Chunks:
@@ -63,7 +64,9 @@ class Chunks:
                 bar.update()
 
     def _get(self, key: str, name: str) -> bytes:
-        reply = self._connection.call(lambda es: es.get(index=self._index, id=key), unless=404)
+        reply = self._connection.call(
+            lambda es: es.options(headers=_PACKED).get(index=self._index, id=key), unless=404
+        )
         if reply is None:
             raise damaged(self._connection.url, f"part of {name} is missing")
         with suppress(KeyError, TypeError, ValueError):

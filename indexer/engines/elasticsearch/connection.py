@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, cast
 from urllib.parse import unquote, urlsplit
@@ -153,7 +154,7 @@ class Connection:
         """Make a writable copy of a read-only index. The server links its files."""
         # A clone starts from the last commit, which would not have the merges since.
         self.call(lambda es: es.indices.flush(index=source))
-        writable = {"blocks.write": False, "auto_expand_replicas": False, "number_of_replicas": 0}
+        writable = {"blocks.write": False, "auto_expand_replicas": "false", "number_of_replicas": 0}
         clone: dict[str, Any] = {"index": source, "target": target, "settings": {"index": writable}}
         self.call(lambda es: es.indices.clone(**clone, timeout="4m"), unless=_EXISTS)
 
@@ -163,10 +164,33 @@ class Connection:
     def count(self, index: str) -> int:
         return self.call(lambda es: self.whole(es.count(index=index).body))["count"]
 
-    def load(self, index: str, documents: Iterable[tuple[str, bytes]]) -> None:
+    def hits(self, index: str, body: dict[str, Any], part: str) -> list[dict[str, Any]]:
+        """Search, and return the hits with just one of their parts."""
+        body = body | {"track_total_hits": False}
+        shown = ["timed_out", "_shards", f"hits.hits.{part}"]
+        reply = self.call(
+            lambda es: self.whole(es.search(index=index, body=body, filter_path=shown).body)
+        )
+        return reply["hits"]["hits"] if "hits" in reply else []
+
+    def load(
+        self, index: str, documents: Iterable[tuple[str, bytes]], overwrite: bool = False
+    ) -> None:
         """Add (id, JSON) documents in bulk."""
         # `create` makes a repeat harmless. An overwritten document would skew the scores.
-        self._bulk(index, [({"create": {"_id": key}}, body) for key, body in documents], 409)
+        action = "index" if overwrite else "create"
+        self._bulk(index, [({action: {"_id": key}}, body) for key, body in documents], 409)
+
+    def load_batches(
+        self, index: str, batches: Iterable[list[tuple[str, bytes]]], overwrite: bool = False
+    ) -> None:
+        """The server indexes one batch while the next is being written."""
+        with ThreadPoolExecutor(1) as sender:
+            sending = sender.submit(lambda: None)
+            for documents in batches:
+                sending.result()
+                sending = sender.submit(self.load, index, documents, overwrite)
+            sending.result()
 
     def delete(self, index: str, keys: list[str]) -> None:
         self._bulk(index, [({"delete": {"_id": key}}, None) for key in keys], 404)
@@ -212,7 +236,7 @@ class Connection:
         """Send actions, and again those that found the server busy."""
 
         def send(client: Elasticsearch) -> dict[str, Any]:
-            results = streaming_bulk(
+            sending = streaming_bulk(
                 client,
                 actions,
                 chunk_size=len(actions),
@@ -225,7 +249,7 @@ class Connection:
             )
             failed = [
                 (action, self._refusal(item["status"], item))
-                for action, (is_done, result) in zip(actions, results, strict=False)
+                for action, (is_done, result) in zip(actions, list(sending), strict=False)
                 for item in result.values()
                 if not is_done and item["status"] != already_done
             ]

@@ -1,10 +1,12 @@
 """One generation on a server. An update starts from clones, which share the old one's files."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from pivotlink.indexer.engines.elasticsearch import alias
@@ -19,9 +21,12 @@ from pivotlink.indexer.engines.elasticsearch.mapping import (
     NAME_SETTINGS,
 )
 from pivotlink.indexer.engines.elasticsearch.mirror import Mirror, cache_errors
-from pivotlink.indexer.engines.generation import Draft, Generation
+from pivotlink.indexer.engines.elasticsearch.pages import PAGE_FIELDS, PagedTable, page_documents
+from pivotlink.indexer.engines.elasticsearch.reader import ServerReader
+from pivotlink.indexer.engines.generation import SIDE_FILES, Draft, Generation
 from pivotlink.indexer.engines.query import Query
 from pivotlink.indexer.engines.ranking import Ranked
+from pivotlink.indexer.engines.remote import KEPT_FILES
 from pivotlink.indexer.engines.store import damaged, seal, stamp
 from pivotlink.textio.errors import EngineError
 from pivotlink.textio.progress import log
@@ -42,16 +47,41 @@ class ServerSnapshot(Generation):
         self.indices = names, files = alias.indices(connection, self._generation)
         self._names = remote.NameSearcher(connection, names, remote.score_factor(connection, files))
         self.chunks = Chunks(connection, files, record["listing"])
-        root = mirror.fetch(self._generation, record["files"], self.chunks, reread)
+        self._mirror, tables = mirror, record.get("tables")
+        self._has_all = not tables
+        wanted = _is_kept if tables else bool
+        root = mirror.fetch(self._generation, record["files"], wanted, self.chunks, reread)
         super().__init__(root, record)
+        if tables:
+            kept = root / KEPT_FILES
+            self.remote = ServerReader(connection, self._generation, tables, kept, self._side_file)
+
+    @property
+    def folder(self) -> Path:
+        if not self._has_all:
+            self._download(bool)
+            self._has_all = True
+        return super().folder
 
     def verify(self) -> None:
         """Read what is on the server, not just the local copy."""
+        sent = self.name_count, _companions(self.chunks, self.record.get("tables", {}))
         with alias.unless_replaced(self._connection, self._generation):
             self.chunks.verify()
-            if (found := self._connection.count(self.indices[0])) != self.name_count:
-                cause = f"it has {found:,} names instead of {self.name_count:,}"
-                raise damaged(self._connection.url, cause)
+            for index, count, unit in zip(self.indices, sent, ("names", "pieces"), strict=True):
+                if (found := self._connection.count(index)) != count:
+                    cause = f"it has {found:,} {unit} instead of {count:,}"
+                    raise damaged(self._connection.url, cause)
+
+    def _side_file(self, name: str) -> Path:
+        self._download(f"{SIDE_FILES}/{name}".__eq__)
+        return super().folder / name
+
+    def _download(self, wanted: Callable[[str], bool]) -> None:
+        with self._mirror.locked(), alias.unless_replaced(self._connection, self._generation):
+            # This fails if the generation has gone, whose copy would push out a newer one's.
+            self._connection.count(self.indices[1])
+            self._mirror.fetch(self._generation, self.record["files"], wanted, self.chunks)
 
     def _best(self, queries: Sequence[Query], limit: int, types: Sequence[str]) -> list[Ranked]:
         with alias.unless_replaced(self._connection, self._generation):
@@ -59,7 +89,7 @@ class ServerSnapshot(Generation):
 
 
 class ServerDraft(Draft):
-    keeps_documents = True
+    """Also its own `remote`."""
 
     def __init__(
         self,
@@ -77,6 +107,26 @@ class ServerDraft(Draft):
         old_record = self._old.record if self._old else None
         self._shards = connection.shards or (old_record["shards"] if old_record else 1)
         self._may_be_published = False
+        self.remote, self.kept = self, self.root / KEPT_FILES
+        self._tables: dict[str, PagedTable] | None = None
+
+    def put_rows(
+        self,
+        table: str,
+        numbers: np.ndarray,
+        count: int,
+        page_rows: int,
+        rows: Callable[[np.ndarray], list[bytes]],
+    ) -> None:
+        tables = self._companion()
+        own = tables.setdefault(
+            table, PagedTable(number=len(tables), page_rows=page_rows, first=0, end=0)
+        )
+        if len(pages := np.unique(numbers // own["page_rows"])):
+            own["first"] = own["first"] if own["end"] else int(pages[0])
+            own["end"] = max(own["end"], int(pages[-1]) + 1)
+            documents = page_documents(own, pages, count, rows)
+            self._connection.load_batches(self._files_index, documents, overwrite=True)
 
     def _publish(self, manifest: dict[str, Any]) -> None:
         connection, both = self._connection, [self._names, self._files_index]
@@ -92,7 +142,12 @@ class ServerDraft(Draft):
         stamped = stamp(manifest, self.generation, connection.product, size)
         # As text, because a mapping does not keep JSON's order or number types.
         record = seal(
-            stamped, self._name_count, self._files, listing=chunks.listing, **self._layout
+            stamped,
+            self._name_count,
+            self._files,
+            listing=chunks.listing,
+            tables=self._tables,
+            **self._layout,
         )
         meta = {"pivotlink": record}
         connection.call(lambda es: es.indices.put_mapping(index=self._names, meta=meta))
@@ -133,19 +188,25 @@ class ServerDraft(Draft):
             )
         )
 
+    def _companion(self) -> dict[str, PagedTable]:
+        """Make the companion index when it is first needed, and return its tables."""
+        if self._tables is None:
+            if self._kept:
+                self._connection.clone_index(self._kept.indices[1], self._files_index)
+            else:
+                fields = remote.PROBE_FIELDS | CHUNK_FIELDS | PAGE_FIELDS
+                self._create(self._files_index, {"dynamic": "strict", "properties": fields})
+                self._connection.load(self._files_index, [remote.PROBE_DOCUMENT])
+            self._tables = deepcopy(self._kept.record["tables"]) if self._kept else {}
+        return self._tables
+
     def _upload(self) -> Chunks:
-        connection, index, kept = self._connection, self._files_index, self._kept
-        files, unchanged, held = self._complete_files(), {}, set()
-        if kept:
-            connection.clone_index(kept.indices[1], index)
-            same = [name for name, file in kept.record["files"].items() if files[name] == file]
-            unchanged, held = {name: kept.chunks.by_file[name] for name in same}, kept.chunks.ids
-        else:
-            fields = remote.PROBE_FIELDS | CHUNK_FIELDS
-            self._create(index, {"dynamic": "strict", "properties": fields})
-            connection.load(index, [remote.PROBE_DOCUMENT])
-        chunks = upload(connection, index, self.root, files, unchanged, held)
-        self._check_count(index, len(chunks.ids) + 1, "chunks")
+        files, tables, unchanged, held = self._complete_files(), self._companion(), {}, set()
+        if old := self._kept:
+            same = [name for name, file in old.record["files"].items() if files.get(name) == file]
+            unchanged, held = {name: old.chunks.by_file[name] for name in same}, old.chunks.ids
+        chunks = upload(self._connection, self._files_index, self.root, files, unchanged, held)
+        self._check_count(self._files_index, _companions(chunks, tables), "pieces")
         return chunks
 
     def _create(self, index: str, mapping: dict[str, Any], /, **settings: Any) -> None:
@@ -192,3 +253,12 @@ class ServerDraft(Draft):
         if not current or current.generation != self.generation:
             self._may_be_published = not isinstance(failure, Refused) or failure.status >= 500
             raise failure
+
+
+def _is_kept(name: str) -> bool:
+    return not name.startswith(f"{SIDE_FILES}/")
+
+
+def _companions(chunks: Chunks, tables: Mapping[str, PagedTable]) -> int:
+    """Count a companion index's documents, with the one that shows the scale of scores."""
+    return 1 + len(chunks.ids) + sum(table["end"] - table["first"] for table in tables.values())

@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -26,13 +26,14 @@ from pivotlink.indexer.engines.generation import (
     generation_folder,
     remove_generation,
 )
+from pivotlink.indexer.engines.remote import KEPT_FILES
 from pivotlink.indexer.engines.store import damaged
 from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.files import cache_folder
 from pivotlink.textio.progress import progress
 
 _UNUSED_SECONDS = 30 * 24 * 3600
-_FILE_NAME = re.compile(rf"({SIDE_FILES}/)?(?!\.+$)[^/\\:]+")
+_FILE_NAME = re.compile(rf"(({SIDE_FILES}|{KEPT_FILES})/)?(?!\.+$)[^/\\:]+")
 
 
 class Mirror:
@@ -77,13 +78,21 @@ class Mirror:
         return draft.rename(folder)
 
     def fetch(
-        self, generation: str, files: Mapping[str, Checksum], chunks: Chunks, reread: bool
+        self,
+        generation: str,
+        files: Mapping[str, Checksum],
+        wanted: Callable[[str], bool],
+        chunks: Chunks,
+        reread: bool = False,
     ) -> Path:
-        """Return a folder with the generation's files, fetching what is missing or damaged."""
+        """Return a folder with the `wanted` files, fetching what is missing or damaged."""
         if not all(map(_FILE_NAME.fullmatch, files)):
             raise damaged(self._url, "a side file's name is a path")
         folder = generation_folder(self.root, generation)
         (folder / SIDE_FILES).mkdir(parents=True, exist_ok=True)
+        files = {
+            name: file for name, file in files.items() if wanted(name) or (folder / name).exists()
+        }
         absent = find_damage(folder, files, reread)
         with progress("Fetching side files", sum(files[n]["bytes"] for n in absent), "B") as bar:
             for name in absent:
@@ -101,6 +110,7 @@ class Mirror:
                         partial.unlink(missing_ok=True)
                         raise
                     sync(partial)
+                target.parent.mkdir(exist_ok=True)
                 partial.replace(target)
         contents = content_states(folder, files)
         if not self._is_read_only:

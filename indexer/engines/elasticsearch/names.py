@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from operator import itemgetter
 from typing import Any
@@ -38,15 +37,9 @@ _Hit = dict[str, Any]
 
 
 def load_names(connection: Connection, index: str, batches: Iterable[pa.RecordBatch]) -> None:
-    # The server indexes one request while the next is being written.
-    with ThreadPoolExecutor(1) as sender:
-        sending = sender.submit(lambda: None)
-        for batch in batches:
-            rows = map(without_blanks, batch.to_pylist())
-            documents = [(str(row["name"]), orjson.dumps(row)) for row in rows]
-            sending.result()
-            sending = sender.submit(connection.load, index, documents)
-        sending.result()
+    rows = (map(without_blanks, batch.to_pylist()) for batch in batches)
+    documents = ([(str(row["name"]), orjson.dumps(row)) for row in own] for own in rows)
+    connection.load_batches(index, documents)
 
 
 def score_factor(connection: Connection, probed_index: str) -> float:

@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 from pivotlink import Linker
-from pivotlink.indexer.catalogue.catalogue import REMOVED_KIND, Catalogue
+from pivotlink.indexer.catalogue.catalogue import REMOVED_KIND
+from pivotlink.indexer.catalogue.files import CatalogueFiles
 from pivotlink.indexer.engines import open_store
 from pivotlink.indexer.engines.elasticsearch.connection import Connection
 
@@ -100,7 +101,7 @@ def test_replaced_text_is_left_nowhere(build, cache, tmp_path, column, secret, r
 
 def test_what_an_earlier_release_only_hid_is_erased_when_it_is_removed_again(cache, tmp_path):
     def hidden_ids():
-        catalogue = Catalogue(open_store(index).open().folder)
+        catalogue = CatalogueFiles(open_store(index).open().folder)
         ids = catalogue.entities["id"]
         return set(ids.filter(catalogue.kinds == REMOVED_KIND).to_pylist())
 
