@@ -41,7 +41,8 @@ def main() -> None:
 @data_argument
 @index_option
 @rows_option
-def workers(data: Path, index: str, rows: int) -> None:
+@click.option("--faults/--no-faults", default=True, help="Then kill a worker, and the command.")
+def workers(data: Path, index: str, rows: int, faults: bool) -> None:
     """Times run from the command's start, and include opening the index in every process."""
     with job_folder(data, rows) as folder, cluster() as client:
         alone, before = link_alone(folder, index), cpu_of_cluster()
@@ -52,7 +53,8 @@ def workers(data: Path, index: str, rows: int) -> None:
         print_row([f"{WORKERS} Dask workers", *rates(rows, shared), compare(folder, "shared")])
         shares = alone.seconds / shared.seconds, alone.cpu_seconds / shared.cpu_seconds
         print_row(["Share", *(f"{share:.0%}" for share in shares), ""])
-
+        if not faults:
+            return
         print_header(FAULT_HEADER)
         victims = {"A worker": min(client.run(os.getpid).values()), "The command": None}
         for name, victim in victims.items():
