@@ -128,7 +128,7 @@ def compare(folder: Path, output: str) -> str:
 
 @contextmanager
 def cluster() -> Iterator[Client]:
-    local = {"host": "127.0.0.1", "dashboard_address": None, "memory_limit": 0}
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "memory_limit": 0}
     with (
         LocalCluster(n_workers=WORKERS, threads_per_worker=1, **local) as own,
         Client(own) as client,

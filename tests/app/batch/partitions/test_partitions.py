@@ -33,7 +33,8 @@ def towns(build):
 
 @pytest.fixture(scope="module")
 def scheduler():
-    own = {"processes": False, "protocol": "tcp", "host": "127.0.0.1", "dashboard_address": None}
+    own = {"processes": False, "protocol": "tcp", "host": "127.0.0.1"}
+    own["dashboard_address"] = "127.0.0.1:0"
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(runtime, "_cores", runtime.cores())  # the workers limit it
         with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **own) as cluster:
