@@ -32,7 +32,7 @@ class WorkerProcess:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
-            start_new_session=is_apart,
+            process_group=0 if is_apart else None,  # in a new session, Linux may ignore its nice
         )
         self.stop = weakref.finalize(self, _stop, self._worker, os.getpid())
 
