@@ -17,7 +17,7 @@ from pivotlink.service.settings import Settings
     type=click.IntRange(1, 256),
     metavar="N",
     default=Settings.workers,
-    help="How many processes link. Each needs about 1 GB; one for each core is fastest.",
+    help="How many processes link. Each needs 1 to 2 GB; give at most one to each core.",
 )
 @click.option(
     "--token",
