@@ -321,7 +321,9 @@ class Linker(Reopening):
         names, wanted = self._names(mentions, lang, context, fields), arguments.texts(types)
 
         def work(session: Session, usable: list[Name]) -> list[Retrieval]:
-            found = describe(session.catalogue, session.rank(usable, top, method, wanted, explain))
+            found = describe(
+                session.catalogue, session.rank(_filled(usable), top, method, wanted, explain)
+            )
             return self._overruler.retrievals(usable, found, top)
 
         return self._answer_each(names, check_name, work, lambda _: Retrieval())
@@ -391,7 +393,7 @@ class Linker(Reopening):
         asked, chosen = self._names(names, lang, context, fields), _link_options(**options)
 
         def work(session: Session, usable: list[Name]) -> list[Mention]:
-            links = session.link_names(usable, chosen, method)
+            links = session.link_names(_filled(usable), chosen, method)
             found = describe_links(session.catalogue, [name.text for name in usable], links, chosen)
             return self._overruler.links(usable, found, chosen.runners_up)
 
@@ -444,7 +446,7 @@ class Linker(Reopening):
         asked, chosen = self._names(names, lang, context, fields), _link_options(**options)
         for name in asked:
             check_name(name)
-        return self._on_current_index(lambda session: session.column_kind(asked, chosen))
+        return self._on_current_index(lambda session: session.column_kind(_filled(asked), chosen))
 
     def evaluate(
         self,
@@ -546,13 +548,14 @@ class Linker(Reopening):
         self, texts: Iterable[str], lang: OneOrEach, context: OneOrEach, fields: FieldValues
     ) -> list[Name]:
         listed = arguments.texts(texts)
-        hints = arguments.hints(lang, listed, "lang"), arguments.hints(context, listed, "context")
+        hints = arguments.cells(lang, listed, "lang"), arguments.cells(context, listed, "context")
         rows: list[dict[str, str]] = [{} for _ in listed]
         for name, values in ({} if fields is None else fields).items():
             field = field_named(str(name), self.fields())
             for row, cell in zip(rows, arguments.for_each(values, listed, name), strict=True):
-                if value := "|".join(map(arguments.as_text, arguments.listed(cell))).strip():
-                    row[field] = value
+                value = "|".join(map(arguments.as_text, arguments.listed(cell))).strip()
+                if cell is not None:
+                    row[field] = value or row.get(field, "")
         return list(map(Name, listed, *hints, (tuple(row.items()) for row in rows)))
 
     def _answer_each(
@@ -589,6 +592,10 @@ def _from_anywhere(place: FilePath | None) -> str | None:
     """Spell a path so that it holds in another folder. An address or a model's name stays."""
     name = None if place is None else os.fspath(place)
     return str(Path(name).absolute()) if name and Path(name).exists() else name
+
+
+def _filled(names: Iterable[Name]) -> list[Name]:
+    return [name.without_blanks() for name in names]
 
 
 def _link_options(types: str | Iterable[str] = (), **others: Any) -> LinkOptions:

@@ -53,14 +53,21 @@ class Decisions:
         return self._by_name.get(folded(name), []) if self.all else []
 
     def find(self, name: str, fields: Mapping[str, str | None]) -> Decision | None:
-        """Of those that hold, take the one with most fields, then the name's case, then newest."""
+        """Of those that hold, take the one with most fields, then the name's case, then newest.
+
+        A field that is None or left out was not compared, so it is no blank.
+        """
         if not (own := self.on(name)):
             return None
-        asked = {column_key(heading): value or "" for heading, value in fields.items()}
+        asked = {
+            column_key(heading): folded(value)
+            for heading, value in fields.items()
+            if value is not None
+        }
         holding = (
             decision
             for decision in reversed(own)
-            if all(folded(asked.get(name, "")) == value for name, value in decision.key[1])
+            if all(asked.get(name) == value for name, value in decision.key[1])
         )
         spelled = clean(name)
         return max(holding, key=lambda one: (len(one.fields), one.key[0] == spelled), default=None)

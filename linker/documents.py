@@ -45,6 +45,11 @@ class Name(NamedTuple):
     context: str | None = None
     fields: tuple[tuple[str, str], ...] = ()
 
+    def without_blanks(self) -> "Name":
+        """Only decisions tell a blank cell from one that was not given."""
+        fields = tuple((field, value) for field, value in self.fields if value)
+        return Name(self.text, self.lang or None, self.context or None, fields)
+
 
 class Passage(NamedTuple):
     """Some words of a document as the encoder reads them, and where each starts in `text`."""

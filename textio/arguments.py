@@ -51,6 +51,11 @@ def hints(value: Any, items: Sequence[object], name: str) -> list[str | None]:
     return [as_text(one).strip() or None for one in for_each(value, items, name)]
 
 
+def cells(value: Any, items: Sequence[object], name: str) -> list[str | None]:
+    """Like `hints`, but a blank cell stays apart from None, which stands for no cell."""
+    return [None if one is None else as_text(one).strip() for one in for_each(value, items, name)]
+
+
 def as_spans(spans: Any) -> list[tuple[int, int]] | None:
     try:
         return None if is_gap(spans) else [(operator.index(a), operator.index(b)) for a, b in spans]

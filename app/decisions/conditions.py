@@ -19,15 +19,15 @@ def conditions(
     is_chosen = any(places[name] not in queries.compared for name in context_columns)
     found, alike = {}, defaultdict(list)
     for query in asked:
-        fields = dict.fromkeys(queries.compared.values(), "") | dict(query.fields)
+        fields = dict(query.fields)
         if is_chosen:
-            fields[CONTEXT] = query.context
+            fields[CONTEXT] = query.context or ""
         if by_language:
             fields[LANG] = query.lang or ""
         found[query] = fields
         alike[Decision(folded(query.name), None, fields).key].append(query)
     for namesakes in alike.values():
-        if len({folded(query.context) for query in namesakes}) > 1:
+        if len({folded(query.context or "") for query in namesakes}) > 1:
             for query in namesakes:
-                found[query][CONTEXT] = query.context
+                found[query][CONTEXT] = query.context or ""
     return found

@@ -42,9 +42,9 @@ def table_rows(linker: Answering, table: LabelledTable, options: dict[str, Any])
     rows = []
     for (line, *_), query in run.queries:
         if query:
-            rows.append(row := Row(line, query.lang, golds.get(line), links[line]))
+            rows.append(row := Row(line, query.lang or None, golds.get(line), links[line]))
             if recorder:
-                outcome = link_outcome("linking", line, query.lang, query.context, row.link)
+                outcome = link_outcome("linking", line, row.lang, query.context or "", row.link)
                 recorder.add(outcome._replace(span=None, verdict=_verdict(row)))
     return rows
 

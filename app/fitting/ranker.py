@@ -27,7 +27,7 @@ def labelled_names(linker: Answering, table: LabelledTable) -> list[tuple[Name, 
     golds, queries = table.golds(linker), table.run().queries
     queries.pair_with(linker)
     return [
-        (Name(query.name, query.lang, query.context or None, query.fields), gold)
+        (Name(query.name, query.lang, query.context, query.fields).without_blanks(), gold)
         for row, query in queries
         if query and (gold := golds.get(row.line)) is not None
     ]

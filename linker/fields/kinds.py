@@ -7,6 +7,7 @@ from pivotlink.linker.fields.countries import Countries, countries_in
 from pivotlink.linker.fields.dates import Dates, periods
 from pivotlink.linker.fields.numbers import Identifiers, Numbers, quantities
 from pivotlink.linker.fields.texts import Encode, Texts
+from pivotlink.linker.fields.truths import Truths, are_truths
 from pivotlink.linker.fields.values import Comparer, mostly
 from pivotlink.textio.tokens import search_words
 
@@ -22,6 +23,8 @@ _REGION_WORDS = frozenset(("state", "province", "region", "language", "lang"))
 def comparer_for(name: str, terms: Sequence[str], encode: Encode) -> Comparer:
     words = set(search_words(name))
     is_code = bool(words & _CODE_WORDS) and "of" not in words  # as in "number of staff"
+    if are_truths(terms) and not _are_country_codes(terms, words):
+        return Truths(terms)
     if not is_code and mostly(terms, periods if words & _DATE_WORDS else is_plainly_a_date):
         return Dates(terms)
     if mostly(terms, quantities):
@@ -42,6 +45,12 @@ def is_plainly_a_date(term: str) -> bool:
     return bool(re.search(r"\d{4}|\d\d?/\d\d?/\d\d", term) and periods(term)) and not re.match(
         r"[A-Za-z]+-?\d+$", term
     )
+
+
+def _are_country_codes(terms: Sequence[str], words: set[str]) -> bool:
+    """NO is Norway, and SI Slovenia."""
+    may_be = bool(words & _COUNTRY_WORDS) or all(map(str.isupper, terms))
+    return may_be and all(len(term) == 2 and countries_in(term) for term in terms)
 
 
 def _is_plainly_a_code(term: str) -> bool:

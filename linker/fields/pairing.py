@@ -1,8 +1,10 @@
 """Which of a table's columns are compared with which of the catalogue's fields."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any
 
 from pivotlink.linker.fields.positions import axis_of
+from pivotlink.textio.arguments import listed
 from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.tables.headers import column_key
 
@@ -15,6 +17,17 @@ def field_named(name: str, fields: Sequence[str]) -> str:
         known = f"its fields are {', '.join(fields)[:300]}" if fields else "it has no fields"
         raise PivotlinkError(f"the catalogue has no field {name[:100]!r}; {known}")
     return found
+
+
+def as_pairs(match: Any) -> dict[Any, str]:
+    """Besides a mapping, take one or more of "THEIRS=FIELD", or of names that both sides have."""
+    pairs = dict(match.items()) if hasattr(match, "items") else {}
+    for one in () if match is None or hasattr(match, "items") else listed(match):
+        theirs, mark, field = one.rpartition("=") if isinstance(one, str) else ("", "", one)
+        pairs[theirs if mark else str(field)] = field
+    if not all(isinstance(field, str) for field in pairs.values()):
+        raise PivotlinkError('match takes columns with their fields, as in {"Land": "country"}')
+    return pairs
 
 
 def pair_fields(
@@ -31,7 +44,7 @@ def pair_fields(
     """
     headings = list(headings)
     pairs: dict[str, str] = {}
-    for theirs, name in (match or {}).items():
+    for theirs, name in as_pairs(match).items():
         if (heading := _alike(theirs, headings)) is None:
             raise PivotlinkError(f"the table has no column {theirs!r} to compare with {name!r}")
         if (field := field_named(name, fields)) in pairs.values():

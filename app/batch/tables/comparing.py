@@ -48,7 +48,30 @@ def compared_columns(
         log.warning("%s", InputError(source.path, f"{cause}. It is left out"))
     if said:
         log.info("Comparing with the catalogue: %s", ", ".join(said))
+    if unasked := [source.header[place] for place in places if source.header[place] not in named]:
+        log.info(
+            "Paired by heading: %s. If a column means something else here, give --no-match "
+            "(in Python, no_match=True)",
+            ", ".join(unasked),
+        )
     return places
+
+
+def warn_of_idle_decisions(linker: Answering, given: Collection[str]) -> None:
+    """A decision holds for no row of a table that does not give all its fields."""
+    keys = set(map(column_key, given))
+    lacking = [
+        names
+        for one in (linker.decisions() if "decisions" in linker.info else ())
+        if (names := [name for name in one.fields if column_key(name) not in keys])
+    ]
+    if lacking:
+        log.warning(
+            "%s decision(s) hold for no row here, as this run does not compare their %s. To use "
+            "them, give --match, --context-column or --lang-column as when they were made",
+            f"{len(lacking):,}",
+            ", ".join(dict.fromkeys(name for names in lacking for name in names)),
+        )
 
 
 def worded_columns(source: SourceTable, taken: Collection[int | None]) -> list[int]:

@@ -8,6 +8,7 @@ from pivotlink.batch.answering import Answering
 from pivotlink.batch.tables.linking import TableRun
 from pivotlink.batch.tables.source import SourceTable
 from pivotlink.batch.tables.typed import new_columns
+from pivotlink.linker.fields.pairing import as_pairs
 from pivotlink.textio.arguments import listed
 from pivotlink.textio.errors import PivotlinkError
 from pivotlink.textio.tables.frames import Frame, as_files, heading_of, kind_of, with_columns
@@ -40,5 +41,7 @@ def by_headings(options: Mapping[str, Any]) -> dict[str, Any]:
     for name in given.keys() & {"context_columns", "add"}:
         given[name] = list(map(heading_of, listed(given[name])))
     if "match" in given:
-        given["match"] = {heading_of(theirs): field for theirs, field in given["match"].items()}
+        given["match"] = {
+            heading_of(theirs): field for theirs, field in as_pairs(given["match"]).items()
+        }
     return given

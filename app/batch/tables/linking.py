@@ -13,16 +13,21 @@ from xxhash import xxh3_64_intdigest
 from pivotlink.batch.answering import Answering
 from pivotlink.batch.resuming.answers import LINKS, Answers
 from pivotlink.batch.resuming.folder import Unfinished, unfinished
-from pivotlink.batch.tables.comparing import compared_columns, worded_columns
+from pivotlink.batch.tables.comparing import (
+    compared_columns,
+    warn_of_idle_decisions,
+    worded_columns,
+)
 from pivotlink.batch.tables.sampling import Sample
 from pivotlink.batch.tables.source import SourceRow, SourceTable
 from pivotlink.batch.tables.typed import write_parquet
 from pivotlink.batch.tables.writers import LinkedRow, print_aligned, print_records, write_delimited
+from pivotlink.linker.decisions import CONTEXT, LANG
 from pivotlink.linker.documents import Name, check_name, field_columns
 from pivotlink.linker.fields.columns import LARGE_CATALOGUE, chief_traits
 from pivotlink.linker.fields.matching import CONTRADICTS
 from pivotlink.linker.fields.pairing import field_named
-from pivotlink.linker.options import ColumnKind
+from pivotlink.linker.options import ColumnKind, LinkOptions
 from pivotlink.results import Mention
 from pivotlink.runs.outcome import as_shown, for_the_record, link_outcome
 from pivotlink.runs.recorder import current_recorder
@@ -35,8 +40,10 @@ BATCH_ROWS = 256
 
 
 class Query(NamedTuple):
+    """A blank cell is "". None, or a field that is left out, stands for having no such column."""
+
     name: str
-    context: str
+    context: str | None
     lang: str | None
     fields: tuple[tuple[str, str], ...] = ()
 
@@ -85,6 +92,8 @@ class Queries:
             self.context_places = worded_columns(self.source, {*own, *self.compared})
             if headings := [self.source.header[place] for place in self.context_places]:
                 log.info("Taking as context: %s", ", ".join(headings))
+        has = {CONTEXT: self.context_places, LANG: self._lang or self._lang_place is not None}
+        warn_of_idle_decisions(linker, [*self.compared.values(), *filter(has.get, has)])
 
     def column_kind(self, linker: Answering, types: Sequence[str] = ()) -> ColumnKind:
         """Find the kind from rows spread over the whole table, so that every run finds the same."""
@@ -111,9 +120,10 @@ class Queries:
         repeats_header = [cell.strip() for cell in row.cells] == source.header
         if not name or row.line <= source.header_line or repeats_header:
             return None
-        context = ", ".join(filter(None, map(row.cell, self.context_places)))
+        cells = list(map(row.cell, self.context_places))
+        context = ", ".join(filter(None, cells)) if cells else None
         own_lang = None if self._lang_place is None else row.cell(self._lang_place)
-        fields = tuple((field, row.cell(p)) for p, field in self.compared.items() if row.cell(p))
+        fields = tuple((field, row.cell(p)) for p, field in self.compared.items())
         try:
             check_name(Name(name, None, context, fields))
         except PivotlinkError as error:
@@ -121,7 +131,7 @@ class Queries:
                 log.warning("%s", InputError(source.path, str(error), row.line))
                 self.refused += 1
             return None
-        return Query(name, context, own_lang or self._lang, fields)
+        return Query(name, context, own_lang or self._lang or own_lang, fields)
 
 
 class TableRun:
@@ -147,6 +157,7 @@ class TableRun:
         settled: Settled | None = None,
         **options: Any,
     ) -> None:
+        _check_options(options)
         source.choose([column, *context_columns, *filter(None, [lang_column])])
         source.added, source.is_explained = list(dict.fromkeys(add)), explain
         self.queries = Queries(
@@ -243,6 +254,15 @@ def save(source: SourceTable, rows: Iterator[LinkedRow], path: Path) -> None:
         write_delimited(source, rows, _delimiter(source, suffix), stream.write)
 
 
+def _check_options(options: Iterable[str]) -> None:
+    """Some of `link_names`' options take values, where a table has columns."""
+    instead = {"context": "context_columns", "context_column": "context_columns", "fields": "match"}
+    for name in options:
+        if name != "method" and name not in LinkOptions.__dataclass_fields__:
+            hint = f"; name the columns with {instead[name]}" if name in instead else ""
+            raise PivotlinkError(f"a table has no option {name!r}{hint}")
+
+
 def _linked_rows(
     linker: Answering,
     queries: Queries,
@@ -275,7 +295,9 @@ def _linked_rows(
                     said = (one.agreement.items() for one in link.runners_up)
                     tally.update({f"{verdict} {field}" for own in said for field, verdict in own})
                 if recorder:
-                    outcome = link_outcome("linking", row.line, query.lang, query.context, link)
+                    outcome = link_outcome(
+                        "linking", row.line, query.lang or None, query.context or "", link
+                    )
                     recorder.add(outcome._replace(span=None))
                     link = as_shown(link, options["runners_up"])
                 yield LinkedRow(row, link)

@@ -56,13 +56,20 @@ def _values(fields: Fields) -> tuple[tuple[str, str], ...]:
     return tuple((name, "|".join(texts(value))) for name, value in fields.items())
 
 
+def _own(value: str | None, default: str | None) -> str | None:
+    """A blank stays one if there is no default, since a decision may ask for it."""
+    return value or default or value
+
+
 class MentionItem(_Item):
     mention: Short = Field(examples=["pont de Manhattan"])
     context: Context | None = None
     fields: Fields = Field({}, examples=[{}])
 
     def as_name(self, lang: str | None = None, context: str | None = None) -> Name:
-        return Name(self.mention, self.lang or lang, self.context or context, _values(self.fields))
+        return Name(
+            self.mention, _own(self.lang, lang), _own(self.context, context), _values(self.fields)
+        )
 
 
 class NameItem(_Item):
@@ -71,7 +78,9 @@ class NameItem(_Item):
     fields: Fields = Field({}, examples=[{}])
 
     def as_name(self, lang: str | None, context: str | None) -> Name:
-        return Name(self.name, self.lang or lang, self.context or context, _values(self.fields))
+        return Name(
+            self.name, _own(self.lang, lang), _own(self.context, context), _values(self.fields)
+        )
 
 
 class TextItem(_Item):

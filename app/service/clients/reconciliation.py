@@ -68,7 +68,7 @@ class Query(BaseModel):
         for one in self.properties:
             values[paired.get(one.pid)] += filter(None, one.v)
         context = ", ".join(values.pop(None, []))[: LIMITS.context_characters]
-        cells = tuple((field, "|".join(own)) for field, own in values.items() if field and own)
+        cells = tuple((field, "|".join(own)) for field, own in values.items() if field)
         return Name(self.query, None, context or None, cells)
 
     @property

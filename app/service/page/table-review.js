@@ -137,7 +137,7 @@ function row(item) {
       { className: "asked" },
       isolated(name, "label"),
       context && isolated(context, "context"),
-      Object.entries(fields).map(([field, value]) => muted(fieldLine(field, value))),
+      Object.entries(fields).map(([field, value]) => value && muted(fieldLine(field, value))),
       hasMoved(item) && muted("the file had ", isolated(earlierOf(item).label)),
       answer.decided && muted("decided in the catalogue, until you apply another answer"),
       muted(`line ${number(lines[0])}`, lines.length > 1 && ` and ${number(lines.length - 1)} more`),

@@ -59,10 +59,10 @@ def _fitted(source: SourceTable, line: int, query: Query) -> Query:
     """Fit the query to /api/link/names, where one bad name would refuse a whole batch."""
     if query.lang and len(query.lang) > MAX_LANG_CHARS:
         raise InputError(source.path, f"{printable(query.lang, 40)!r} is not a language code", line)
-    if len(query.context) > (limit := LIMITS.context_characters):
+    if len(query.context or "") > (limit := LIMITS.context_characters):
         cause = f"only the first {limit:,} characters of the context are used"
         log.warning("%s", InputError(source.path, cause, line))
-    return query._replace(context=query.context[:limit])
+    return query._replace(context=query.context and query.context[:limit])
 
 
 def _name(query: Query, fields: dict[str, str], lines: list[int], earlier: Earlier | None) -> Name:

@@ -6,7 +6,9 @@ import pickle
 import shutil
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
+from fastapi.testclient import TestClient
 from hypothesis import given
 from hypothesis import strategies as st
 from openpyxl import load_workbook
@@ -15,6 +17,8 @@ from pivotlink import Decision, Linker, PivotlinkError
 from pivotlink.batch import lines as batch_input
 from pivotlink.batch.tables import linking
 from pivotlink.decisions.files import as_csv, unescaped
+from pivotlink.service.app import create_app
+from pivotlink.service.settings import Settings
 
 CATALOGUE = """id,label,type,popularity,country
 fr,Paris,City,900,France
@@ -95,6 +99,50 @@ def test_a_decision_with_fields_holds_for_such_rows_alone_and_even_against_them(
     assert [m.decided for m in linked] == [True, False, False, True]
     assert (linked[0].entity, linked[3].entity) == ("oslo", None)
     assert [one.fields for one in linker.with_fields([]).decisions()] == [{"context": "HBO"}]
+
+
+def test_a_blank_holds_only_for_a_cell_that_is_compared(linker, on_index):
+    blanks = {"Paris": "country", "Rome": "context", "Oslo": "lang"}
+    linker.decide([Decision(name, "tx", {field: ""}) for name, field in blanks.items()])
+    Path("in.csv").write_text(
+        "name,country,note,code\nParis,,a,en\nRome,Italy,,en\nOslo,Norway,a,\nParis,France,,\n"
+    )
+
+    def link(*options):
+        done = on_index("link", "--input", "in.csv", "--column", "name", *options)
+        rows = csv.DictReader(done.stdout.splitlines())
+        return [row["pivotlink_decided"] for row in rows], done.stderr
+
+    decided, said = link("--context-column", "note", "--lang-column", "code")
+    assert decided == ["yes", "yes", "yes", ""]
+    assert ("--no-match" in said, "hold for no row" in said) == (True, False)
+    decided, said = link("--no-match")
+    assert decided == [""] * 4
+    assert "3 decision(s) hold for no row" in said
+    assert "country, context, lang" in said
+
+    assert not any(one.decided for one in linker.link_names(blanks))
+    asked = {"lang": "", "context": "", "fields": {"country": ""}}
+    assert all(one.decided for one in linker.retrieve_batch(blanks, **asked))
+    names = [{"name": name, **given} for given in (asked, {}) for name in blanks]
+    with TestClient(create_app(linker, Settings()), base_url="http://localhost") as client:
+        results = client.post("/api/link/names", json={"names": names}).json()["results"]
+    assert ["decided" in one for one in results] == [True] * 3 + [False] * 3
+
+
+def test_a_frames_options_are_understood_or_refused_by_name(linker):
+    frame = pa.table({"name": ["Paris"], "country": ["USA"], "Land": ["France"]})
+    for match, id_ in (("country", "tx"), (["country"], "tx"), ("Land=country", "fr")):
+        linked = linker.link_table(frame, "name", match=match, no_match=True)
+        assert linked["pivotlink_id"].to_pylist() == [id_]
+    for wrong, hint in (
+        ({"context": "Land"}, "context_columns"),
+        ({"fields": ["country"]}, "with match"),
+        ({"treshold": 0.9}, "no option 'treshold'"),
+        ({"match": True}, "match takes"),
+    ):
+        with pytest.raises(PivotlinkError, match=hint):
+            linker.link_table(frame, "name", **wrong)
 
 
 def test_decisions_outlast_updates_and_builds_and_are_told_of_when_gone(where, run):

@@ -143,8 +143,8 @@ def test_names_are_distinct_and_fit_the_linking_route(post, client, caplog):
     found = post("names", text, column="who", context_column="note", lang_column="lang").json()
     assert [(n["asked"]["name"], n["asked"]["lang"], n["lines"]) for n in found["names"]] == [
         ("Köln", "de", [2, 4]),
-        ("Köln", None, [5]),
-        ("Bo", None, [7]),
+        ("Köln", "", [5]),
+        ("Bo", "", [7]),
     ]
     assert found["names"][0]["key"] == {"mention": "Köln", "fields": {"context": "", "lang": "de"}}
     assert [note.split(":")[0] for note in found["warnings"]] == [

@@ -274,7 +274,7 @@ def test_a_failure_part_way_changes_no_file_and_loses_no_answer(output):
 
     echo = Echo()
     linked("name\nBern\nOslo\n", output=output, linker=echo)
-    assert echo.asked == [("Bern", "", None)]
+    assert echo.asked == [("Bern", None, None)]
     assert {file.name for file in Path().iterdir()} == {"in.csv", output}
     assert [row[:3] for row in rows_of(linked(None, output))[1:]] == [
         ["Bern", "E1", "Bern"],
