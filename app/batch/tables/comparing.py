@@ -74,13 +74,20 @@ def warn_of_idle_decisions(linker: Answering, given: Collection[str]) -> None:
         )
 
 
-def worded_columns(source: SourceTable, taken: Collection[int | None]) -> list[int]:
+def worded_columns(
+    source: SourceTable, taken: Collection[int | None], dates: bool = True
+) -> list[int]:
     """Return the places of the other columns whose short texts or dates can be context."""
     rows, places = list(islice(source.body(), TOP_ROWS)), []
     for place, heading in enumerate(source.header):
         cells = [cell for row in rows if (cell := row.cell(place))]
         is_ours = column_key(heading).startswith("pivotlink")
-        if place not in taken and not is_ours and mostly(cells, can_be_context, 0.6):
+        is_unwanted = not dates and mostly(cells, is_plainly_a_date)
+        if (
+            place not in taken
+            and not (is_ours or is_unwanted)
+            and mostly(cells, can_be_context, 0.6)
+        ):
             places.append(place)
     return places[:_MOST_CONTEXT_COLUMNS]
 

@@ -10,8 +10,8 @@ from pivotlink.textio.errors import InputError
 
 
 def first_of_words(source: SourceTable) -> str | None:
-    """Return the heading of the first column that holds words, not codes or numbers."""
-    headings = [source.header[place] for place in worded_columns(source, ())]
+    """Return the heading of the first column that holds words, not codes, numbers or dates."""
+    headings = [source.header[place] for place in worded_columns(source, (), dates=False)]
     return next(filter(None, [*headings, *source.header]), None)
 
 
