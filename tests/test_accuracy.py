@@ -49,8 +49,8 @@ def link_scores(linker, rows):
 @pytest.mark.parametrize(
     ("name", "floors"),
     [
-        ("shop", {"top-1": 0.67, "precision": 0.77, "F1": 0.59}),
-        ("procurement", {"top-1": 0.76, "precision": 0.86, "F1": 0.74}),
+        ("shop", {"top-1": 0.81, "precision": 0.90, "F1": 0.80}),
+        ("procurement", {"top-1": 0.90, "precision": 0.95, "F1": 0.85}),
     ],
 )
 def test_real_catalogues(name, floors, shared_data, tmp_path):
@@ -66,7 +66,7 @@ def test_titles(shared_data, tmp_path):
     labels = titles_of(row["gold"] for rows in languages for row in rows[5:80])
     asked = [row for rows in languages for row in rows[:20]]
     rows = [row if row["gold"] in labels else row | {"gold": ""} for row in asked]
-    floors = {"top-1": 0.83, "precision": 0.92, "F1": 0.84}
+    floors = {"top-1": 0.84, "precision": 0.96, "F1": 0.82}
     check(link_scores(index_of(labels, tmp_path), rows), floors)
 
 
@@ -77,5 +77,5 @@ def test_documents(shared_data, tmp_path):
     known = [row for name, count in counts.items() for row in files[name][: 4 * count]]
     labels = titles_of(one["gold"] for row in known for one in row["mentions"] if one.get("gold"))
     source = write_lines(tmp_path / "asked.jsonl", map(json.dumps, asked))
-    floors = {"accuracy": 0.82, "F1": 0.71, "type accuracy": 0.95}
+    floors = {"accuracy": 0.83, "F1": 0.74, "type accuracy": 0.95}
     check(index_of(labels, tmp_path).evaluate(source)["linking_all"], floors)

@@ -19,7 +19,7 @@ from pivotlink.textio.errors import EngineError  # noqa: E402
 TOWNS = "fr\tParis\tFrance", "tx\tParis\tUSA", "no\tOslo\tNorway", "it\tRome\tItaly"
 ROWS = pd.DataFrame(
     {
-        "town": ["Paris", "Oslo", None, "Paris", "Rom", "Oslo"],
+        "town": ["Paris", "Oslo", None, "Paris", "Roma", "Oslo"],
         "country": ["USA", "Norway", "Peru", "France", "Italy", None],
     }
 )
