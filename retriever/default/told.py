@@ -40,10 +40,13 @@ def with_what_was_told(
         same = np.array([text.casefold() == typed.casefold() for text in texts])
         if (identical := texts == typed).any():
             logits[same & ~identical] -= LEAD
-        if same.any() and len(catalogue.name_entities) < _MOST_NAMES_OF_A_USER:
-            qualified = exact & ~same
-            logits[qualified] = np.minimum(logits[qualified], logits[same].max() - _LEAST_LAG)
-            told |= same & are_listed(catalogue, names[same])
+        told |= same & are_listed(catalogue, names[same])
+        qualified = exact & ~same
+        if qualified.any() and len(catalogue.name_entities) < _MOST_NAMES_OF_A_USER:
+            # The mention says nothing of their qualifiers, so only popularity can order them.
+            best = min([logits[qualified].max(), *np.sort(logits[same])[-1:] - _LEAST_LAG])
+            prominence = catalogue.prominence[catalogue.name_entities[names[qualified]]]
+            logits[qualified] = best + prominence - prominence.max()
     form = "".join(read.mention.forms)
     for lexicon in for_language(lexicons, read.request.lang):
         for words, _ in lexicon.translate(form) if lexicon.lists(form) else ():
