@@ -37,7 +37,7 @@ BOUNDS = {
     "agreement with a long name": (0, None),
     "an address's town differs": (None, 0),
     "kind": (0, None),
-    "pattern": (0, None),
+    "pattern": (1, None),  # the train tables have too few columns like "Lake _" to fit it freely
 }
 
 Cells = list[tuple[Name, str]]
