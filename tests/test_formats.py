@@ -74,7 +74,7 @@ def test_decisions_of_format_1_hold(tmp_path):
         ("Station 12", None, {"context": "radio", "lang": ""}, False),
         ("Seven", "s7", {}, True),
     ]
-    linked = linker.link_names(["Старый дым", "Station 12"], context="radio")
+    linked = linker.link_names(["Старый дым", "Station 12"], context="radio", lang="")
     assert [(one.entity, one.decided) for one in linked] == [("v1", True), (None, True)]
 
 

@@ -155,7 +155,7 @@ def test_a_rerun_links_only_what_is_missing_changed_or_decided(job, towns):
     assert rerun() == []
     Path("out", second).unlink()
     assert rerun() == [second]
-    towns.decide(Decision("rom", None))
+    towns.decide(Decision("roma", None))
     assert rerun() == [last]
     ROWS[:1].to_csv("in/part.9.csv", index=False)
     assert rerun() == [first]
